@@ -1,0 +1,1 @@
+"""Convert PyTorch source to MindSpore source."""

@@ -1,0 +1,1 @@
+"""Rule files: data, read by `ms_port.transpiler.rulebook`."""

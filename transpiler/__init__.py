@@ -1,0 +1,1 @@
+"""The stages of a conversion: project, analysis, rulebook, rewrite and support."""

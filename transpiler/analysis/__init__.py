@@ -1,0 +1,1 @@
+"""Facts about one file. Nothing here edits source."""

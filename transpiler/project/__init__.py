@@ -1,0 +1,1 @@
+"""Finds files and resolves names across them, without importing or running any."""

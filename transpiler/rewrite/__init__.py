@@ -1,0 +1,1 @@
+"""Turns facts and rules into edits, and edits into source."""

@@ -1,0 +1,1 @@
+"""Loads rule files, binds calls to their signatures and fills their templates."""

@@ -1,0 +1,1 @@
+"""MindSpore code that is copied into ports as `ms_support`."""

@@ -1,0 +1,1 @@
+"""Tensor functions that MindSpore lacks, or has with other behaviour."""

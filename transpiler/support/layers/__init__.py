@@ -1,0 +1,1 @@
+"""Cells that MindSpore lacks, or has with other behaviour."""
