@@ -1,0 +1,251 @@
+"""The base class of a port's models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import mindspore as ms
+from mindspore import Parameter, Tensor, nn, ops
+
+from .naming import claim_name, ensure_unique_name, member_name, reserved_names
+
+__all__ = ["Cell"]
+
+_PLAIN_VALUES = (bool, int, float, str, type(None))
+_UNSET = object()
+
+
+class Cell(nn.Cell):
+    """An `nn.Cell` that starts in training mode and whose buffers last in GRAPH mode.
+
+    A graph treats a plain tensor as a constant, so a buffer is a frozen `Parameter` that is
+    kept apart from the cell's parameters.
+    """
+
+    _graphs_running = 0
+    _attribute_changes = 0
+
+    def __init__(self) -> None:
+        # Not super(): a layer that also derives from a native one builds its own weights.
+        nn.Cell.__init__(self, auto_prefix=False)
+        self.add_flags(training=True)
+
+    def set_train(self, mode: bool = True) -> Cell:
+        """Set the mode here, then through each child's own `set_train`."""
+        self.add_flags(training=mode)
+        self.phase = "train" if mode else "predict"
+        for child in self.cells():
+            child.set_train(mode)
+        _adopt_unregistered(self)
+        return self
+
+    def insert_child_to_cell(self, child_name: str, child_cell: nn.Cell | None) -> None:
+        if child_cell is not None and not isinstance(child_cell, nn.Cell):
+            raise TypeError(f"{type(child_cell).__name__} is not a Cell")
+        name = self._make_room(child_name, self._cells)
+        self._cells[name] = child_cell
+        if child_cell is not None:
+            _adopt(child_cell, name)
+
+    def insert_param_to_cell(
+        self, param_name: str, param: Parameter | None, check_name_contain_dot: bool = True
+    ) -> None:
+        if param is not None and not isinstance(param, Parameter):
+            raise TypeError(f"'{param_name}' must be a Parameter or None, not {type(param)}")
+        name = self._make_room(param_name, self._params)
+        if param is None:
+            # A None among the parameters breaks compilation.
+            self._params.pop(name, None)
+            self.__dict__[f"{name}_" if name in reserved_names() else name] = None
+        else:
+            self._params[name] = param
+            claim_name(param, name)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        name = self._make_room(name, self._buffers)
+        self._buffers[name] = tensor if is_buffer(tensor) else _new_buffer(name, tensor)
+        if persistent:
+            self._non_persistent_buffers_set.discard(name)
+        else:
+            self._non_persistent_buffers_set.add(name)
+
+    def check_names_and_refresh_name(self) -> None:
+        """MindSpore calls this before the first call, when plain lists have been filled."""
+        _adopt(self)
+        for _, part in walk(self):
+            _adopt_unregistered(part)
+
+    def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
+        # Graphs are cached by phase, and each has the modes and attributes of its day built in.
+        self.phase = f"{'train' if self.training else 'predict'}.{graph_key(self)}"
+        Cell._graphs_running += 1
+        try:
+            return super().compile_and_run(*args, **kwargs)
+        finally:
+            Cell._graphs_running -= 1
+
+    def __getattr__(self, name: str) -> Any:
+        if "_cells" in self.__dict__ and name not in reserved_names():
+            key = member_name(name)
+            for members in (self._params, self._cells, self._buffers):
+                if key in members:
+                    return members[key]
+        raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_cells" not in self.__dict__:
+            if isinstance(value, (nn.Cell, Parameter)):
+                raise AttributeError(f"cannot assign '{name}' before super().__init__()")
+            object.__setattr__(self, name, value)
+        elif isinstance(value, nn.Cell):
+            self.insert_child_to_cell(name, value)
+        elif isinstance(value, Parameter) and not is_buffer(value):
+            self.insert_param_to_cell(name, value)
+        elif name in reserved_names() or name.startswith("__"):
+            object.__setattr__(self, name, value)
+        elif member_name(name) in self._buffers:
+            self._replace_buffer(member_name(name), value)
+        elif member_name(name) in self._cells:
+            self.insert_child_to_cell(name, value)
+        elif member_name(name) in self._params:
+            self._replace_parameter(member_name(name), value)
+        elif is_buffer(value) and not isinstance(value, Parameter):
+            self.register_buffer(name, value, getattr(value, "persistent", True))
+        else:
+            self._set_plain_attribute(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name if name in self.__dict__ else member_name(name))
+
+    def __setstate__(self, state: Any) -> None:
+        """Finish a copy, which shares neither graphs nor parameter names with its original."""
+        super().__setstate__(state)
+        self.__dict__.update(_compile_cache=None, _phase_cache=None)
+        for buffer in self._buffers.values():
+            if buffer is not None:
+                buffer._is_buffer = True
+        _adopt(self)
+        _adopt_unregistered(self)
+
+    def _make_room(self, attribute: str, members: dict[str, Any]) -> str:
+        """Clear whatever else has this name, and return its key in `members`."""
+        if not attribute or "." in attribute:
+            raise KeyError(f"{attribute!r} cannot name a member: it is empty or has a dot")
+        name = member_name(attribute)
+        self.__dict__.pop(f"{name}_" if name in reserved_names() else name, None)
+        for others in (self._params, self._cells, self._buffers):
+            if others is not members:
+                others.pop(name, None)
+        return name
+
+    def _replace_parameter(self, name: str, value: Any) -> None:
+        if isinstance(value, Tensor):
+            # `self.weight += step` arrives here with the sum.
+            self._params[name].set_data(ops.deepcopy(ops.stop_gradient(value)))
+        else:
+            self.insert_param_to_cell(name, value)
+
+    def _replace_buffer(self, name: str, value: Tensor | None) -> None:
+        old = self._buffers[name]
+        if value is old:
+            return
+        if ms.get_context("mode") == ms.GRAPH_MODE and _same_layout(old, value):
+            # Graphs that are already compiled hold on to the old Parameter.
+            old.set_data(ops.deepcopy(value))
+        elif getattr(value, "_requires_grad", False):
+            # A copy into a Parameter would cut the gradient.
+            self._buffers[name] = value
+        else:
+            self._buffers[name] = _new_buffer(name, value)
+
+    def _set_plain_attribute(self, name: str, value: Any) -> None:
+        old = self.__dict__.get(name, _UNSET)
+        unchanged = old is value or (
+            isinstance(value, _PLAIN_VALUES) and type(old) is type(value) and old == value
+        )
+        if not (unchanged or name == "training" or Cell._graphs_running):
+            self.__dict__["_attribute_changes"] = self._attribute_changes + 1
+        object.__setattr__(self, name, value)
+        _adopt_items(value)
+
+
+def walk(cell: nn.Cell, path: str = "") -> Iterator[tuple[str, nn.Cell]]:
+    """Every cell under `cell` by every path, with the empty containers that Cell's walk skips."""
+    yield path, cell
+    for name, child in cell._cells.items():
+        if child is not None:
+            yield from walk(child, f"{path}.{name}" if path else name)
+
+
+def graph_key(cell: nn.Cell) -> int:
+    """A number that changes whenever a graph compiled from `cell` goes out of date."""
+    facts = tuple(
+        (
+            id(part),
+            part.create_time,
+            part.training,
+            part.__dict__.get("_attribute_changes"),
+            *map(id, part._params.values()),
+            *map(id, part._buffers.values()),
+            *part._forward_pre_hook,
+            *part._forward_hook,
+        )
+        for _, part in walk(cell)
+    )
+    return abs(hash(facts))
+
+
+def is_buffer(value: Any) -> bool:
+    return isinstance(value, Tensor) and getattr(value, "_is_buffer", False)
+
+
+def _new_buffer(name: str, tensor: Tensor | None) -> Parameter | None:
+    if tensor is None:
+        return None
+    if not isinstance(tensor, Tensor):
+        raise TypeError(f"buffer '{name}' must be a Tensor or None, not {type(tensor)}")
+    buffer = Parameter(tensor, requires_grad=False)
+    buffer._is_buffer = True
+    claim_name(buffer, name)
+    return buffer
+
+
+def _same_layout(old: Tensor | None, new: Any) -> bool:
+    if not (isinstance(old, Parameter) and isinstance(new, Tensor)):
+        return False
+    return bool(old.shape == new.shape and old.dtype == new.dtype)
+
+
+def _named_state(cell: nn.Cell, path: str = "") -> Iterator[tuple[str, Parameter]]:
+    for prefix, part in walk(cell, path):
+        for name, value in (*part._params.items(), *part._buffers.items()):
+            if isinstance(value, Parameter):
+                yield f"{prefix}.{name}", value
+
+
+def _adopt(child: nn.Cell, name: str | None = None) -> None:
+    """Start a native cell in training mode, unless it was given a mode, and name its weights."""
+    for _, part in walk(child):
+        if "training" not in part.get_flags():
+            part.add_flags(training=True)
+    for path, parameter in _named_state(child, name or ""):
+        if name is None:
+            ensure_unique_name(parameter)
+        else:
+            claim_name(parameter, path)
+
+
+def _adopt_unregistered(cell: nn.Cell) -> None:
+    for name, value in cell.__dict__.items():
+        if name not in reserved_names():
+            _adopt_items(value)
+
+
+def _adopt_items(value: Any) -> None:
+    """Cells in a plain list are no children, but they run in the same graph."""
+    if isinstance(value, (list, tuple, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            # A copy that refers back to its parent is finished before the parent is.
+            if isinstance(item, nn.Cell) and "_cells" in item.__dict__:
+                _adopt(item)
