@@ -1,0 +1,49 @@
+"""Devices. MindSpore runs a whole process on one, and "cuda" stands for any accelerator."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+
+__all__ = ["Device", "accelerator_available", "current_device", "is_device"]
+
+
+@ms.jit_class
+class Device:
+    """The name of a device. It places nothing: `mindspore.set_device` does that."""
+
+    def __init__(self, type: Device | str | int, index: int | None = None) -> None:
+        kind, _, number = (f"cuda:{type}" if isinstance(type, int) else str(type)).partition(":")
+        self.type = kind
+        self.index = int(number) if number else index
+
+    def __str__(self) -> str:
+        return self.type if self.index is None else f"{self.type}:{self.index}"
+
+    def __repr__(self) -> str:
+        index = "" if self.index is None else f", index={self.index}"
+        return f"device(type={self.type!r}{index})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Device) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+
+def is_device(value: Any) -> bool:
+    return isinstance(value, (Device, str, int)) and not isinstance(value, bool)
+
+
+@ms.constexpr(reuse_result=False)
+def accelerator_available() -> bool:
+    """Whether MindSpore runs this process on Ascend or on a GPU."""
+    return bool(ms.get_current_device().device_target != "CPU")
+
+
+@ms.constexpr(reuse_result=False)
+def current_device() -> Device:
+    if accelerator_available():
+        return Device("cuda", ms.get_current_device().device_id)
+    return Device("cpu")
