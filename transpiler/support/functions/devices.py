@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import mindspore as ms
+from mindspore import ops
 
-__all__ = ["Device", "accelerator_available", "current_device", "is_device"]
+__all__ = ["Device", "accelerator_available", "current_device", "is_device", "moved"]
 
 
 @ms.jit_class
@@ -47,3 +48,14 @@ def current_device() -> Device:
     if accelerator_available():
         return Device("cuda", ms.get_current_device().device_id)
     return Device("cpu")
+
+
+def moved(input: ms.Tensor, target: Any = None, dtype: Any = None, copy: bool = False) -> ms.Tensor:
+    """What a move to a device, a dtype or another tensor leaves to do: the cast and the copy."""
+    if isinstance(target, ms.Tensor):
+        input = input.to(target.dtype)
+    elif isinstance(target, ms.Type):
+        input = input.to(target)
+    elif isinstance(dtype, ms.Type):
+        input = input.to(dtype)
+    return ops.deepcopy(input) if copy else input
