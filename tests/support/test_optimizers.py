@@ -1,0 +1,119 @@
+"""The optimizers follow PyTorch's, step for step, and exchange state with them."""
+
+import mindspore as ms
+import numpy as np
+import pytest
+import torch
+
+from ms_port.transpiler.support import optim
+from ms_port.transpiler.support.training import tape
+
+OPTIONS = [
+    ("SGD", {"lr": 0.1}),
+    ("SGD", {"lr": 0.1, "momentum": 0.9, "weight_decay": 0.1, "nesterov": True}),
+    ("SGD", {"lr": 0.1, "momentum": 0.9, "maximize": True}),
+    ("SGD", {"lr": 0.1, "momentum": 0.9, "dampening": 0.3}),
+    ("ASGD", {"lr": 0.1, "t0": 2, "weight_decay": 0.1}),
+    ("Adam", {"lr": 0.1}),
+    ("Adam", {"lr": 0.1, "weight_decay": 0.1, "betas": (0.5, 0.9), "eps": 1e-3}),
+    ("Adam", {"lr": 0.1, "amsgrad": True, "betas": (0.9, 0.5)}),
+    ("AdamW", {"lr": 0.1, "weight_decay": 0.3}),
+    ("AdamW", {"lr": 0.1, "amsgrad": True}),
+    ("Adamax", {"lr": 0.1, "weight_decay": 0.1}),
+    ("NAdam", {"lr": 0.1, "weight_decay": 0.1}),
+    ("RAdam", {"lr": 0.1, "betas": (0.9, 0.9), "weight_decay": 0.1}),
+    ("Adadelta", {"weight_decay": 0.1}),
+    ("Adagrad", {"lr": 0.1, "lr_decay": 0.1, "initial_accumulator_value": 0.2}),
+    ("RMSprop", {}),
+    ("RMSprop", {"momentum": 0.5, "centered": True, "weight_decay": 0.1}),
+    ("Rprop", {}),
+]
+
+
+def train(optimizer, tensor, seed, dtype):
+    """Step on gradients of very different sizes. The second parameter sometimes has none."""
+    random = np.random.default_rng(seed)
+    for step in range(5):
+        optimizer.zero_grad()
+        for parameter in optimizer.param_groups[0]["params"][: 1 + step % 2]:
+            sizes = np.array([1e-6, 1e-2, 1.0])
+            parameter.grad = tensor((random.normal(size=3) * sizes).astype(dtype))
+        optimizer.step()
+
+
+def pair(name, options, dtype):
+    start = np.array([[1, -2, 3], [0.5, 0, -1]], dtype)
+    theirs = [torch.nn.Parameter(torch.tensor(row)) for row in start]
+    ours = [ms.Parameter(ms.Tensor(row.copy())) for row in start]
+    return getattr(torch.optim, name)(theirs, **options), getattr(optim, name)(ours, **options)
+
+
+def assert_same_weights(theirs, ours):
+    for want, got in zip(theirs.param_groups[0]["params"], ours.param_groups[0]["params"]):
+        np.testing.assert_allclose(got.asnumpy(), want.detach().numpy(), rtol=1e-4, atol=1e-5)
+
+
+def converted(state_dict, tensor):
+    state = {
+        index: {name: tensor(value.numpy()) for name, value in values.items()}
+        for index, values in state_dict["state"].items()
+    }
+    return {**state_dict, "state": state}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("name", "options"), OPTIONS)
+def test_steps_match_before_and_after_swapping_state(name, options, dtype):
+    theirs, ours = pair(name, options, dtype)
+    train(theirs, torch.tensor, 0, dtype)
+    train(ours, ms.Tensor, 0, dtype)
+    assert_same_weights(theirs, ours)
+
+    their_state = converted(theirs.state_dict(), ms.Tensor)
+    theirs.load_state_dict(converted(ours.state_dict(), torch.tensor))
+    ours.load_state_dict(their_state)
+    train(theirs, torch.tensor, 1, dtype)
+    train(ours, ms.Tensor, 1, dtype)
+    assert_same_weights(theirs, ours)
+
+
+def test_lbfgs_matches(recording):
+    def minimise(optimizer, backward):
+        a, b = optimizer.param_groups[0]["params"]
+
+        def closure():
+            optimizer.zero_grad()
+            loss = ((a - b) ** 2).sum() + (a**4).sum() + ((b - 1) ** 2).sum()
+            backward(loss)
+            return loss
+
+        return [optimizer.step(closure).item() for _ in range(3)]
+
+    theirs, ours = pair("LBFGS", {"lr": 0.5, "max_iter": 4, "history_size": 3}, "float64")
+    assert minimise(ours, tape.backward) == pytest.approx(minimise(theirs, torch.Tensor.backward))
+    assert_same_weights(theirs, ours)
+
+
+def test_a_group_added_later_takes_the_defaults():
+    first, second = ms.Parameter(ms.Tensor([1.0])), ms.Parameter(ms.Tensor([1.0]))
+    optimizer = optim.Adam([first], lr=0.5)
+    optimizer.add_param_group({"params": second})
+    second.grad = ms.Tensor([3.0])
+    optimizer.step()
+    assert (float(first), float(second)) == pytest.approx((1.0, 0.5), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda p: optim.SGD([]), "empty parameter list"),
+        (lambda p: optim.SGD(p), "not a tensor"),
+        (lambda p: optim.SGD([p], lr=-1), "must not be negative"),
+        (lambda p: optim.Adam([p], momentum=0.9), "no option 'momentum'"),
+        (lambda p: optim.SGD([{"params": p}, {"params": p}]), "more than one"),
+        (lambda p: optim.SGD([p]).load_state_dict({"param_groups": []}), "saved parameter groups"),
+    ],
+)
+def test_misuse_is_refused(build, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        build(ms.Parameter(ms.Tensor([1.0])))

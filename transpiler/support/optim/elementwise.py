@@ -1,0 +1,117 @@
+"""What the optimizers that update each parameter by itself have in common."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, ops
+
+from ..training.grad_mode import enable_grad, no_grad
+from ..training.gradients import peek_grad
+from .optimizer import Group, Optimizer, State
+
+# These choose among PyTorch's implementations of one rule.
+_IMPLEMENTATION_HINTS = frozenset({"foreach", "fused", "capturable", "differentiable"})
+_NOT_NEGATIVE = ("lr", "eps", "weight_decay", "momentum", "alpha", "rho", "lr_decay")
+_STEPS_CHECKED_FOR_ZEROS = 3
+
+
+class ElementwiseOptimizer(Optimizer):
+    """A subclass defines `update`, for one parameter that has a gradient."""
+
+    _steps_taken = 0
+
+    def __init__(self, params: Iterable[Any], hints: Group, **defaults: Any) -> None:
+        for name in hints.keys() - _IMPLEMENTATION_HINTS - {"maximize"}:
+            raise TypeError(f"{type(self).__name__} has no option '{name}'")
+        if hints.get("differentiable"):
+            raise NotImplementedError("an optimizer step cannot be differentiated")
+        for name in _NOT_NEGATIVE:
+            if defaults.get(name, 0) < 0:
+                raise ValueError(f"{name} must not be negative, but is {defaults[name]}")
+        if not all(0 <= beta < 1 for beta in defaults.get("betas", ())):
+            raise ValueError(f"betas must lie in [0, 1), but are {defaults['betas']}")
+        super().__init__(params, {**defaults, "maximize": False, **hints})
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        loss = None if closure is None else enable_grad()(closure)()
+        with no_grad():
+            if self._steps_taken < _STEPS_CHECKED_FOR_ZEROS:
+                self._warn_of_decayed_unused()
+            self._steps_taken += 1
+            for group in self.param_groups:
+                options = {**group, "lr": float(group["lr"])}
+                for parameter in group["params"]:
+                    gradient = peek_grad(parameter)
+                    if gradient is not None:
+                        gradient = -gradient if group["maximize"] else gradient
+                        state = self.state.get(parameter, {})
+                        self.update(parameter, gradient, state, options)
+                        if state:
+                            self.state[parameter] = state
+        return loss
+
+    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
+        raise NotImplementedError
+
+    def _warn_of_decayed_unused(self) -> None:
+        decayed = (p for g in self.param_groups if g.get("weight_decay") for p in g["params"])
+        for parameter in decayed:
+            gradient = peek_grad(parameter)
+            if gradient is None or not getattr(parameter, "_zero_if_unused", False):
+                continue
+            if not (gradient != 0).any():
+                warnings.warn(
+                    f"the gradient of {parameter.name} is all zeros. If the loss does not use it, "
+                    "weight decay now shrinks a parameter that PyTorch would leave alone: "
+                    "freeze it, or keep it out of the optimizer",
+                    RuntimeWarning,
+                    stacklevel=3,
+                )
+                self._steps_taken = _STEPS_CHECKED_FOR_ZEROS
+                return
+
+
+def advance(state: State, parameter: Tensor, *moments: str) -> float:
+    """Count one more step and return the count. Missing `moments` start at zero."""
+    for name in moments:
+        if name not in state:
+            state[name] = ops.zeros_like(parameter)
+    step = float(state.get("step", 0)) + 1
+    state["step"] = Tensor(step, ms.float32)
+    return step
+
+
+def with_decay(gradient: Tensor, parameter: Tensor, group: Group) -> Tensor:
+    """The gradient of the loss plus an L2 penalty."""
+    return gradient + parameter * group["weight_decay"] if group["weight_decay"] else gradient
+
+
+def average_into(average: Tensor, value: Tensor, keep: float) -> Tensor:
+    """Move an exponential moving average towards `value`, in place."""
+    ops.assign(average, average * keep + value * (1 - keep))
+    return average
+
+
+def descend(parameter: Tensor, direction: Tensor, rate: float) -> None:
+    ops.assign(parameter, parameter - direction * rate)
+
+
+def suits_kernels(parameter: Tensor) -> bool:
+    """MindSpore's fused updates write to a converted copy of anything else."""
+    return bool(parameter.dtype == ms.float32 and parameter.is_contiguous())
+
+
+@functools.lru_cache(maxsize=64)
+def scalar(value: float) -> Tensor:
+    """A kernel's argument. The parameters of a group share them, so they are made once a step."""
+    return Tensor(float(value), ms.float32)
+
+
+@functools.cache
+def kernel(primitive: type) -> Any:
+    return primitive()

@@ -1,0 +1,1 @@
+"""Gradients: recording, computing, storing and clipping them."""

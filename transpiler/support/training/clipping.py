@@ -1,0 +1,62 @@
+"""Clipping stored gradients."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from mindspore import Tensor, ops
+
+from .grad_mode import no_grad
+from .gradients import peek_grad, replace_grad
+
+__all__ = ["clip_grad_norm_", "clip_grad_value_", "total_norm"]
+
+
+def total_norm(tensors: Tensor | Iterable[Tensor], norm_type: float | str = 2.0) -> Tensor:
+    """The norm of all the tensors, as if they were one vector."""
+    order = float(norm_type)
+    tensors = [tensors] if isinstance(tensors, Tensor) else list(tensors)
+    if not tensors:
+        return Tensor(0.0)
+    # The square of a half-precision number soon overflows.
+    wide = [x.float() if x.itemsize < 4 else x for x in tensors]
+    if order == math.inf:
+        norm = ops.stack([x.abs().max() for x in wide]).max()
+    elif order == 2:
+        norm = ops.addn([ops.square(x).sum() for x in wide]).sqrt()
+    else:
+        norm = ops.addn([(x.abs() ** order).sum() for x in wide]) ** (1 / order)
+    return norm.astype(tensors[0].dtype)
+
+
+@no_grad()
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+) -> Tensor:
+    """Scale the gradients down to a joint norm of `max_norm`, and return the norm they had."""
+    pairs = _with_gradients(parameters)
+    norm = total_norm([gradient for _, gradient in pairs], norm_type)
+    size = float(norm)
+    if error_if_nonfinite and not math.isfinite(size):
+        raise RuntimeError(f"the norm of the gradients is {size}, so they cannot be clipped")
+    scale = float(max_norm) / (size + 1e-6)
+    if not scale >= 1:
+        for parameter, gradient in pairs:
+            replace_grad(parameter, gradient * scale)
+    return norm
+
+
+@no_grad()
+def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
+    limit = float(clip_value)
+    for parameter, gradient in _with_gradients(parameters):
+        replace_grad(parameter, ops.clamp(gradient, -limit, limit))
+
+
+def _with_gradients(parameters: Tensor | Iterable[Tensor]) -> list[tuple[Tensor, Tensor]]:
+    listed = [parameters] if isinstance(parameters, Tensor) else parameters
+    return [(p, gradient) for p in listed if (gradient := peek_grad(p)) is not None]

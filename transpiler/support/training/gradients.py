@@ -1,0 +1,131 @@
+"""A tensor's stored gradient, which is its plain attribute `grad`."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from mindspore import Parameter, Tensor, nn, ops
+
+from .engine import compiling
+from .grad_mode import no_grad
+
+__all__ = [
+    "grad_fn",
+    "grad_of",
+    "register_hook",
+    "requires_grad",
+    "requires_grad_",
+    "retain_grad",
+    "zero_grad",
+]
+
+# The tensors that `backward` stores gradients for, by id: == on tensors is elementwise.
+watched: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
+
+
+def requires_grad(tensor: Any) -> bool:
+    """Whether a gradient flows to `tensor`. A graph knows that of Parameters alone."""
+    if isinstance(tensor, Parameter) or not isinstance(tensor, Tensor):
+        return tensor.requires_grad  # type: ignore[no-any-return]
+    if compiling():
+        return False
+    return bool(tensor._requires_grad)
+
+
+def requires_grad_(tensor: Any, mode: bool = True) -> Any:
+    """Ask for the gradient of `tensor`, or stop asking, and return it."""
+    if not compiling():
+        _set_requires_grad(tensor, bool(mode))
+    return tensor
+
+
+def _set_requires_grad(tensor: Any, mode: bool) -> None:
+    if isinstance(tensor, Parameter) or not isinstance(tensor, Tensor):
+        tensor.requires_grad = mode
+    elif not tensor._is_leaf:
+        if not mode:
+            raise RuntimeError("only a leaf can stop requiring a gradient; use ops.stop_gradient")
+    elif mode and not (tensor.is_floating_point() or tensor.is_complex()):
+        raise RuntimeError(f"a tensor of {tensor.dtype} cannot have a gradient")
+    else:
+        tensor._requires_grad = mode
+        watched[id(tensor)] = tensor
+
+
+def grad_fn(tensor: Tensor) -> Any:
+    """The tape's record of the operation that made `tensor`, or None for a leaf."""
+    return None if tensor._is_leaf else tensor._grad_node
+
+
+def retain_grad(tensor: Tensor) -> None:
+    """Have `backward` store the gradient of an intermediate tensor too."""
+    if not requires_grad(tensor):
+        raise RuntimeError("cannot retain the gradient of a tensor that does not require one")
+    watched[id(tensor)] = tensor
+
+
+def register_hook(tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Any:
+    """`Tensor.register_hook`, for a hook that may return None to keep the gradient."""
+
+    def replace(gradient: Tensor) -> Tensor:
+        changed = hook(gradient)
+        return gradient if changed is None else changed
+
+    return tensor.register_hook(replace)
+
+
+def grad_of(tensor: Any) -> Any:
+    """The stored gradient, or None. Writing to it changes no other tensor."""
+    if not isinstance(tensor, Tensor):
+        return tensor.grad
+    gradient = peek_grad(tensor)
+    if gradient is not None and _is_borrowed(gradient):
+        gradient = tensor.grad = ops.deepcopy(gradient)
+    return gradient
+
+
+def peek_grad(tensor: Tensor) -> Tensor | None:
+    """The stored gradient, to read only: it may share memory with another tensor."""
+    return tensor.__dict__.get("grad")
+
+
+def add_grad(tensor: Tensor, gradient: Tensor) -> None:
+    """Add to the stored gradient. The copy that makes it writable waits for `grad_of`."""
+    if gradient.dtype != tensor.dtype:
+        gradient = gradient.astype(tensor.dtype)
+    stored = peek_grad(tensor)
+    if stored is None:
+        gradient._borrowed = True
+        tensor.grad = gradient
+    else:
+        replace_grad(tensor, stored + gradient)
+
+
+def replace_grad(tensor: Tensor, gradient: Tensor) -> None:
+    """Store a newly computed gradient, in place if `grad_of` has handed out the old one."""
+    stored = peek_grad(tensor)
+    if stored is None or _is_borrowed(stored) or gradient._requires_grad:
+        gradient._borrowed = True
+        tensor.grad = gradient
+    else:
+        ops.assign(stored, gradient)
+
+
+def _is_borrowed(gradient: Tensor) -> bool:
+    return "_borrowed" in gradient.__dict__
+
+
+def zero_grad(cell: nn.Cell, set_to_none: bool = True) -> None:
+    """Clear the gradients of a cell's parameters."""
+    clear_grads(cell.get_parameters(), set_to_none)
+
+
+def clear_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
+    with no_grad():
+        for tensor in tensors:
+            if set_to_none:
+                tensor.grad = None
+            elif peek_grad(tensor) is not None:
+                replace_grad(tensor, ops.zeros_like(tensor))
