@@ -7,7 +7,7 @@ from typing import Any
 import mindspore as ms
 import numpy as np
 
-__all__ = ["finfo", "iinfo", "promote_types", "set_default_dtype"]
+__all__ = ["finfo", "iinfo", "is_floating_dtype", "promote_types", "set_default_dtype"]
 
 
 @ms.jit_class
@@ -49,6 +49,10 @@ def finfo(dtype: Any = ms.float32) -> FloatLimits:
 @ms.constexpr
 def iinfo(dtype: Any) -> IntegerLimits:
     return IntegerLimits(dtype)
+
+
+def is_floating_dtype(dtype: Any) -> bool:
+    return dtype in (ms.float16, ms.bfloat16, ms.float32, ms.float64)
 
 
 @ms.constexpr

@@ -1,0 +1,113 @@
+"""Queries and housekeeping for the accelerator that MindSpore runs on, be it Ascend or a GPU.
+
+Without one, they report that there is none and do nothing.
+"""
+
+from __future__ import annotations
+
+import time
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import mindspore as ms
+
+from .functions import seeds
+from .functions.devices import Device, accelerator_available, current_device
+
+
+def _target() -> str:
+    return str(ms.get_current_device().device_target)
+
+
+def device_count() -> int:
+    if not accelerator_available():
+        return 0
+    return int(getattr(ms.device_context, _target().lower()).device_count())
+
+
+def device_or_none(check_available: bool = False) -> Device | None:
+    return Device("cuda") if accelerator_available() else None
+
+
+@ms.constexpr(reuse_result=False)
+def device_index() -> int:
+    """-1 on the CPU."""
+    return int(current_device().index) if accelerator_available() else -1
+
+
+def device_name(device: Any = None) -> str:
+    return _target()
+
+
+def set_device(device: Device | str | int) -> None:
+    """MindSpore raises an error if the device changes after the first operation."""
+    index = Device(device).index
+    if accelerator_available() and index is not None and 0 <= index != device_index():
+        ms.set_device(_target(), index)
+
+
+def on_device(device: Any) -> AbstractContextManager[None]:
+    """A process has one device, so there is nothing to switch."""
+    return nullcontext()
+
+
+def manual_seed(seed: int) -> None:
+    if accelerator_available():
+        seeds.manual_seed(seed)
+
+
+def synchronize(device: Any = None) -> None:
+    ms.runtime.synchronize()
+
+
+def empty_cache() -> None:
+    if accelerator_available():
+        ms.runtime.empty_cache()
+
+
+def memory_allocated(device: Any = None) -> int:
+    return int(ms.runtime.memory_allocated()) if accelerator_available() else 0
+
+
+def max_memory_allocated(device: Any = None) -> int:
+    return int(ms.runtime.max_memory_allocated()) if accelerator_available() else 0
+
+
+def memory_reserved(device: Any = None) -> int:
+    return int(ms.runtime.memory_reserved()) if accelerator_available() else 0
+
+
+def max_memory_reserved(device: Any = None) -> int:
+    return int(ms.runtime.max_memory_reserved()) if accelerator_available() else 0
+
+
+def reset_peak_memory_stats(device: Any = None) -> None:
+    if accelerator_available():
+        ms.runtime.reset_peak_memory_stats()
+
+
+def supports_bfloat16(including_emulation: bool = True) -> bool:
+    """False, since MindSpore has no query for it and not every accelerator does."""
+    return False
+
+
+class Event:
+    """A point in time, taken once the device has finished all earlier work."""
+
+    def __init__(
+        self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
+    ) -> None:
+        self._seconds: float | None = None
+
+    def record(self, stream: Any = None) -> None:
+        synchronize()
+        self._seconds = time.perf_counter()
+
+    def synchronize(self) -> None:
+        """`record` has already waited."""
+
+    def elapsed_time(self, end_event: Event) -> float:
+        """In milliseconds."""
+        if self._seconds is None or end_event._seconds is None:
+            raise RuntimeError("record both events before asking for the time between them")
+        return (end_event._seconds - self._seconds) * 1000

@@ -1,0 +1,42 @@
+"""What is left of TorchScript, `torch.compile` and version checks once a program is ported."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Final, Optional
+
+__all__ = ["TORCH_VERSION", "Final", "Optional", "require", "uncompiled"]
+
+
+def uncompiled(target: Any = None, *options: Any, **named_options: Any) -> Any:
+    """A decorator, with or without options, that does nothing. MindSpore's mode compiles."""
+    return target if callable(target) else uncompiled
+
+
+def require(condition: Any, message: str) -> None:
+    assert condition, message
+
+
+def _release(version: Any) -> tuple[int, ...]:
+    numbers = version if isinstance(version, tuple) else re.findall(r"\d+", str(version))
+    return (*map(int, numbers), 0, 0)[:3]
+
+
+class Version(str):
+    """Orders by its numbers, so that "2.13" comes after "2.2"."""
+
+    def __lt__(self, other: Any) -> bool:
+        return _release(self) < _release(other)
+
+    def __le__(self, other: Any) -> bool:
+        return _release(self) <= _release(other)
+
+    def __gt__(self, other: Any) -> bool:
+        return _release(self) > _release(other)
+
+    def __ge__(self, other: Any) -> bool:
+        return _release(self) >= _release(other)
+
+
+# The release whose behaviour the port has, so that version checks take the branch for it.
+TORCH_VERSION = Version("2.13.0")

@@ -1,0 +1,189 @@
+"""Indexed updates. Each returns a new tensor, and repeated indices combine as in PyTorch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import mindspore as ms
+from mindspore import ops
+
+from .creation import as_tensor
+from .shapes import broadcast_shapes
+
+__all__ = [
+    "diagonal_scatter",
+    "index_add",
+    "index_copy",
+    "index_put",
+    "index_reduce",
+    "masked_scatter",
+    "put",
+    "scatter",
+    "scatter_reduce",
+    "take_along_dim",
+]
+
+
+def _positions(input: ms.Tensor) -> ms.Tensor:
+    """Where each element is in the flattened tensor."""
+    return ops.arange(input.size).reshape(input.shape)
+
+
+def _one_for_each(index: ms.Tensor, src: Any, dtype: Any) -> ms.Tensor:
+    """A number repeated, or the corner of `src` that `index` covers."""
+    src = as_tensor(src, dtype)
+    if src.ndim == 0:
+        return src.broadcast_to(index.shape)
+    for dim in range(index.ndim):
+        if src.shape[dim] != index.shape[dim]:
+            src = ops.narrow(src, dim, 0, index.shape[dim])
+    return src
+
+
+def scatter(
+    input: ms.Tensor, dim: int, index: ms.Tensor, src: Any, reduce: str | None = None
+) -> ms.Tensor:
+    """`reduce` is None to overwrite, "add" or "multiply"."""
+    if index.size == 0:
+        return ops.deepcopy(input)
+    if reduce == "multiply":
+        return scatter_reduce(input, dim, index, src, "prod")
+    if input.ndim == 0 or index.ndim == 0:
+        return scatter(input.reshape(-1), 0, index.reshape(-1), src, reduce).reshape(input.shape)
+    values = _one_for_each(index, src, input.dtype)
+    reduction = "none" if reduce is None else reduce
+    if reduction == "add" and input.dtype == ms.bool_:
+        return scatter(input.astype(ms.int32), dim, index, values, reduce) > 0
+    return ops.tensor_scatter_elements(input, index, values, dim % input.ndim, reduction)
+
+
+def scatter_reduce(
+    input: ms.Tensor, dim: int, index: ms.Tensor, src: Any, reduce: str, include_self: bool = True
+) -> ms.Tensor:
+    """`reduce` is "sum", "prod", "mean", "amax" or "amin"."""
+    if index.size == 0:
+        return ops.deepcopy(input)
+    old = input.reshape(-1)
+    targets = ops.gather_elements(_positions(input), dim, index).reshape(-1)
+    values = _one_for_each(index, src, input.dtype).reshape(-1)
+    if include_self:
+        targets, values = ops.cat((ops.arange(old.size), targets)), ops.cat((old, values))
+    counts = ops.unsorted_segment_sum(ops.ones_like(targets), targets, old.size)
+    return ops.where(counts > 0, _reduce(values, targets, counts, reduce), old).reshape(input.shape)
+
+
+def _reduce(values: ms.Tensor, targets: ms.Tensor, counts: ms.Tensor, reduce: str) -> ms.Tensor:
+    if reduce == "prod":
+        return _products(values, targets, counts.size)
+    if reduce == "amax":
+        return _maxima(values, targets, counts.size)
+    if reduce == "amin":
+        return -_maxima(-values, targets, counts.size)
+    if reduce not in ("sum", "mean"):
+        raise ValueError(f"reduce must be sum, prod, mean, amax or amin, not {reduce}")
+    sums = ops.unsorted_segment_sum(values, targets, counts.size)
+    if reduce == "sum":
+        return sums
+    divisors = ops.maximum(counts, 1).astype(sums.dtype)
+    return sums / divisors if sums.is_floating_point() else sums // divisors
+
+
+def _maxima(values: ms.Tensor, targets: ms.Tensor, length: int) -> ms.Tensor:
+    maxima = ops.unsorted_segment_max(values, targets, length)
+    if not values.is_floating_point():
+        return maxima
+    # MindSpore starts from the lowest finite number, which a group of -inf never replaces.
+    above = ops.unsorted_segment_sum((values > float("-inf")).astype(ms.int32), targets, length)
+    return maxima.masked_fill(above == 0, float("-inf"))
+
+
+def _products(values: ms.Tensor, targets: ms.Tensor, length: int) -> ms.Tensor:
+    """MindSpore's products have no usable gradient, so factors of exactly 1 carry it."""
+    if not values.is_floating_point():
+        return ops.unsorted_segment_prod(values, targets, length)
+    is_zero = values == 0
+    factors = values.masked_fill(is_zero, 1)
+    fixed = ops.stop_gradient(factors)
+    products = ops.stop_gradient(ops.unsorted_segment_prod(fixed, targets, length))
+    products = products * ops.exp(
+        ops.unsorted_segment_sum(ops.log(factors / fixed), targets, length)
+    )
+    zeros = ops.unsorted_segment_sum(is_zero.astype(ms.int32), targets, length)
+    lone_zero = ops.unsorted_segment_sum(values.masked_fill(~is_zero, 0), targets, length)
+    return products * lone_zero.masked_fill(zeros == 0, 1).masked_fill(zeros > 1, 0)
+
+
+def _spread(input: ms.Tensor, dim: int, index: ms.Tensor) -> ms.Tensor:
+    """Indices of whole slices along `dim`, as an index for each element of those slices."""
+    dim %= input.ndim
+    along = index.reshape((index.size,) + (1,) * (input.ndim - dim - 1)) % input.shape[dim]
+    return along.broadcast_to(input.shape[:dim] + (index.size,) + input.shape[dim + 1 :])
+
+
+def index_copy(input: ms.Tensor, dim: int, index: ms.Tensor, source: Any) -> ms.Tensor:
+    """Overwrite slices with those of `source`, or with one number."""
+    return scatter(input, dim, _spread(input, dim, index), source)
+
+
+def index_add(
+    input: ms.Tensor, dim: int, index: ms.Tensor, source: ms.Tensor, alpha: Any = 1
+) -> ms.Tensor:
+    scaled = source if alpha == 1 else source * alpha
+    return scatter(input, dim, _spread(input, dim, index), scaled, "add")
+
+
+def index_reduce(
+    input: ms.Tensor,
+    dim: int,
+    index: ms.Tensor,
+    source: ms.Tensor,
+    reduce: str,
+    include_self: bool = True,
+) -> ms.Tensor:
+    return scatter_reduce(input, dim, _spread(input, dim, index), source, reduce, include_self)
+
+
+def put(input: ms.Tensor, index: ms.Tensor, source: Any, accumulate: bool = False) -> ms.Tensor:
+    """Write at positions in the flattened tensor."""
+    targets, values = index.reshape(-1) % input.size, source.reshape(-1)
+    updated = scatter(input.reshape(-1), 0, targets, values, "add" if accumulate else None)
+    return updated.reshape(input.shape)
+
+
+def index_put(
+    input: ms.Tensor, indices: Sequence[ms.Tensor], values: Any, accumulate: bool = False
+) -> ms.Tensor:
+    """The result of `input[indices] = values`."""
+    targets = _positions(input)[tuple(indices)]
+    # Not broadcast_to: after a mask, a graph does not know the shape.
+    values = ops.where(targets >= 0, as_tensor(values, input.dtype), input.new_zeros(()))
+    return put(input, targets, values, accumulate)
+
+
+def diagonal_scatter(
+    input: ms.Tensor, src: ms.Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
+) -> ms.Tensor:
+    return put(input, ops.diagonal(_positions(input), offset, dim1, dim2), src)
+
+
+def masked_scatter(input: ms.Tensor, mask: ms.Tensor, source: ms.Tensor) -> ms.Tensor:
+    """Fill the masked elements from the start of `source`, in order."""
+    shape = broadcast_shapes(input.shape, mask.shape)
+    input, mask = input.broadcast_to(shape), mask.broadcast_to(shape)
+    if source.size == 0:
+        return ops.deepcopy(input)
+    turns = ops.cumsum(mask.reshape(-1).astype(ms.int64), 0) - 1
+    values = ops.gather(source.reshape(-1), ops.maximum(turns, 0), 0)
+    return ops.where(mask, values.reshape(shape), input)
+
+
+def take_along_dim(input: ms.Tensor, indices: ms.Tensor, dim: int | None = None) -> ms.Tensor:
+    """A gather in which the other dimensions of `input` and `indices` broadcast."""
+    if dim is None:
+        return take_along_dim(input.reshape(-1), indices.reshape(-1), 0)
+    input, indices = input.movedim(dim, -1), indices.movedim(dim, -1)
+    others = broadcast_shapes(input.shape[:-1], indices.shape[:-1])
+    input = input.broadcast_to(others + input.shape[-1:])
+    indices = indices.broadcast_to(others + indices.shape[-1:]) % input.shape[-1]
+    return ops.gather_elements(input, -1, indices).movedim(-1, dim)
