@@ -23,6 +23,8 @@ __all__ = [
 
 # The tensors that `backward` stores gradients for, by id: == on tensors is elementwise.
 watched: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
+# Cells whose `gradients_stored` follows each backward pass, in the order of their creation.
+after_backward: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def requires_grad(tensor: Any) -> bool:
@@ -91,7 +93,17 @@ def peek_grad(tensor: Tensor) -> Tensor | None:
     return tensor.__dict__.get("grad")
 
 
-def add_grad(tensor: Tensor, gradient: Tensor) -> None:
+def add_grads(tensors: Iterable[Tensor], gradients: Iterable[Tensor | None]) -> None:
+    """Store the results of one backward pass."""
+    reached = [(x, gradient) for x, gradient in zip(tensors, gradients) if gradient is not None]
+    for tensor, gradient in reached:
+        _add_grad(tensor, gradient)
+    with no_grad():
+        for listener in sorted(after_backward, key=lambda cell: cell.create_time):
+            listener.gradients_stored([tensor for tensor, _ in reached])
+
+
+def _add_grad(tensor: Tensor, gradient: Tensor) -> None:
     """Add to the stored gradient. The copy that makes it writable waits for `grad_of`."""
     if gradient.dtype != tensor.dtype:
         gradient = gradient.astype(tensor.dtype)

@@ -11,7 +11,7 @@ from mindspore import Parameter, Tensor, ops
 
 from .engine import backward_runner, executor, unsupported_release
 from .grad_mode import GradMode, enable_grad
-from .gradients import add_grad, requires_grad_, watched
+from .gradients import add_grads, requires_grad_, watched
 
 __all__ = ["backward", "grad", "start_tape"]
 
@@ -51,9 +51,7 @@ def backward(
         return
     gradients = _run(outputs, gradient, targets, retain_graph, create_graph)
     with GradMode(create_graph):
-        for target, found in zip(targets, gradients):
-            if found is not None:
-                add_grad(target, found)
+        add_grads(targets, gradients)
 
 
 def grad(

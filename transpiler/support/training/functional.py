@@ -1,0 +1,82 @@
+"""What joins `mindspore.value_and_grad` to optimizers that read stored gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import mindspore as ms
+from mindspore import Parameter, Tensor, nn
+
+from ..cell import graph_key
+from ..naming import ensure_unique_name
+from .gradients import add_grads
+
+__all__ = ["store_grads", "trainable", "value_and_grad", "varying"]
+
+
+def trainable(*owners: Any) -> list[Parameter]:
+    """The parameters of these optimizers, cells and lists that are not frozen, once each."""
+    found = {id(weight): weight for owner in owners for weight in _parameters(owner)}
+    if not all(isinstance(weight, Parameter) for weight in found.values()):
+        raise TypeError("value_and_grad trains Parameters only; wrap the tensor in ms.Parameter")
+    weights = [weight for weight in found.values() if weight.requires_grad]
+    if not weights:
+        raise ValueError("found no parameter that requires a gradient")
+    for weight in weights:
+        ensure_unique_name(weight)
+    return weights
+
+
+def _parameters(owner: Any) -> Iterable[Tensor]:
+    if isinstance(owner, Tensor):
+        return [owner]
+    if isinstance(owner, nn.Cell):
+        return list(owner.get_parameters())
+    if hasattr(owner, "param_groups"):
+        return [weight for group in owner.param_groups for weight in group["params"]]
+    if not isinstance(owner, (list, tuple)):
+        # A wrapper of the program's own, around optimizers.
+        members = getattr(owner, "__dict__", {}).values()
+        owner = [item for item in members if hasattr(item, "param_groups") or type(item) is list]
+    return [weight for item in owner for weight in _parameters(item)]
+
+
+def store_grads(weights: Sequence[Parameter], gradients: Sequence[Tensor]) -> None:
+    """Add each gradient to its parameter's stored one, as `backward` does."""
+    for weight in weights:
+        weight._zero_if_unused = True
+    add_grads(weights, gradients)
+
+
+def varying(value: Any) -> Any:
+    """Make a float or a collection of tensors an input of the graph, and not a constant in it."""
+    return ms.mutable(value) if isinstance(value, float) or _holds_tensors(value) else value
+
+
+def _holds_tensors(value: Any) -> bool:
+    if type(value) not in (list, tuple, dict) or not value:
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return all(isinstance(item, Tensor) or _holds_tensors(item) for item in items)
+
+
+def value_and_grad(
+    function: Callable[..., Any],
+    weights: Sequence[Parameter],
+    cells: Iterable[Any],
+    has_aux: bool = False,
+) -> Callable[..., Any]:
+    """`mindspore.value_and_grad`, compiled again when `cells` change mode or attributes."""
+    cells = [cell for cell in cells if isinstance(cell, nn.Cell)]
+    compiled: dict[tuple[int, ...], Callable[..., Any]] = {}
+
+    def call(*args: Any) -> Any:
+        in_graph = ms.get_context("mode") == ms.GRAPH_MODE
+        key = tuple(map(graph_key, cells)) if in_graph else ()
+        if key not in compiled:
+            compiled.clear()
+            compiled[key] = ms.value_and_grad(function, None, weights, has_aux=has_aux)
+        return compiled[key](*args)
+
+    return call
