@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import mindspore as ms
-from mindspore import Parameter, Tensor, nn, ops
+from mindspore import Parameter, Tensor, nn
 
 from .naming import claim_name, ensure_unique_name, member_name, reserved_names
+from .overwriting import overwrite, own_memory
 
 __all__ = ["Cell"]
 
 _PLAIN_VALUES = (bool, int, float, str, type(None))
 _UNSET = object()
+
+
+class compile_time_property:
+    """A property that Python evaluates while a graph compiles. A plain one would be compiled."""
+
+    def __init__(self, getter: Callable[[Any], Any]) -> None:
+        self.getter = getter
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else self.getter(instance)
 
 
 class Cell(nn.Cell):
@@ -46,7 +57,7 @@ class Cell(nn.Cell):
         name = self._make_room(child_name, self._cells)
         self._cells[name] = child_cell
         if child_cell is not None:
-            _adopt(child_cell, name)
+            adopt(child_cell, name)
 
     def insert_param_to_cell(
         self, param_name: str, param: Parameter | None, check_name_contain_dot: bool = True
@@ -60,24 +71,73 @@ class Cell(nn.Cell):
             self.__dict__[f"{name}_" if name in reserved_names() else name] = None
         else:
             self._params[name] = param
+            own_memory(param)
             claim_name(param, name)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         name = self._make_room(name, self._buffers)
-        self._buffers[name] = tensor if is_buffer(tensor) else _new_buffer(name, tensor)
+        self._buffers[name] = tensor if is_buffer(tensor) else make_buffer(name, tensor)
         if persistent:
             self._non_persistent_buffers_set.discard(name)
         else:
             self._non_persistent_buffers_set.add(name)
 
+    def cells_and_names(
+        self, cells: set[nn.Cell] | None = None, name_prefix: str = ""
+    ) -> Iterator[tuple[str, nn.Cell]]:
+        """As in MindSpore, but with empty containers too."""
+        seen = set() if cells is None else cells
+        for path, part in walk(self, name_prefix):
+            if part not in seen:
+                seen.add(part)
+                yield path, part
+
+    def get_parameters(self, expand: bool = True) -> Iterator[Parameter]:
+        """As in MindSpore, but a graph may call it too, as it may `parameters_and_names`."""
+        return iter([parameter for _, parameter in self.parameters_and_names(expand=expand)])
+
+    def parameters_and_names(
+        self, name_prefix: str = "", expand: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        pairs = self._every_named_parameter if expand else self._own_named_parameters
+        if name_prefix:
+            return iter([(name_prefix + "." + name, parameter) for name, parameter in pairs])
+        return iter(pairs)
+
+    @compile_time_property
+    def _every_named_parameter(self) -> tuple[tuple[str, Parameter], ...]:
+        return tuple(nn.Cell.parameters_and_names(self))
+
+    @compile_time_property
+    def _own_named_parameters(self) -> tuple[tuple[str, Parameter], ...]:
+        return tuple(nn.Cell.parameters_and_names(self, expand=False))
+
+    @compile_time_property
+    def _distinct_named_children(self) -> tuple[tuple[str, nn.Cell], ...]:
+        return tuple(self.name_cells().items())
+
+    @compile_time_property
+    def _every_cell(self) -> tuple[nn.Cell, ...]:
+        return tuple(part for _, part in self.cells_and_names())
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> Any:
+        # MindSpore gives each weight new memory, which compiled graphs would not see.
+        memories = [(weight, weight.data) for _, weight in _named_state(self)]
+        try:
+            return super().load_state_dict(state_dict, bool(strict))
+        finally:
+            for weight, memory in memories:
+                if _same_layout(weight, memory):
+                    weight.set_data(overwrite(memory, weight))
+
     def check_names_and_refresh_name(self) -> None:
         """MindSpore calls this before the first call, when plain lists have been filled."""
-        _adopt(self)
+        adopt(self)
         for _, part in walk(self):
             _adopt_unregistered(part)
 
     def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
-        # Graphs are cached by phase, and each has the modes and attributes of its day built in.
+        # Graphs are cached by phase, and each has the cells' modes and attributes built in.
         self.phase = f"{'train' if self.training else 'predict'}.{graph_key(self)}"
         Cell._graphs_running += 1
         try:
@@ -125,7 +185,7 @@ class Cell(nn.Cell):
         for buffer in self._buffers.values():
             if buffer is not None:
                 buffer._is_buffer = True
-        _adopt(self)
+        adopt(self)
         _adopt_unregistered(self)
 
     def _make_room(self, attribute: str, members: dict[str, Any]) -> str:
@@ -142,7 +202,7 @@ class Cell(nn.Cell):
     def _replace_parameter(self, name: str, value: Any) -> None:
         if isinstance(value, Tensor):
             # `self.weight += step` arrives here with the sum.
-            self._params[name].set_data(ops.deepcopy(ops.stop_gradient(value)))
+            overwrite(self._params[name], value)
         else:
             self.insert_param_to_cell(name, value)
 
@@ -152,12 +212,12 @@ class Cell(nn.Cell):
             return
         if ms.get_context("mode") == ms.GRAPH_MODE and _same_layout(old, value):
             # Graphs that are already compiled hold on to the old Parameter.
-            old.set_data(ops.deepcopy(value))
+            overwrite(old, value)
         elif getattr(value, "_requires_grad", False):
             # A copy into a Parameter would cut the gradient.
             self._buffers[name] = value
         else:
-            self._buffers[name] = _new_buffer(name, value)
+            self._buffers[name] = make_buffer(name, value)
 
     def _set_plain_attribute(self, name: str, value: Any) -> None:
         old = self.__dict__.get(name, _UNSET)
@@ -171,7 +231,7 @@ class Cell(nn.Cell):
 
 
 def walk(cell: nn.Cell, path: str = "") -> Iterator[tuple[str, nn.Cell]]:
-    """Every cell under `cell` by every path, with the empty containers that Cell's walk skips."""
+    """Every cell under `cell` by every path that leads to it, parents first."""
     yield path, cell
     for name, child in cell._cells.items():
         if child is not None:
@@ -200,7 +260,7 @@ def is_buffer(value: Any) -> bool:
     return isinstance(value, Tensor) and getattr(value, "_is_buffer", False)
 
 
-def _new_buffer(name: str, tensor: Tensor | None) -> Parameter | None:
+def make_buffer(name: str, tensor: Tensor | None) -> Parameter | None:
     if tensor is None:
         return None
     if not isinstance(tensor, Tensor):
@@ -224,7 +284,7 @@ def _named_state(cell: nn.Cell, path: str = "") -> Iterator[tuple[str, Parameter
                 yield f"{prefix}.{name}", value
 
 
-def _adopt(child: nn.Cell, name: str | None = None) -> None:
+def adopt(child: nn.Cell, name: str | None = None) -> None:
     """Start a native cell in training mode, unless it was given a mode, and name its weights."""
     for _, part in walk(child):
         if "training" not in part.get_flags():
@@ -248,4 +308,4 @@ def _adopt_items(value: Any) -> None:
         for item in value.values() if isinstance(value, dict) else value:
             # A copy that refers back to its parent is finished before the parent is.
             if isinstance(item, nn.Cell) and "_cells" in item.__dict__:
-                _adopt(item)
+                adopt(item)

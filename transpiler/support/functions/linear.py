@@ -1,0 +1,14 @@
+"""Linear maps."""
+
+from __future__ import annotations
+
+from mindspore import Tensor, ops
+
+__all__ = ["bilinear"]
+
+
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    outputs, rows, columns = weight.shape
+    left = ops.dense(input1, weight.swapaxes(1, 2).reshape(outputs * columns, rows))
+    output = (left.reshape(input1.shape[:-1] + (outputs, columns)) * input2.unsqueeze(-2)).sum(-1)
+    return output if bias is None else output + bias

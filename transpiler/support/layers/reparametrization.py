@@ -1,0 +1,129 @@
+"""Weight and spectral normalisation: a layer's weight, computed from other parameters.
+
+A graph cannot assign an attribute before each call, so the weight becomes a property of a
+subclass that is made for that one layer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from mindspore import Parameter, Tensor, nn, ops
+
+from .. import init
+from ..cell import adopt, make_buffer
+from ..training.engine import compiling
+from .convolution import ConvTransposeNd
+
+__all__ = ["remove_spectral_norm", "remove_weight_norm", "spectral_norm", "weight_norm"]
+
+
+def weight_norm(module: nn.Cell, name: str = "weight", dim: int | None = 0) -> nn.Cell:
+    """Replace a weight by its length, `weight_g`, and its direction, `weight_v`."""
+    weight = _take_parameter(module, name)
+    # In PyTorch -1 means the whole tensor here, not the last axis.
+    whole = dim is None or dim == -1
+    axes = tuple(axis for axis in range(weight.ndim) if whole or axis != dim % weight.ndim)
+
+    def normalized(self: nn.Cell) -> Tensor:
+        direction = getattr(self, name + "_v")
+        return direction * (getattr(self, name + "_g") / _length(direction, axes))
+
+    length = _length(weight.data, axes)
+    module.insert_param_to_cell(name + "_g", Parameter(length.reshape(()) if whole else length))
+    module.insert_param_to_cell(name + "_v", Parameter(weight))
+    return _derive(module, name, normalized)
+
+
+def spectral_norm(
+    module: nn.Cell,
+    name: str = "weight",
+    n_power_iterations: int = 1,
+    eps: float = 1e-12,
+    dim: int | None = None,
+) -> nn.Cell:
+    """Divide a weight by its largest singular value, whose estimate each training call refines."""
+    if dim is None:
+        dim = 1 if isinstance(module, ConvTransposeNd) else 0
+    weight = _take_parameter(module, name)
+    module.insert_param_to_cell(name + "_orig", weight)
+    for suffix, size in zip(("_u", "_v"), _as_matrix(weight, dim).shape):
+        start = _unit(init.normal_(ops.zeros(size, weight.dtype)), eps)
+        module.register_buffer(name + suffix, make_buffer(name + suffix, start))
+    module._spectral_norm_has_run = False
+    construct = type(module).construct
+
+    def normalized(self: nn.Cell) -> Tensor:
+        original = getattr(self, name + "_orig")
+        if not compiling() and not self._spectral_norm_has_run:
+            # Until the first call, initialising the weight initialises the original.
+            return original
+        u, v = getattr(self, name + "_u"), getattr(self, name + "_v")
+        # The gradient keeps this product, which a later call's update cannot reach.
+        outer = ops.stop_gradient(u.unsqueeze(1) * v)
+        return original / (_as_matrix(original, dim) * outer).sum()
+
+    def refine_and_construct(self: nn.Cell, *args: Any, **kwargs: Any) -> Any:
+        if not compiling():
+            self._spectral_norm_has_run = True
+        if self.training:
+            matrix = ops.stop_gradient(_as_matrix(getattr(self, name + "_orig"), dim))
+            u, v = getattr(self, name + "_u"), getattr(self, name + "_v")
+            for _ in range(n_power_iterations):
+                ops.assign(v, _unit((matrix * u.unsqueeze(1)).sum(0), eps))
+                ops.assign(u, _unit((matrix * v).sum(1), eps))
+        return construct(self, *args, **kwargs)
+
+    return _derive(module, name, normalized, construct=refine_and_construct)
+
+
+def remove_weight_norm(module: nn.Cell, name: str = "weight") -> nn.Cell:
+    return _make_plain(module, name, ("_g", "_v"))
+
+
+def remove_spectral_norm(module: nn.Cell, name: str = "weight") -> nn.Cell:
+    module._spectral_norm_has_run = True
+    return _make_plain(module, name, ("_orig", "_u", "_v"))
+
+
+def _take_parameter(module: nn.Cell, name: str) -> Parameter:
+    if name not in module._params:
+        raise ValueError(f"{type(module).__name__} has no parameter '{name}' to normalise")
+    return module._params.pop(name)
+
+
+def _derive(
+    module: nn.Cell, name: str, getter: Callable[[nn.Cell], Tensor], **methods: Any
+) -> nn.Cell:
+    base = type(module)
+    members = {name: property(getter), "_computed_weight": name, **methods}
+    module.__class__ = type(base.__name__, (base,), members)
+    adopt(module)
+    return module
+
+
+def _make_plain(module: nn.Cell, name: str, suffixes: tuple[str, ...]) -> nn.Cell:
+    derived = type(module)
+    if not hasattr(module, name + suffixes[0]) or vars(derived).get("_computed_weight") != name:
+        raise ValueError(f"'{name}' is not the weight of this layer that was last normalised so")
+    weight = Parameter(ops.stop_gradient(getattr(module, name)))
+    module.__class__ = derived.__bases__[0]
+    for suffix in suffixes:
+        delattr(module, name + suffix)
+    module.insert_param_to_cell(name, weight)
+    adopt(module)
+    return module
+
+
+def _length(tensor: Tensor, axes: tuple[int, ...]) -> Tensor:
+    return ops.sqrt((tensor * tensor).sum(axes, True)) if axes else ops.abs(tensor)
+
+
+def _as_matrix(weight: Tensor, dim: int) -> Tensor:
+    rows = weight if dim == 0 else ops.movedim(weight, dim, 0)
+    return rows.reshape(weight.shape[dim], -1)
+
+
+def _unit(vector: Tensor, eps: float) -> Tensor:
+    return vector / ops.clamp(ops.sqrt((vector * vector).sum()), min=eps)
