@@ -15,14 +15,24 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
         return tensor
     with ms._no_grad():
         values = values.astype(tensor.dtype)
-        if tensor._base is not None:
-            tensor[:] = values
-        else:
-            ops.assign(tensor, values)
+        if not _assign(tensor, values):
+            tensor[...] = values
     return tensor
 
 
 def own_memory(parameter: Parameter) -> None:
-    """Copy a parameter that was made from a view, which `ops.assign` would refuse."""
-    if parameter._base is not None:
-        parameter.assign_value(Tensor(parameter.asnumpy(), parameter.dtype))
+    """Copy a parameter that was made from a view, so that it can be assigned to."""
+    with ms._no_grad():
+        if parameter.size and not _assign(parameter, parameter):
+            parameter.assign_value(Tensor(parameter.asnumpy().copy(), parameter.dtype))
+
+
+def _assign(tensor: Tensor, values: Tensor) -> bool:
+    """False for a view, which `ops.assign` refuses and which nothing else tells apart."""
+    try:
+        ops.assign(tensor, values)
+    except RuntimeError as error:
+        if "view" not in str(error):
+            raise
+        return False
+    return True

@@ -30,7 +30,9 @@ def conv(
     if weight.ndim == 4:
         return ops.conv2d(input, weight, bias, stride, "pad", padding, dilation, groups)
     if weight.ndim == 3:
-        return ops.conv1d(input, weight, bias, stride[0], "pad", padding, dilation[0], groups)
+        # The kernel's own bias has no gradient when the output has length 1.
+        output = ops.conv1d(input, weight, None, stride[0], "pad", padding, dilation[0], groups)
+        return _add_bias(output, bias)
     parts = [
         ops.conv3d(part, kernel, None, stride, "pad", padding, dilation)
         for part, kernel in _groups(input, weight, groups)
@@ -120,6 +122,8 @@ def _spread(
         return _spread(input, weight, (1,) + stride, (1,) + dilation, groups, (1,) + sizes).squeeze(
             2
         )
+    if weight.ndim == 5 and dilation[0] > 1:
+        weight, dilation = _dilate_depth(weight, dilation[0]), (1,) + dilation[1:]
     channels, width, kernel = weight.shape[0], weight.shape[1], weight.shape[2:]
     if weight.ndim == 4:
         spread = ops.Conv2DTranspose(
@@ -130,6 +134,13 @@ def _spread(
         channels // groups, width, kernel, stride=stride, dilation=dilation
     )
     return ops.cat([spread(part, kernel) for part, kernel in _groups(input, weight, groups)], 1)
+
+
+def _dilate_depth(weight: Tensor, dilation: int) -> Tensor:
+    """Put zeros between the planes of a weight, since the kernel cannot dilate the depth."""
+    spaced = ops.pad(weight.unsqueeze(3), (0, 0, 0, 0, 0, dilation - 1))
+    spaced = spaced.reshape(weight.shape[:2] + (-1,) + weight.shape[3:])
+    return spaced[:, :, : 1 - dilation]
 
 
 def _groups(input: Tensor, weight: Tensor, groups: int) -> Any:

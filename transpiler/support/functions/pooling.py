@@ -51,8 +51,12 @@ def avg_pool(
     )
     sides = (padding[0], padding[0], padding[1], padding[1], padding[2], padding[2])
     divisor = 0 if divisor_override is None else divisor_override
+    # A divisor makes the count irrelevant, but the kernel's gradient is right only with padding in.
+    counts_padding = bool(count_include_pad) or divisor != 0
     volumes = _as_volumes(input, rank)
-    output = ops.avg_pool3d(volumes, kernel, stride, sides, ceil_mode, count_include_pad, divisor)
+    output = ops.avg_pool3d(
+        volumes, kernel, stride, sides, bool(ceil_mode), counts_padding, divisor
+    )
     return _from_volumes(output, input, rank, sizes)
 
 
