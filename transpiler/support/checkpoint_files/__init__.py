@@ -1,0 +1,1 @@
+"""Checkpoint file formats. Nothing here imports MindSpore: tensors are made through `Builders`."""

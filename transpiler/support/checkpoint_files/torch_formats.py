@@ -1,0 +1,128 @@
+"""The three layouts that `torch.save` has written."""
+
+from __future__ import annotations
+
+import io
+import struct
+import tarfile
+import zipfile
+from collections.abc import Callable
+from functools import cache
+from typing import IO, Any
+
+from .builders import Builders
+from .storages import STORED_AS, Storage
+from .torch_names import TorchNames, whole_model_error
+from .unpickling import CheckpointError, Global, unpickle
+
+STREAM_MAGIC = 0x1950A86A20F9469CFC6C
+
+
+def read_zip(archive: zipfile.ZipFile, builders: Builders) -> Any:
+    """PyTorch 1.6 and later: a pickle, and one member for each storage, all in one folder."""
+    members = archive.namelist()
+    folder = members[0].split("/")[0] if members else ""
+    if f"{folder}/constants.pkl" in members:
+        raise CheckpointError("it is a TorchScript archive; save the model's state_dict() instead")
+    if f"{folder}/data.pkl" not in members:
+        raise CheckpointError("it is a zip archive, but not a checkpoint")
+    order = f"{folder}/byteorder"
+    byte_order = ">" if order in members and archive.read(order) == b"big" else "<"
+
+    @cache
+    def storage(key: str, dtype: str) -> Storage:
+        return Storage(archive.read(f"{folder}/data/{key}"), dtype, byte_order)
+
+    return _read_object(io.BytesIO(archive.read(f"{folder}/data.pkl")), builders, storage)
+
+
+def read_stream(stream: IO[bytes], builders: Builders) -> Any:
+    """PyTorch 0.1.10 to 1.5: five pickles, then the storages."""
+    plain = Builders().resolve
+    for _ in ("magic number", "version", "description of the machine"):
+        unpickle(stream, plain)
+    start = stream.tell()
+
+    # Only the object says how wide each storage's elements are, and it comes before them.
+    dtypes: dict[str, str] = {}
+
+    def note_storage(key: str, dtype: str) -> Storage:
+        dtypes[key] = dtype
+        return Storage(b"", dtype)
+
+    unpickle(stream, _Survey(builders).resolve, lambda saved: _storage(saved, note_storage))
+    storages = {key: _read_storage(stream, dtypes[key]) for key in unpickle(stream, plain)}
+    end = stream.tell()
+    stream.seek(start)
+    result = _read_object(stream, builders, lambda key, _: storages[key])
+    stream.seek(end)
+    return result
+
+
+def read_tar(stream: IO[bytes], builders: Builders) -> Any:
+    """The first layout, which early pretrained ResNets still have."""
+    names = TorchNames(builders)
+    with tarfile.open(fileobj=stream, mode="r:") as archive:
+        members = {name: archive.extractfile(name) for name in archive.getnames()}
+        storages, tensors, pickled = (members.get(n) for n in ("storages", "tensors", "pickle"))
+        if storages is None or tensors is None or pickled is None:
+            raise CheckpointError("it is a tar archive, but not a complete checkpoint")
+        objects: dict[int, Any] = {}
+        for _ in range(unpickle(storages, names.resolve)):
+            key, _, kind = unpickle(storages, names.resolve)
+            objects[key] = _read_storage(storages, kind.dtype)
+        for key, whole, offset, count in unpickle(storages, names.resolve):
+            objects[key] = _part(objects[whole], offset, count)
+        for _ in range(unpickle(tensors, names.resolve)):
+            key, storage_key, _ = unpickle(tensors, names.resolve)
+            (rank,) = struct.unpack("<i4x", tensors.read(8))
+            numbers = struct.unpack(f"<{2 * rank + 1}q", _read_exactly(tensors, 16 * rank + 8))
+            shape, strides, storage = numbers[:rank], numbers[rank:-1], objects[storage_key]
+            objects[key] = names.tensor(storage, numbers[-1], shape, strides, storage.dtype)
+
+        def persistent(saved: Any) -> Any:
+            if isinstance(saved, tuple):
+                raise whole_model_error()
+            return objects[int(saved)]
+
+        return unpickle(pickled, names.resolve, persistent)
+
+
+class _Survey(TorchNames):
+    """Walks an object before its storages have been read."""
+
+    def resolve(self, module: str, name: str) -> Global:
+        found = super().resolve(module, name)
+        if module.split(".")[0] != "torch" or found.call is None:
+            return found
+        return Global(found.value, lambda *_: [], list, lambda made, _: made)
+
+
+def _read_object(stream: IO[bytes], builders: Builders, find: Callable[[str, str], Storage]) -> Any:
+    return unpickle(stream, TorchNames(builders).resolve, lambda saved: _storage(saved, find))
+
+
+def _storage(saved: Any, find: Callable[[str, str], Storage]) -> Storage:
+    if saved[0] == "module":
+        raise whole_model_error()
+    _, kind, key, _, _, *view = saved
+    storage = find(key, kind.dtype)
+    return _part(storage, *view[0][1:]) if view and view[0] else storage
+
+
+def _part(storage: Storage, offset: int, count: int) -> Storage:
+    width = STORED_AS[storage.dtype].itemsize
+    return Storage(storage.data[offset * width : (offset + count) * width], storage.dtype)
+
+
+def _read_storage(stream: IO[bytes], dtype: str) -> Storage:
+    (count,) = struct.unpack("<Q", _read_exactly(stream, 8))
+    return Storage(_read_exactly(stream, count * STORED_AS[dtype].itemsize), dtype)
+
+
+def _read_exactly(stream: IO[bytes], size: int) -> bytes:
+    position = stream.tell()
+    if not 0 <= size <= stream.seek(0, io.SEEK_END) - position:
+        raise EOFError("the data ends early")
+    stream.seek(position)
+    return stream.read(size)
