@@ -100,9 +100,8 @@ class Cell(nn.Cell):
         self, name_prefix: str = "", expand: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         pairs = self._every_named_parameter if expand else self._own_named_parameters
-        if name_prefix:
-            return iter([(name_prefix + "." + name, parameter) for name, parameter in pairs])
-        return iter(pairs)
+        prefix = name_prefix + "." if name_prefix else ""
+        return iter([(prefix + name, parameter) for name, parameter in pairs])
 
     @compile_time_property
     def _every_named_parameter(self) -> tuple[tuple[str, Parameter], ...]:
@@ -289,6 +288,9 @@ def adopt(child: nn.Cell, name: str | None = None) -> None:
     for _, part in walk(child):
         if "training" not in part.get_flags():
             part.add_flags(training=True)
+        # `layer.bias = None` leaves a None among a native layer's parameters.
+        for key in [key for key, value in part._params.items() if value is None]:
+            part.__dict__[key] = part._params.pop(key)
     for path, parameter in _named_state(child, name or ""):
         if name is None:
             ensure_unique_name(parameter)

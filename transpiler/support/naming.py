@@ -90,5 +90,6 @@ def claim_name(parameter: Parameter, name: str) -> None:
 
 def ensure_unique_name(parameter: Parameter) -> None:
     """Keep a parameter's name unless another parameter has claimed it."""
-    if _owners.get(parameter.name) is not parameter:
-        claim_name(parameter, parameter.name.partition("#")[0])
+    name = parameter.name
+    if _owners.get(name) is not parameter:
+        claim_name(parameter, name.partition("#")[0])

@@ -15,15 +15,20 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
         return tensor
     with ms._no_grad():
         values = values.astype(tensor.dtype)
-        if not _assign(tensor, values):
-            tensor[...] = values
+        if tensor.dtype == ms.bfloat16:  # It has no kernel for the other two ways.
+            tensor.copy_(values)
+        elif not _assign(tensor, values):
+            # `[...]` would swap the memory of a view that covers its whole base.
+            tensor[slice(None) if tensor.ndim else ...] = values
     return tensor
 
 
 def own_memory(parameter: Parameter) -> None:
     """Copy a parameter that was made from a view, so that it can be assigned to."""
+    if parameter.size == 0 or parameter.dtype == ms.bfloat16:
+        return
     with ms._no_grad():
-        if parameter.size and not _assign(parameter, parameter):
+        if not _assign(parameter, parameter):
             parameter.assign_value(Tensor(parameter.asnumpy().copy(), parameter.dtype))
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import mindspore as ms
 from mindspore import Parameter, Tensor, nn
 
 from ..cell import walk
+from ..overwriting import overwrite
 
 __all__ = [
     "cast_weights",
@@ -22,6 +23,7 @@ __all__ = [
     "new_buffer",
     "set_submodule",
     "set_trainable",
+    "vector_to_parameters",
     "without_cell",
 ]
 
@@ -31,7 +33,7 @@ def named_children(cell: Any) -> Iterator[tuple[str, nn.Cell]]:
     if isinstance(cell, tuple):  # A ModuleList, as a graph sees it.
         return iter([(str(i), child) for i, child in enumerate(cell) if child is not None])
     if hasattr(cell, "_distinct_named_children"):
-        return iter(cell._distinct_named_children)
+        return iter(list(cell._distinct_named_children))
     return iter(list(cell._cells.items()))
 
 
@@ -42,7 +44,7 @@ def children(cell: nn.Cell) -> Iterator[nn.Cell]:
 def modules(cell: nn.Cell) -> Iterator[nn.Cell]:
     """The cell and every cell under it, each once."""
     if hasattr(cell, "_every_cell"):
-        return iter(cell._every_cell)
+        return iter(list(cell._every_cell))
     return iter([part for _, part in cell.cells_and_names()])
 
 
@@ -114,6 +116,14 @@ def cast_weights(cell: nn.Cell, target: Any = None, dtype: Any = None) -> nn.Cel
                     else:
                         members[name] = weight.astype(dtype)
     return cell
+
+
+def vector_to_parameters(vec: Tensor, parameters: Iterable[Parameter]) -> None:
+    """Fill the parameters, one after another, from a flat tensor."""
+    start = 0
+    for parameter in parameters:
+        overwrite(parameter, vec[start : start + parameter.size].reshape(parameter.shape))
+        start += parameter.size
 
 
 def new_buffer(data: Tensor, persistent: bool = True) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import mindspore as ms
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, ops
 
 from .. import init
 from ..cell import Cell
@@ -132,10 +132,6 @@ class SyncBatchNorm(BatchNorm):
     ) -> None:
         super().__init__(num_features, eps, momentum, affine, track_running_stats, dtype=dtype)
         self.process_group = process_group
-
-    @classmethod
-    def convert_sync_batchnorm(cls, module: nn.Cell, process_group: Any = None) -> nn.Cell:
-        return module
 
 
 class InstanceNorm(NormBase):

@@ -21,7 +21,7 @@ class _CellSequence(Cell):
         return len(self._cells)
 
     def __iter__(self) -> Iterator[nn.Cell]:
-        return iter(self._cells.values())
+        return iter(list(self._cells.values()))
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
@@ -137,7 +137,7 @@ class ModuleDict(Cell):
         return len(self._cells)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._cells)
+        return iter(list(self._cells))
 
     def __contains__(self, key: str) -> bool:
         return key in self._cells

@@ -54,7 +54,7 @@ class ParameterList(_ParameterHolder):
             self.extend(values)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._entries.values())
+        return iter(list(self._entries.values()))
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):

@@ -12,27 +12,50 @@ from typing import Any
 from mindspore import Parameter, Tensor, nn, ops
 
 from .. import init
-from ..cell import adopt, make_buffer
+from ..cell import Cell, adopt, make_buffer
 from ..training.engine import compiling
+from .containers import ModuleDict
 from .convolution import ConvTransposeNd
 
-__all__ = ["remove_spectral_norm", "remove_weight_norm", "spectral_norm", "weight_norm"]
+__all__ = [
+    "parametrized_weight_norm",
+    "remove_spectral_norm",
+    "remove_weight_norm",
+    "spectral_norm",
+    "weight_norm",
+]
 
 
 def weight_norm(module: nn.Cell, name: str = "weight", dim: int | None = 0) -> nn.Cell:
     """Replace a weight by its length, `weight_g`, and its direction, `weight_v`."""
-    weight = _take_parameter(module, name)
-    # In PyTorch -1 means the whole tensor here, not the last axis.
-    whole = dim is None or dim == -1
-    axes = tuple(axis for axis in range(weight.ndim) if whole or axis != dim % weight.ndim)
+    length, direction, axes = _split(_take_parameter(module, name), dim)
+    module.insert_param_to_cell(name + "_g", length)
+    module.insert_param_to_cell(name + "_v", direction)
 
     def normalized(self: nn.Cell) -> Tensor:
-        direction = getattr(self, name + "_v")
-        return direction * (getattr(self, name + "_g") / _length(direction, axes))
+        return _join(getattr(self, name + "_g"), getattr(self, name + "_v"), axes)
 
-    length = _length(weight.data, axes)
-    module.insert_param_to_cell(name + "_g", Parameter(length.reshape(()) if whole else length))
-    module.insert_param_to_cell(name + "_v", Parameter(weight))
+    return _derive(module, name, normalized)
+
+
+def parametrized_weight_norm(module: nn.Cell, name: str = "weight", dim: int | None = 0) -> nn.Cell:
+    """`weight_norm` under its newer keys, `parametrizations.weight.original0` and `original1`."""
+    parts = Cell()
+    parts.original0, parts.original1, axes = _split(_take_parameter(module, name), dim)
+    if not hasattr(module, "parametrizations"):
+        module.parametrizations = ModuleDict()
+    module.parametrizations[name] = parts
+
+    def normalized(self: nn.Cell) -> Tensor:
+        held = self.parametrizations[name]
+        return _join(held.original0, held.original1, axes)
+
+    def accept_older_keys(_cell: nn.Cell, state: dict[str, Any], prefix: str, *_: Any) -> None:
+        for number, key in enumerate((f"{prefix}{name}_g", f"{prefix}{name}_v")):
+            if key in state:
+                state[f"{prefix}parametrizations.{name}.original{number}"] = state.pop(key)
+
+    module.register_load_state_dict_pre_hook(accept_older_keys)
     return _derive(module, name, normalized)
 
 
@@ -114,6 +137,19 @@ def _make_plain(module: nn.Cell, name: str, suffixes: tuple[str, ...]) -> nn.Cel
     module.insert_param_to_cell(name, weight)
     adopt(module)
     return module
+
+
+def _split(weight: Parameter, dim: int | None) -> tuple[Parameter, Parameter, tuple[int, ...]]:
+    """A weight's length and direction, and the axes that the length is taken over."""
+    # In PyTorch -1 means the whole tensor here, not the last axis.
+    whole = dim is None or dim == -1
+    axes = tuple(axis for axis in range(weight.ndim) if whole or axis != dim % weight.ndim)
+    length = _length(weight.data, axes)
+    return Parameter(length.reshape(()) if whole else length), Parameter(weight), axes
+
+
+def _join(length: Tensor, direction: Tensor, axes: tuple[int, ...]) -> Tensor:
+    return direction * (length / _length(direction, axes))
 
 
 def _length(tensor: Tensor, axes: tuple[int, ...]) -> Tensor:
