@@ -1,0 +1,96 @@
+"""Arithmetic that accepts complex tensors as well as real ones.
+
+MindSpore does not mix the two in one operator, and has no gradient for a complex product.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+from mindspore import ops
+
+from .arguments import as_floating
+
+__all__ = [
+    "absolute",
+    "add",
+    "angle",
+    "imaginary_part",
+    "make_complex",
+    "multiply",
+    "real_part",
+    "view_as_complex",
+    "view_as_real",
+]
+
+
+def is_complex(value: Any) -> bool:
+    if isinstance(value, ms.Tensor):
+        return value.dtype in (ms.complex64, ms.complex128)
+    return not isinstance(value, (bool, int, float)) and isinstance(value, complex)
+
+
+def make_complex(real: ms.Tensor, imag: ms.Tensor) -> ms.Tensor:
+    # The kernel neither broadcasts nor promotes.
+    return ops.Complex()(real + ops.zeros_like(imag), imag + ops.zeros_like(real))
+
+
+def real_part(value: Any) -> Any:
+    if not is_complex(value):
+        return value
+    return ops.real(value) if isinstance(value, ms.Tensor) else value.real
+
+
+def imaginary_part(value: Any) -> Any:
+    if isinstance(value, ms.Tensor):
+        return ops.imag(value) if is_complex(value) else ops.zeros_like(value)
+    return value.imag if is_complex(value) else 0
+
+
+def view_as_complex(pairs: ms.Tensor) -> ms.Tensor:
+    return ops.Complex()(pairs[..., 0], pairs[..., 1])
+
+
+def view_as_real(x: ms.Tensor) -> ms.Tensor:
+    return ops.stack((ops.real(x), ops.imag(x)), -1)
+
+
+def absolute(x: ms.Tensor) -> ms.Tensor:
+    """The magnitude as a real tensor, where `ops.abs` would keep a complex dtype."""
+    return ops.ComplexAbs()(x) if is_complex(x) else ops.abs(x)
+
+
+def squared_magnitude(x: ms.Tensor) -> ms.Tensor:
+    if is_complex(x):
+        return ops.square(ops.real(x)) + ops.square(ops.imag(x))
+    return ops.square(x)
+
+
+def angle(x: ms.Tensor) -> ms.Tensor:
+    x = as_floating(x)
+    real, imag = real_part(x), imaginary_part(x)
+    # Moving the origin along the real axis keeps its angle, and keeps NaN out of its gradient.
+    origin = (real == 0) & (imag == 0)
+    return ops.where(origin, 0, ops.atan2(imag, ops.where(origin, 1, real)))
+
+
+def add(a: Any, b: Any) -> ms.Tensor:
+    """`a + b`, also for two masks, which GRAPH mode cannot add."""
+    if is_complex(a) or is_complex(b):
+        return make_complex(real_part(a) + real_part(b), imaginary_part(a) + imaginary_part(b))
+    return a | b if _is_mask(a) and _is_mask(b) else a + b
+
+
+def _is_mask(value: Any) -> bool:
+    return value.dtype == ms.bool_ if isinstance(value, ms.Tensor) else isinstance(value, bool)
+
+
+def multiply(a: Any, b: Any) -> Any:
+    if not (isinstance(a, ms.Tensor) or isinstance(b, ms.Tensor)):
+        return a * b
+    if not (is_complex(a) or is_complex(b)):
+        return a * b
+    a_real, a_imag = real_part(a), imaginary_part(a)
+    b_real, b_imag = real_part(b), imaginary_part(b)
+    return make_complex(a_real * b_real - a_imag * b_imag, a_real * b_imag + a_imag * b_real)
