@@ -1,0 +1,174 @@
+"""Scaled dot-product attention, with one head or several."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, ops
+
+from .dropout import dropout
+
+__all__ = ["causal_mask", "multi_head_attention", "scaled_dot_product_attention"]
+
+_BLOCKED = float("-inf")
+
+
+def causal_mask(size: int, dtype: Any = None) -> Tensor:
+    """A square mask to add to scores: -inf where a position would see a later one."""
+    zeros = ops.zeros((size, size), ms.float32 if dtype is None else dtype)
+    return ops.masked_fill(zeros, _is_later(size, size), _BLOCKED)
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """A boolean mask is True where attention is allowed; any other is added to the scores."""
+    if enable_gqa:
+        key, value = _share_heads(key, query.shape[-3]), _share_heads(value, query.shape[-3])
+    scores = _scores(query, key, scale)
+    if is_causal:
+        scores = ops.masked_fill(scores, _is_later(query.shape[-2], key.shape[-2]), _BLOCKED)
+    if attn_mask is None:
+        weights = ops.softmax(scores)
+    else:
+        mask = ops.logical_not(attn_mask) if attn_mask.dtype == ms.bool_ else attn_mask
+        weights = _softmax_or_zero(scores + additive_mask(mask, scores.dtype))
+    return ops.matmul(dropout(weights, dropout_p), value)
+
+
+def multi_head_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    num_heads: int,
+    in_proj_weight: Tensor | None,
+    in_proj_bias: Tensor | None,
+    bias_k: Tensor | None,
+    bias_v: Tensor | None,
+    add_zero_attn: bool,
+    dropout_p: float,
+    out_proj_weight: Tensor,
+    out_proj_bias: Tensor | None,
+    training: bool = True,
+    key_padding_mask: Tensor | None = None,
+    need_weights: bool = True,
+    attn_mask: Tensor | None = None,
+    use_separate_proj_weight: bool = False,
+    q_proj_weight: Tensor | None = None,
+    k_proj_weight: Tensor | None = None,
+    v_proj_weight: Tensor | None = None,
+    static_k: Tensor | None = None,
+    static_v: Tensor | None = None,
+    average_attn_weights: bool = True,
+    is_causal: bool = False,
+    batch_first: bool = False,
+) -> tuple[Tensor, Tensor | None]:
+    """The output and the attention weights. A boolean mask is True where attention is barred."""
+    if is_causal and attn_mask is None:
+        raise ValueError("is_causal only describes attn_mask, which is missing")
+    separate = (q_proj_weight, k_proj_weight, v_proj_weight)
+    matrices = separate if use_separate_proj_weight else ops.chunk(in_proj_weight, 3)
+    biases = (None, None, None) if in_proj_bias is None else ops.chunk(in_proj_bias, 3)
+    q, k, v = [
+        _split_heads(ops.dense(_batch_major(source, batch_first), matrix, bias), num_heads)
+        for source, matrix, bias in zip((query, key, value), matrices, biases)
+    ]
+    k = _memory(k, bias_k, static_k, add_zero_attn)
+    v = _memory(v, bias_v, static_v, add_zero_attn)
+
+    scores = _scores(q, k, None)
+    if is_causal and key_padding_mask is None and not need_weights:
+        attn_mask = _is_later(q.shape[2], k.shape[2])
+    mask = _merge_masks(attn_mask, key_padding_mask, scores)
+    if mask is None:
+        weights = ops.softmax(scores)
+    else:
+        weights = ops.softmax(scores + mask) if need_weights else _softmax_or_zero(scores + mask)
+    weights = dropout(weights, dropout_p, training)
+
+    mixed = ops.matmul(weights, v).swapaxes(1, 2).reshape(q.shape[0], q.shape[2], -1)
+    output = ops.dense(mixed, out_proj_weight, out_proj_bias)
+    if query.ndim == 2:
+        output, weights = output.squeeze(0), weights.squeeze(0)
+    elif not batch_first:
+        output = output.swapaxes(0, 1)
+    if not need_weights:
+        return output, None
+    return output, weights.mean(-3) if average_attn_weights else weights
+
+
+def _is_later(queries: int, keys: int) -> Tensor:
+    return ops.arange(keys) > ops.arange(queries).expand_dims(1)
+
+
+def _scores(query: Tensor, key: Tensor, scale: float | None) -> Tensor:
+    factor = query.shape[-1] ** -0.5 if scale is None else scale
+    return ops.matmul(query * factor, key.swapaxes(-1, -2))
+
+
+def additive_mask(mask: Tensor, dtype: Any) -> Tensor:
+    if mask.dtype == ms.bool_:
+        return ops.masked_fill(ops.zeros(mask.shape, dtype), mask, _BLOCKED)
+    return mask.astype(dtype)
+
+
+def _softmax_or_zero(scores: Tensor) -> Tensor:
+    """A query that may see no key gets weights of zero, where softmax gives NaN."""
+    blind = (scores == _BLOCKED).all(-1, True)
+    return ops.masked_fill(ops.softmax(ops.masked_fill(scores, blind, 0.0)), blind, 0.0)
+
+
+def _share_heads(states: Tensor, heads: int) -> Tensor:
+    """Repeat each key or value head for the group of query heads that shares it."""
+    return ops.gather(states, ops.arange(heads) // (heads // states.shape[-3]), states.ndim - 3)
+
+
+def _batch_major(states: Tensor, batch_first: bool) -> Tensor:
+    if states.ndim == 2:
+        return states.expand_dims(0)
+    return states if batch_first else states.swapaxes(0, 1)
+
+
+def _split_heads(states: Tensor, heads: int) -> Tensor:
+    """From (batch, length, width) to (batch, heads, length, width / heads)."""
+    return states.reshape(states.shape[0], states.shape[1], heads, -1).swapaxes(1, 2)
+
+
+def _memory(states: Tensor, bias: Tensor | None, static: Tensor | None, add_zero: bool) -> Tensor:
+    """The keys or values to attend to, with the learned and the zero position at their end."""
+    batch, heads, _, width = states.shape
+    if static is not None:
+        states = static.reshape(batch, heads, -1, width)
+    if bias is not None:
+        learned = ops.broadcast_to(bias.reshape(1, heads, 1, width), (batch, heads, 1, width))
+        states = ops.cat((states, learned), 2)
+    return ops.pad(states, (0, 0, 0, 1)) if add_zero else states
+
+
+def _merge_masks(attn_mask: Tensor | None, padding: Tensor | None, scores: Tensor) -> Tensor | None:
+    """One mask to add to `scores`."""
+    batch, heads, queries, _ = scores.shape
+    merged = None
+    if attn_mask is not None:
+        merged = _fit_keys(attn_mask, scores)
+        if attn_mask.ndim == 3:
+            merged = merged.reshape(batch, heads, queries, -1)
+    if padding is not None:
+        by_key = _fit_keys(padding, scores).reshape(batch, 1, 1, -1)
+        merged = by_key if merged is None else merged + by_key
+    return merged
+
+
+def _fit_keys(mask: Tensor, scores: Tensor) -> Tensor:
+    """An additive mask that leaves open the positions that `_memory` appended."""
+    additive = additive_mask(mask, scores.dtype)
+    appended = scores.shape[-1] - mask.shape[-1]
+    return ops.pad(additive, (0, appended)) if appended > 0 else additive

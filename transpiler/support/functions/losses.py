@@ -1,0 +1,220 @@
+"""Losses that compare a prediction with its target, and the reductions that all losses share."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, ops
+
+__all__ = [
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "ctc_loss",
+    "gaussian_nll_loss",
+    "kl_div",
+    "legacy_reduction",
+    "nll_loss",
+    "poisson_nll_loss",
+    "reduce_loss",
+    "smooth_l1_loss",
+    "weighted_l1_loss",
+    "weighted_mse_loss",
+]
+
+
+def legacy_reduction(size_average: Any = None, reduce: Any = None, reduction: str = "mean") -> str:
+    """The reduction that the older `size_average` and `reduce` flags ask for, if one is given."""
+    if size_average is None and reduce is None:
+        return "mean" if reduction == "elementwise_mean" else reduction
+    if reduce is not None and not reduce:
+        return "none"
+    return "mean" if size_average is None or size_average else "sum"
+
+
+def reduce_loss(loss: Tensor, reduction: str = "mean") -> Tensor:
+    if reduction == "mean":
+        return loss.mean()
+    if reduction == "sum":
+        return loss.sum()
+    if reduction != "none":
+        raise ValueError(f"'{reduction}' is not a reduction")
+    return loss
+
+
+def weighted_l1_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
+) -> Tensor:
+    return _weighted(ops.abs(input - target), weight, reduction)
+
+
+def weighted_mse_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
+) -> Tensor:
+    return _weighted(ops.square(input - target), weight, reduction)
+
+
+def smooth_l1_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", beta: float = 1.0
+) -> Tensor:
+    """Built on the Huber loss, because `ops.smooth_l1_loss` does not broadcast."""
+    if beta == 0:
+        return ops.l1_loss(input, target, reduction)
+    return ops.huber_loss(input, target, reduction, float(beta)) / beta
+
+
+def cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """`ops.cross_entropy`, except that a class masked with -inf does not make the loss NaN."""
+    if target.ndim == input.ndim or label_smoothing > 0:
+        smoothing = float(label_smoothing)
+        return ops.cross_entropy(input, target, weight, int(ignore_index), reduction, smoothing)
+    log_probs = ops.log_softmax(input, min(input.ndim - 1, 1))
+    return nll_loss(log_probs, target, weight, ignore_index, reduction)
+
+
+def nll_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+) -> Tensor:
+    """Reads only the target's column, where `ops.nll_loss` also sums all the others."""
+    axis = min(input.ndim - 1, 1)
+    ignored = target == ignore_index
+    classes = ops.masked_fill(target.astype(ms.int64), ignored, 0)
+    picked = ops.gather_elements(input, axis, classes.expand_dims(axis)).squeeze(axis)
+    scale = ops.logical_not(ignored).astype(input.dtype)
+    if weight is not None:
+        scale = scale * ops.gather(weight, classes, 0)
+    loss = ops.masked_fill(-picked, ignored, 0.0) * scale
+    return loss.sum() / scale.sum() if reduction == "mean" else reduce_loss(loss, reduction)
+
+
+def binary_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
+) -> Tensor:
+    """The loss with each logarithm held above -100, and with a `weight` that broadcasts.
+
+    MindSpore's kernel caps the loss at 27.6, so it only supplies the gradient.
+    """
+    log_true = ops.clamp(ops.log(input), min=-100.0)
+    log_false = ops.clamp(ops.log1p(-input), min=-100.0)
+    value = ops.stop_gradient((target - 1) * log_false - target * log_true)
+    kernel = ops.binary_cross_entropy(input, target, reduction="none")
+    loss = value + (kernel - ops.stop_gradient(kernel))
+    return reduce_loss(loss if weight is None else loss * weight, reduction)
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    pos_weight: Tensor | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """The kernel takes neither float64 nor weights that are integers or booleans."""
+    if_true = target * ops.softplus(-input)
+    if pos_weight is not None:
+        if_true = if_true * pos_weight.astype(if_true.dtype)
+    loss = if_true + (1 - target) * ops.softplus(input)
+    return reduce_loss(loss if weight is None else loss * weight.astype(loss.dtype), reduction)
+
+
+def kl_div(
+    input: Tensor, target: Tensor, reduction: str = "mean", log_target: bool = False
+) -> Tensor:
+    """`ops.kl_div` gives `target` no gradient."""
+    if log_target:
+        loss = ops.exp(target) * (target - input)
+    else:
+        loss = target * (ops.log(ops.masked_fill(target, target == 0, 1.0)) - input)
+    if reduction == "batchmean":
+        return loss.sum() / (input.shape[0] if input.ndim else 1)
+    return reduce_loss(loss, reduction)
+
+
+def poisson_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    eps: float = 1e-8,
+    reduction: str = "mean",
+) -> Tensor:
+    loss = ops.exp(input) - target * input if log_input else input - target * ops.log(input + eps)
+    if full:
+        count = ops.clamp(target.astype(loss.dtype), min=1.0)
+        stirling = count * (ops.log(count) - 1) + ops.log(2 * math.pi * count) / 2
+        loss = loss + stirling * (target > 1)
+    return reduce_loss(loss, reduction)
+
+
+def gaussian_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    var: Any,
+    full: bool = False,
+    eps: float = 1e-6,
+    reduction: str = "mean",
+) -> Tensor:
+    if not isinstance(var, Tensor):
+        var = ops.ones_like(input) * var
+    elif var.shape == input.shape[:-1]:
+        var = var.expand_dims(-1)
+    # The floor changes the value, but lets the gradient through.
+    var = var + ops.stop_gradient(ops.relu(eps - var))
+    loss = (ops.log(var) + ops.square(input - target) / var) / 2
+    return reduce_loss(loss + math.log(2 * math.pi) / 2 if full else loss, reduction)
+
+
+def ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Any,
+    target_lengths: Any,
+    blank: int = 0,
+    reduction: str = "mean",
+    zero_infinity: bool = False,
+) -> Tensor:
+    """The CTC loss, for targets that are padded or laid end to end."""
+    batched = log_probs.ndim == 3
+    steps, lengths = _as_lengths(input_lengths), _as_lengths(target_lengths)
+    if targets.ndim == 1:
+        targets = _split_targets(targets, lengths)
+    scores = log_probs if batched else log_probs.expand_dims(1)
+    labels = targets.astype(ms.int64)
+    loss = ops.ctc_loss(scores, labels, steps, lengths, blank, "none", zero_infinity)[0]
+    if reduction == "mean":
+        loss = loss / ops.clamp(lengths, min=1).astype(loss.dtype)
+    return reduce_loss(loss if batched else loss.squeeze(0), reduction)
+
+
+def _weighted(loss: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
+    if weight is None:
+        return reduce_loss(loss, reduction)
+    if reduction == "mean":
+        return (loss * weight).sum() / weight.sum()
+    return reduce_loss(loss * weight, reduction)
+
+
+def _as_lengths(lengths: Any) -> Tensor:
+    tensor = lengths if isinstance(lengths, Tensor) else Tensor(lengths)
+    return tensor.astype(ms.int64).reshape(-1)
+
+
+def _split_targets(joined: Tensor, lengths: Tensor) -> Tensor:
+    """One row for each target. Past its length a row holds labels that the loss never reads."""
+    total = joined.shape[0]
+    starts = ops.cumsum(lengths, 0) - lengths
+    positions = starts.expand_dims(1) + ops.arange(total)
+    return ops.gather(joined, ops.clamp(positions, max=total - 1), 0)

@@ -1,0 +1,112 @@
+"""Losses that push scores or distances apart by a margin."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, ops
+
+from .losses import binary_cross_entropy_with_logits, reduce_loss
+from .similarity import pairwise_distance
+
+__all__ = [
+    "cosine_embedding_loss",
+    "hinge_embedding_loss",
+    "margin_ranking_loss",
+    "multi_margin_loss",
+    "multilabel_margin_loss",
+    "multilabel_soft_margin_loss",
+    "soft_margin_loss",
+    "triplet_margin_loss",
+]
+
+
+def margin_ranking_loss(
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, reduction: str = "mean"
+) -> Tensor:
+    return reduce_loss(_hinge(margin - target * (input1 - input2)), reduction)
+
+
+def hinge_embedding_loss(
+    input: Tensor, target: Tensor, margin: float = 1.0, reduction: str = "mean"
+) -> Tensor:
+    loss = input * (target != -1) + _hinge(margin - input) * (target != 1)
+    return reduce_loss(loss, reduction)
+
+
+def cosine_embedding_loss(
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, reduction: str = "mean"
+) -> Tensor:
+    squares = (ops.square(input1).sum(-1) + 1e-12) * (ops.square(input2).sum(-1) + 1e-12)
+    cosine = (input1 * input2).sum(-1) / ops.sqrt(squares)
+    loss = (1 - cosine) * (target == 1) + _hinge(cosine - margin) * (target == -1)
+    return reduce_loss(loss, reduction)
+
+
+def soft_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
+    return reduce_loss(ops.softplus(-input * target), reduction)
+
+
+def multilabel_soft_margin_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
+) -> Tensor:
+    loss = binary_cross_entropy_with_logits(input, target, weight, reduction="none")
+    return reduce_loss(loss.mean(-1), reduction)
+
+
+def multi_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    labels = target.reshape(input.shape[:-1])
+    correct = ops.one_hot(labels, input.shape[-1]).astype(input.dtype)
+    shortfall = ops.relu(margin - (input * correct).sum(-1, keepdims=True) + input)
+    loss = (shortfall**p * (1 - correct)).mean(-1)
+    if weight is not None:
+        loss = loss * ops.gather(weight, labels, 0)
+    return reduce_loss(loss.reshape(target.shape), reduction)
+
+
+def multilabel_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
+    """Each row of `target` lists the correct classes, up to its first negative entry."""
+    classes = input.shape[-1]
+    listed = (ops.cumsum((target < 0).astype(ms.int32), -1) == 0).astype(input.dtype)
+    choices = ops.one_hot(ops.clamp(target, min=0), classes).astype(input.dtype)
+    counts = (choices * listed.expand_dims(-1)).sum(-2)
+    shortfall = ops.relu(1 - input.expand_dims(-1) + input.expand_dims(-2))
+    pairs = counts.expand_dims(-1) * (counts == 0).expand_dims(-2)
+    return reduce_loss((shortfall * pairs).sum((-2, -1)) / classes, reduction)
+
+
+def triplet_margin_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2,
+    eps: float = 1e-6,
+    swap: bool = False,
+    reduction: str = "mean",
+    distance_function: Any = None,
+) -> Tensor:
+    """Distances are `p`-norms, unless there is a `distance_function`."""
+
+    def distance(first: Tensor, second: Tensor) -> Tensor:
+        if distance_function is None:
+            return pairwise_distance(first, second, p, eps)
+        return distance_function(first, second)
+
+    near, far = distance(anchor, positive), distance(anchor, negative)
+    if swap:
+        far = ops.minimum(far, distance(positive, negative))
+    return reduce_loss(_hinge(margin + near - far), reduction)
+
+
+def _hinge(violation: Tensor) -> Tensor:
+    """Unlike `ops.relu`, this has a gradient at 0, so that tied scores move apart."""
+    return ops.masked_fill(violation, violation < 0, 0.0)
