@@ -16,17 +16,31 @@ __all__ = ["arange", "as_tensor", "full", "inclusive_range", "linspace", "tensor
 
 def tensor(data: Any, dtype: Any = None) -> ms.Tensor:
     """A copy of `data`, outside the gradient computation."""
+    return _copied(data, dtype)
+
+
+# A graph cannot recurse into a function that has defaults.
+def _copied(data: Any, dtype: Any) -> ms.Tensor:
     if isinstance(data, ms.Tensor):
         return ops.stop_gradient(ops.deepcopy(as_tensor(data, dtype)))
-    if isinstance(data, (list, tuple)) and _holds_tensors(data):
-        # A tensor inside a list counts as a number, whatever its rank.
-        rows = [tensor(row, dtype) for row in data]
-        rows = [
-            row.reshape(()) if isinstance(item, ms.Tensor) else row for item, row in zip(data, rows)
-        ]
+    if isinstance(data, (bool, int, float)):
+        if ops.isconstant(data):
+            return ms.tensor(data, dtype)
+        # `ms.tensor` of a number that a graph computes would spoil the gradients around it.
+        kind = (
+            ms.bool_
+            if isinstance(data, bool)
+            else ms.int64
+            if isinstance(data, int)
+            else ms.float32
+        )
+        return ops.scalar_to_tensor(data, kind if dtype is None else dtype)
+    if isinstance(data, (list, tuple)) and (_holds_tensors(data) or not ops.isconstant(data)):
+        rows = []
+        for item in data:
+            # A tensor inside a list counts as a number, whatever its rank.
+            rows.append(_copied(item.reshape(()) if isinstance(item, ms.Tensor) else item, dtype))
         return stack(rows)
-    if isinstance(data, (bool, int, float)) and dtype is not None:
-        return ms.tensor(data, dtype)
     return _from_host(data, dtype)
 
 
@@ -36,7 +50,7 @@ def _holds_tensors(data: Any) -> bool:
     return isinstance(data, ms.Tensor)
 
 
-@ms.constexpr(reuse_result=False, check=False)
+@ms.constexpr(reuse_result=False)
 def _from_host(data: Any, dtype: Any) -> ms.Tensor:
     array = np.array(data)
     if dtype is None and not _holds_doubles(data):
@@ -77,24 +91,33 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None) ->
     start, end, step = _number(start), _number(end), _number(step)
     if isinstance(start, int) and isinstance(end, int) and isinstance(step, int):
         return ops.arange(start, end, step, dtype=dtype)
-    return _steps(start, end, step, ms.float32 if dtype is None else dtype)
+    return _stepped(start, end, step, False, dtype)
+
+
+def inclusive_range(start: Any, end: Any, step: Any = 1, dtype: Any = None) -> ms.Tensor:
+    return _stepped(_number(start), _number(end), _number(step), True, dtype)
+
+
+def linspace(start: Any, end: Any, steps: Any, dtype: Any = None, base: Any = None) -> ms.Tensor:
+    """Ends exactly on `end`, which `ops.linspace` can miss. With a `base`, these are exponents."""
+    start, end, steps = _number(start), _number(end), _number(steps)
+    if ops.isconstant((start, end, steps)):
+        return _spaced(start, end, steps, base, dtype)
+    values = ops.linspace(tensor(start, ms.float32), tensor(end, ms.float32), steps)
+    return as_tensor(values if base is None else base**values, dtype)
+
+
+# A graph would do this arithmetic in single precision.
+@ms.constexpr(reuse_result=False)
+def _stepped(start: float, end: float, step: float, inclusive: bool, dtype: Any) -> ms.Tensor:
+    steps = (end - start) / step
+    count = math.floor(steps) + 1 if inclusive else math.ceil(steps)
+    return ms.Tensor(start + step * np.arange(count), ms.float32 if dtype is None else dtype)
 
 
 @ms.constexpr(reuse_result=False)
-def _steps(start: float, end: float, step: float, dtype: Any) -> ms.Tensor:
-    return ms.Tensor(start + step * np.arange(math.ceil((end - start) / step)), dtype)
-
-
-@ms.constexpr(reuse_result=False)
-def inclusive_range(start: float, end: float, step: float = 1, dtype: Any = None) -> ms.Tensor:
-    values = start + step * np.arange(math.floor((end - start) / step) + 1)
-    return ms.Tensor(values, ms.float32 if dtype is None else dtype)
-
-
-@ms.constexpr(reuse_result=False, check=False)
-def linspace(start: Any, end: Any, steps: int, dtype: Any = None, base: Any = None) -> ms.Tensor:
-    """Evenly spaced values, rounded once to `dtype`. With a `base`, they are its exponents."""
-    values = np.linspace(_number(start), _number(end), _number(steps))
-    if base is not None:
-        values = base**values
-    return ms.Tensor(values, ms.float32 if dtype is None else dtype)
+def _spaced(start: float, end: float, count: int, base: float | None, dtype: Any) -> ms.Tensor:
+    values = np.linspace(start, end, count)
+    return ms.Tensor(
+        values if base is None else base**values, ms.float32 if dtype is None else dtype
+    )

@@ -90,15 +90,16 @@ def random_like(
         elif input.is_floating_point():
             high = int(2 / finfo(input.dtype).eps)
         else:
-            high = min(iinfo(input.dtype).max, 2**62) + 1
+            high = iinfo(input.dtype).max + 1
     return randint_like(input, 0 if low is None else low, high, None, generator)
 
 
 def randperm(n: int, dtype: Any = None, generator: Any = None) -> ms.Tensor:
     dtype = ms.int64 if dtype is None else dtype
-    if generator is None:
-        return ops.shuffle(ops.arange(int(n))).astype(dtype)
-    return as_tensor(generator.numpy.permutation(int(n)), dtype)
+    if generator is not None:
+        return as_tensor(generator.numpy.permutation(int(n)), dtype)
+    ordered = ops.arange(int(n), dtype=dtype)
+    return ops.shuffle(ordered) if n > 0 else ordered
 
 
 def normal(

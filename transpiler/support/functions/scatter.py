@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import mindspore as ms
@@ -10,6 +9,7 @@ from mindspore import ops
 
 from .creation import as_tensor
 from .shapes import broadcast_shapes
+from .subscripts import from_start, get_item
 
 __all__ = [
     "diagonal_scatter",
@@ -41,6 +41,28 @@ def _one_for_each(index: ms.Tensor, src: Any, dtype: Any) -> ms.Tensor:
     return src
 
 
+def _targets(input: ms.Tensor, dim: int, index: ms.Tensor) -> ms.Tensor:
+    """The flat position that each element of `index` points to along `dim`."""
+    return ops.gather_elements(ops.atleast_1d(_positions(input)), dim, ops.atleast_1d(index))
+
+
+def put(input: ms.Tensor, index: ms.Tensor, source: Any, accumulate: bool = False) -> ms.Tensor:
+    """Write at positions in the flattened tensor.
+
+    The other updates come here because `ops.tensor_scatter_elements` skips an index that is out
+    of range, and on Ascend takes only floats and cannot add.
+    """
+    old, values = input.reshape(-1), source.reshape(-1)
+    targets = from_start(index, input.size).reshape(-1, 1)
+    if not accumulate:
+        new = ops.tensor_scatter_update(old, targets, values)
+    elif input.dtype == ms.bool_:
+        new = ops.tensor_scatter_add(old.int(), targets, values.int()) > 0
+    else:
+        new = ops.tensor_scatter_add(old, targets, values)
+    return new.reshape(input.shape)
+
+
 def scatter(
     input: ms.Tensor, dim: int, index: ms.Tensor, src: Any, reduce: str | None = None
 ) -> ms.Tensor:
@@ -49,13 +71,8 @@ def scatter(
         return ops.deepcopy(input)
     if reduce == "multiply":
         return scatter_reduce(input, dim, index, src, "prod")
-    if input.ndim == 0 or index.ndim == 0:
-        return scatter(input.reshape(-1), 0, index.reshape(-1), src, reduce).reshape(input.shape)
     values = _one_for_each(index, src, input.dtype)
-    reduction = "none" if reduce is None else reduce
-    if reduction == "add" and input.dtype == ms.bool_:
-        return scatter(input.astype(ms.int32), dim, index, values, reduce) > 0
-    return ops.tensor_scatter_elements(input, index, values, dim % input.ndim, reduction)
+    return put(input, _targets(input, dim, index), values, reduce == "add")
 
 
 def scatter_reduce(
@@ -65,7 +82,7 @@ def scatter_reduce(
     if index.size == 0:
         return ops.deepcopy(input)
     old = input.reshape(-1)
-    targets = ops.gather_elements(_positions(input), dim, index).reshape(-1)
+    targets = _targets(input, dim, index).reshape(-1)
     values = _one_for_each(index, src, input.dtype).reshape(-1)
     if include_self:
         targets, values = ops.cat((ops.arange(old.size), targets)), ops.cat((old, values))
@@ -117,7 +134,7 @@ def _products(values: ms.Tensor, targets: ms.Tensor, length: int) -> ms.Tensor:
 def _spread(input: ms.Tensor, dim: int, index: ms.Tensor) -> ms.Tensor:
     """Indices of whole slices along `dim`, as an index for each element of those slices."""
     dim %= input.ndim
-    along = index.reshape((index.size,) + (1,) * (input.ndim - dim - 1)) % input.shape[dim]
+    along = from_start(index, input.shape[dim]).reshape((-1,) + (1,) * (input.ndim - dim - 1))
     return along.broadcast_to(input.shape[:dim] + (index.size,) + input.shape[dim + 1 :])
 
 
@@ -144,18 +161,9 @@ def index_reduce(
     return scatter_reduce(input, dim, _spread(input, dim, index), source, reduce, include_self)
 
 
-def put(input: ms.Tensor, index: ms.Tensor, source: Any, accumulate: bool = False) -> ms.Tensor:
-    """Write at positions in the flattened tensor."""
-    targets, values = index.reshape(-1) % input.size, source.reshape(-1)
-    updated = scatter(input.reshape(-1), 0, targets, values, "add" if accumulate else None)
-    return updated.reshape(input.shape)
-
-
-def index_put(
-    input: ms.Tensor, indices: Sequence[ms.Tensor], values: Any, accumulate: bool = False
-) -> ms.Tensor:
-    """The result of `input[indices] = values`."""
-    targets = _positions(input)[tuple(indices)]
+def index_put(input: ms.Tensor, key: Any, values: Any, accumulate: bool = False) -> ms.Tensor:
+    """What `input[key] = values` makes of `input`, for any key."""
+    targets = get_item(_positions(input), key)
     # Not broadcast_to: after a mask, a graph does not know the shape.
     values = ops.where(targets >= 0, as_tensor(values, input.dtype), input.new_zeros(()))
     return put(input, targets, values, accumulate)
@@ -181,9 +189,9 @@ def masked_scatter(input: ms.Tensor, mask: ms.Tensor, source: ms.Tensor) -> ms.T
 def take_along_dim(input: ms.Tensor, indices: ms.Tensor, dim: int | None = None) -> ms.Tensor:
     """A gather in which the other dimensions of `input` and `indices` broadcast."""
     if dim is None:
-        return take_along_dim(input.reshape(-1), indices.reshape(-1), 0)
+        input, indices, dim = input.reshape(-1), indices.reshape(-1), 0
     input, indices = input.movedim(dim, -1), indices.movedim(dim, -1)
     others = broadcast_shapes(input.shape[:-1], indices.shape[:-1])
     input = input.broadcast_to(others + input.shape[-1:])
-    indices = indices.broadcast_to(others + indices.shape[-1:]) % input.shape[-1]
+    indices = from_start(indices, input.shape[-1]).broadcast_to(others + indices.shape[-1:])
     return ops.gather_elements(input, -1, indices).movedim(-1, dim)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import secrets
 from collections.abc import Iterator
@@ -10,11 +11,13 @@ from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore.common import seed as operator_seeds
 
 from .devices import Device
 
 __all__ = ["Generator", "default_generator", "forked_random_state", "manual_seed"]
+
+# MindSpore has no public way to save this state, and a function of the same name hides the module.
+operator_seeds: Any = importlib.import_module("mindspore.common.seed")
 
 
 class Generator:

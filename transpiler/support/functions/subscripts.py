@@ -1,0 +1,128 @@
+"""Subscripts with PyTorch's meaning, for the keys that MindSpore refuses or reads differently.
+
+Those are ranges, NumPy values, byte masks, tensors with negative indices, masks beside other
+indices, a number that a slice separates from an index tensor, and slices with a step.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import ops
+
+from .creation import as_tensor
+
+__all__ = ["get_item"]
+
+# A graph cannot compile `is Ellipsis`.
+ELLIPSIS = type(...)
+
+
+def from_start(index: ms.Tensor, length: int) -> ms.Tensor:
+    """Negative indices counted from the start. MindSpore gives them no gradient."""
+    return ops.where(index < 0, index + length, index)
+
+
+def get_item(container: Any, key: Any) -> Any:
+    """`container[key]`. Anything but a tensor is subscripted as usual."""
+    if not isinstance(container, ms.Tensor):
+        return container[key]
+    basic, dims, indices = _separate(_entries(key), container.ndim)
+    sliced = _sliced(container, basic)
+    return _gather(sliced, dims, indices) if dims else sliced
+
+
+def _entries(key: Any) -> list[Any]:
+    """The parts of the key, with index tensors for all kinds of sequence."""
+    if isinstance(key, list) and True in [_addresses_a_dimension(item) for item in key]:
+        key = tuple(key)
+    return [_entry(item) for item in (key if isinstance(key, tuple) else (key,))]
+
+
+def _addresses_a_dimension(item: Any) -> bool:
+    """A list with such an item stands for a tuple, and not for one sequence of indices."""
+    return item is None or isinstance(item, (ELLIPSIS, slice, list, tuple, ms.Tensor))
+
+
+def _entry(item: Any) -> Any:
+    if item is None or isinstance(item, (ELLIPSIS, int)):
+        return item
+    if isinstance(item, slice):
+        return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
+    if isinstance(item, np.integer):
+        return int(item)
+    index = as_tensor(item)
+    return index.astype(ms.bool_ if index.dtype in (ms.bool_, ms.uint8) else ms.int64)
+
+
+def _bound(value: Any) -> Any:
+    return int(value) if isinstance(value, np.integer) else value
+
+
+def _dimensions_taken(entry: Any) -> int:
+    if entry is None or isinstance(entry, (ELLIPSIS, bool)):
+        return 0
+    return int(entry.ndim) if isinstance(entry, ms.Tensor) and entry.dtype == ms.bool_ else 1
+
+
+def _separate(entries: list[Any], ndim: int) -> tuple[list[Any], list[int], list[ms.Tensor]]:
+    """A key without tensors, and the dimensions of its result that the tensors then index."""
+    skipped = ndim - sum([_dimensions_taken(entry) for entry in entries])
+    basic: list[Any] = []
+    dims: list[int] = []
+    indices: list[ms.Tensor] = []
+    dim = 0
+    for entry in entries:
+        if isinstance(entry, ms.Tensor):
+            if entry.dtype == ms.bool_ and entry.ndim == 0:
+                basic, columns = basic + [None], [ops.nonzero(entry.reshape(1))[:, 0]]
+            else:
+                columns = list(ops.nonzero(entry).unbind(1)) if entry.dtype == ms.bool_ else [entry]
+                basic = basic + [slice(None)] * len(columns)
+            for column in columns:
+                dims, indices, dim = dims + [dim], indices + [column], dim + 1
+        elif isinstance(entry, ELLIPSIS):
+            basic, dim = basic + [slice(None)] * skipped, dim + skipped
+        else:
+            basic = basic + [entry]
+            if not _drops_dimension(entry):
+                dim += 1
+    return basic, dims, indices
+
+
+def _sliced(input: ms.Tensor, key: list[Any]) -> ms.Tensor:
+    """On CPU, the gradient of a slice fails if it is empty or steps along an inner dimension."""
+    sliced = input[tuple([slice(k.start, k.stop) if isinstance(k, slice) else k for k in key])]
+    if sliced.size == 0:
+        sliced = ops.stop_gradient(sliced)
+    for dim, entry in enumerate([k for k in key if not _drops_dimension(k)]):
+        if isinstance(entry, slice) and entry.step is not None:
+            sliced = ops.gather(sliced, ops.arange(0, sliced.shape[dim], entry.step), dim)
+    return sliced
+
+
+def _drops_dimension(entry: Any) -> bool:
+    return isinstance(entry, int) and not isinstance(entry, bool)
+
+
+def _gather(input: ms.Tensor, dims: list[int], indices: list[ms.Tensor]) -> ms.Tensor:
+    others = [dim for dim in range(input.ndim) if dim not in dims]
+    # Adding broadcasts the indices even where a graph does not know their shapes.
+    zeros = ops.zeros_like(sum(indices))
+    columns = [from_start(indices[i], input.shape[dims[i]]) + zeros for i in range(len(dims))]
+    # The gradient of gather_nd needs indices of two dimensions at least.
+    coordinates = ops.stack(columns, -1).unsqueeze(0)
+    picked = ops.gather_nd(input.permute(dims + others), coordinates).squeeze(0)
+
+    # The new dimensions stay in front, unless the old ones were neighbours.
+    spanned = [dims[i] for i in range(len(dims)) if indices[i].ndim > 0]
+    if not spanned:
+        return picked
+    before = len([dim for dim in others if dim < spanned[0]])
+    if before == 0 or before < len([dim for dim in others if dim < spanned[-1]]):
+        return picked
+    order = list(range(picked.ndim))
+    new = zeros.ndim
+    return picked.permute(order[new : new + before] + order[:new] + order[new + before :])
