@@ -47,7 +47,7 @@ def set_device(device: Device | str | int) -> None:
 
 
 def on_device(device: Any) -> AbstractContextManager[None]:
-    """A process has one device, so there is nothing to switch."""
+    """A port has one device and one stream, so there is nothing to switch."""
     return nullcontext()
 
 
@@ -89,6 +89,19 @@ def reset_peak_memory_stats(device: Any = None) -> None:
 def supports_bfloat16(including_emulation: bool = True) -> bool:
     """False, since MindSpore has no query for it and not every accelerator does."""
     return False
+
+
+class Stream:
+    """Stands for the one stream, on which work is already in order."""
+
+    def __init__(self, device: Any = None, priority: int = 0) -> None:
+        self.device = current_device()
+
+    def wait_stream(self, stream: Stream) -> None:
+        """The other stream is this one."""
+
+    def synchronize(self) -> None:
+        synchronize()
 
 
 class Event:

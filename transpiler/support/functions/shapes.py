@@ -15,6 +15,7 @@ __all__ = [
     "as_strided",
     "broadcast_shapes",
     "broadcast_tensors",
+    "cartesian_prod",
     "diag",
     "meshgrid",
     "narrow",
@@ -135,3 +136,10 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[ms.Tensor, ...
     if len(axes) == 1:
         return (axes[0],)
     return tuple(ops.meshgrid(*axes, indexing="ij" if indexing is None else indexing))
+
+
+def cartesian_prod(*tensors: ms.Tensor) -> ms.Tensor:
+    """One row for each combination, except that a single vector stays a vector."""
+    if len(tensors) == 1:
+        return tensors[0]
+    return ops.stack(meshgrid(*tensors), -1).reshape(-1, len(tensors))
