@@ -114,6 +114,12 @@ def test_a_whole_model_is_rebuilt_without_its_constructor():
     assert (copy.set_train()(x).asnumpy() == 1).any()
 
 
+@pytest.mark.parametrize("build", [nn.Dropout2d, lambda: nn.RNN(2, 2), lambda: nn.LSTM(2, 2)])
+def test_native_layers_with_operators_and_parameter_tuples(build):
+    layer, x = build(), ops.ones((1, 3, 2))
+    np.testing.assert_array_equal(load(saved(layer))(x)[0].asnumpy(), layer(x)[0].asnumpy())
+
+
 def test_a_model_whose_module_is_not_imported(monkeypatch):
     stream = saved(Net())
     monkeypatch.delitem(sys.modules, __name__)

@@ -10,12 +10,13 @@ import copyreg
 import dataclasses
 import enum
 import functools
+import inspect
 import sys
 import types
 from collections.abc import Sequence
 from typing import Any
 
-from mindspore import Tensor, nn, ops
+from mindspore import ParameterTuple, Tensor, nn, ops
 from mindspore.common.initializer import Initializer
 
 from .cell import Cell
@@ -33,6 +34,7 @@ _OPERATOR_MODULES = (
 _FUNCTION_MODULES = (
     "mindspore.ops.auto_generate.",
     *(f"mindspore.ops.function.{kind}_func" for kind in ("array", "clip", "math", "nn")),
+    "mindspore.nn.layer.",
     f"{_SUPPORT}.functions.",
     f"{_SUPPORT}.layers.",
 )
@@ -52,7 +54,9 @@ def reduce_object(obj: Any) -> Any:
     if isinstance(obj, nn.Cell):
         return copyreg.__newobj__, (type(obj),), _model_state(vars(obj))  # type: ignore[attr-defined]
     if isinstance(obj, ops.Primitive):
-        arguments = (type(obj), (), obj.init_attrs)
+        accepted = inspect.signature(type(obj).__init__).parameters
+        options = {name: value for name, value in obj.init_attrs.items() if name in accepted}
+        arguments = (type(obj), (), options)
         return copyreg.__newobj_ex__, arguments, obj.attrs  # type: ignore[attr-defined]
     return NotImplemented
 
@@ -97,6 +101,8 @@ def _class_permissions(kind: Any) -> Global | None:
         return Global(kind, call=lambda value: {each.value: each for each in kind}[value])
     if hasattr(kind, "__del__"):
         return None
+    if kind is ParameterTuple:
+        return Global(kind, new=lambda items: tuple.__new__(kind, items))
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
         return Global(kind, new=lambda *fields: tuple.__new__(kind, fields))
     if dataclasses.is_dataclass(kind) or _is_library_record(kind):
