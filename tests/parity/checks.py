@@ -1,0 +1,72 @@
+"""Assertions that a port does what its original does."""
+
+from itertools import groupby
+
+from ms_port.transpiler.options import DEVICES
+from ms_port.transpiler.rulebook.model import Example
+from parity import ports, reference
+from parity.inputs import INPUTS
+from parity.programs import eager_program, inputs_of, module_program
+from parity.values import TOLERANCE, difference
+
+
+def check_script(text, folder, modes=("pynative",), tolerance=TOLERANCE):
+    """The script's `result` must match, with no warning. Returns the port's text."""
+    mode = "graph" if "graph" in modes else "pynative"
+    source, port, findings = ports.port_text(text, folder, mode)
+    assert not findings, "\n".join(map(str, findings))
+    want = reference.run_script(source)
+    for mode in modes:
+        problem = difference(want, ports.run_script(port, mode), tolerance)
+        assert problem is None, f"in {mode} mode, {problem}\n{port.read_text()}"
+    return port.read_text()
+
+
+def check_code(code, folder, **options):
+    """Check one snippet in the language of rule examples. Returns the port's text."""
+    check_examples([Example(code, **options)], folder)
+    return next(folder.glob("*/port/main.py")).read_text()
+
+
+def check_examples(examples, folder, modes=ports.MODES):
+    together = []
+    for number, example in enumerate(examples):
+        place = folder / f"example{number}"
+        if example.warns:
+            assert example.warns in codes_for(example, place), example.code
+        elif example.eager:
+            tolerance = None if example.random else TOLERANCE
+            check_script(eager_program(example.code), place, tolerance=tolerance)
+        else:
+            together.append(example)
+    for is_eval, group in groupby(sorted(together, key=lambda e: e.eval), lambda e: e.eval):
+        _check_in_one_module(list(group), not is_eval, folder / f"eval{is_eval}", modes)
+
+
+def codes_for(example, folder):
+    text = eager_program(example.code) if example.eager else module_program([example.code])
+    return {finding.code for finding in ports.port_text(text, folder, devices=DEVICES)[2]}
+
+
+def _check_in_one_module(examples, training, folder, modes):
+    """One module for them all, because each graph takes a while to compile."""
+    codes = [example.code for example in examples]
+    source, port, findings = ports.port_text(module_program(codes), folder)
+    has_no_gradient = any(not example.gradient for example in examples)
+    unexpected = [f for f in findings if not (has_no_gradient and f.code == "MP204")]
+    assert not unexpected, "\n".join(map(str, unexpected))
+    differentiated = [n for n, e in enumerate(examples) if e.gradient and not e.random]
+    inputs = [INPUTS[name] for name in inputs_of(codes)]
+    job, want = reference.run_module(source, inputs, training, differentiated)
+    for mode in modes:
+        got = ports.run_module(port, job, mode)
+        problems = [
+            difference(wanted, result, None if example.random else TOLERANCE, f"`{example.code}`")
+            for example, wanted, result in zip(
+                examples, want["outputs"], got["outputs"], strict=True
+            )
+        ]
+        problems.append(difference(want.get("gradients"), got.get("gradients"), at="gradients"))
+        assert not any(problems), f"in {mode} mode, see {port}:\n" + "\n".join(
+            filter(None, problems)
+        )

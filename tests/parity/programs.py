@@ -1,0 +1,88 @@
+"""Turns rule examples into PyTorch programs."""
+
+import ast
+import textwrap
+
+from parity.inputs import ANNOTATIONS, INPUTS
+
+HEADER = """\
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import nn
+"""
+
+
+def inputs_of(codes):
+    trees = [ast.parse(code) for code in codes]
+    used = {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return [name for name in INPUTS if name in used] or ["x"]
+
+
+def module_program(codes):
+    """A class `Net` whose `forward` returns one result for each example."""
+    layers, names = [], inputs_of(codes)
+    methods = [
+        _function(f"example{number}", ["self"], code, layers) for number, code in enumerate(codes)
+    ]
+    calls = "".join(
+        f"self.example{number}({', '.join(inputs_of([code]))}), "
+        for number, code in enumerate(codes)
+    )
+    built = "".join(f"    self.layer{number} = {layer}\n" for number, layer in enumerate(layers))
+    members = [
+        f"def __init__(self):\n    super().__init__()\n{built}",
+        f"def forward(self, {', '.join(names)}):\n    return ({calls})\n",
+        *methods,
+    ]
+    return f"{HEADER}\n\nclass Net(nn.Module):\n" + textwrap.indent("\n".join(members), "    ")
+
+
+def eager_program(code):
+    """A script that leaves the example's value in `result`."""
+    names = inputs_of([code])
+    arguments = ", ".join(
+        f"torch.from_numpy(np.array({INPUTS[name].tolist()}, '{INPUTS[name].dtype}'))"
+        for name in names
+    )
+    library = "import torchvision\n" if "torchvision." in code else ""
+    return f"{HEADER}{library}\n\n{_function('example', [], code, None)}\n\nresult = example({arguments})\n"
+
+
+def _function(name, leading, code, layers):
+    tree = ast.parse(code)
+    if layers is not None:
+        tree = _LayerHoister(tree, layers).visit(tree)
+    *statements, last = tree.body
+    body = "\n".join(map(ast.unparse, [*statements, ast.Return(last.value)]))
+    typed = [f"{given}: {ANNOTATIONS[str(INPUTS[given].dtype)]}" for given in inputs_of([code])]
+    return f"def {name}({', '.join(leading + typed)}):\n{textwrap.indent(body, '    ')}\n"
+
+
+class _LayerHoister(ast.NodeTransformer):
+    """Moves the construction of layers to `__init__`, unless it needs the example's variables."""
+
+    def __init__(self, tree, layers):
+        self.layers = layers
+        stored = (
+            n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+        )
+        self.variables = {*INPUTS, *(name.id for name in stored)}
+
+    def visit_Call(self, node):
+        path = ast.unparse(node.func).removeprefix("torch.").split(".")
+        is_layer = (
+            path[0] == "nn" and "(" not in "".join(path) and path[1] not in ("init", "functional")
+        )
+        is_layer = (
+            is_layer
+            and path[-1] not in ("Parameter", "PackedSequence")
+            and (any(part[0].isupper() for part in path) or path[-1].endswith("_norm"))
+        )
+        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+        if not is_layer or names & self.variables:
+            return self.generic_visit(node)
+        self.layers.append(ast.unparse(node))
+        return ast.parse(f"self.layer{len(self.layers) - 1}", mode="eval").body

@@ -1,0 +1,146 @@
+"""The MindSpore side: a process without torch or ms-port, which answers pickled jobs.
+
+A `forking` worker gives each job a fresh process. The others stay in one mode and run job after
+job, which is many times faster.
+"""
+
+import contextlib
+import importlib.util
+import os
+import pickle
+import runpy
+import signal
+import sys
+import traceback
+from pathlib import Path
+
+from parity.values import plain
+
+SECONDS_PER_JOB = 300
+
+WEIGHTED_SUM = """\
+from mindspore import nn
+
+
+class WeightedSum(nn.Cell):
+    def __init__(self, net, factors):
+        super().__init__(auto_prefix=False)
+        self.net, self.factors = net, factors
+
+    def construct(self, {names}):
+        out = self.net({copies})
+        return {terms}
+"""
+
+
+def run_script(job):
+    path = Path(job["path"])
+    os.chdir(path.parent)
+    sys.path.insert(0, str(path.parent))
+    sys.argv = [str(path)]
+    return plain(runpy.run_path(str(path), run_name="__main__")["result"])
+
+
+def run_module(job):
+    import mindspore as ms
+
+    path = Path(job["path"])
+    _use_support_package_in(path.parent)
+    net = _import(path).Net().set_train(job["training"])
+    net.load_state_dict({name: ms.Tensor(value) for name, value in job["weights"].items()})
+    got = {"outputs": plain(net(*map(ms.Tensor, job["inputs"])))}
+    if ms.get_context("mode") == ms.GRAPH_MODE and not net.compile_cache:
+        raise RuntimeError("no graph was compiled")
+    if job["terms"]:
+        net.load_state_dict({name: ms.Tensor(value) for name, value in job["weights"].items()})
+        got["gradients"] = _gradients(net, job, path)
+    return got
+
+
+def _gradients(net, job, path):
+    import mindspore as ms
+
+    names = [f"input{position}" for position in range(len(job["inputs"]))]
+    floats = tuple(i for i, value in enumerate(job["inputs"]) if value.dtype.kind == "f")
+    source = path.with_name(f"{path.stem}_sum.py")
+    source.write_text(
+        WEIGHTED_SUM.format(
+            names=", ".join(names),
+            copies=", ".join(f"{n} * 1" if i in floats else n for i, n in enumerate(names)),
+            terms=" + ".join(
+                f"(out{place} * self.factors[{number}]).sum().float()"
+                for number, (place, _) in enumerate(job["terms"])
+            ),
+        )
+    )
+    total = _import(source).WeightedSum(net, tuple(ms.Tensor(f) for _, f in job["terms"]))
+    weights = {name: p for name, p in net.parameters_and_names() if p.requires_grad}
+    function = ms.grad(total, floats or None, list(weights.values()) or None)
+    found = function(*map(ms.Tensor, job["inputs"]))
+    of_inputs, of_weights = found if floats and weights else (found, ()) if floats else ((), found)
+    of_inputs = [of_inputs] if isinstance(of_inputs, ms.Tensor) else of_inputs
+    return plain({**dict(zip(floats, of_inputs)), **dict(zip(weights, of_weights))})
+
+
+def _import(path):
+    name = f"job{len(sys.modules)}_{os.urandom(4).hex()}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _use_support_package_in(folder):
+    """Modules that are the same in every port stay imported; the generated ones do not."""
+    sys.path[0] = str(folder)
+    for name, module in list(sys.modules.items()):
+        if name in ("ms_support", "ms_support.adapters"):
+            del sys.modules[name]
+        elif name.startswith("ms_support.") and hasattr(module, "__path__"):
+            module.__path__[:] = [str(folder.joinpath(*name.split(".")))]
+
+
+def answer(job):
+    import mindspore as ms
+
+    signal.alarm(SECONDS_PER_JOB)
+    try:
+        ms.set_context(mode=ms.GRAPH_MODE if job["mode"] == "graph" else ms.PYNATIVE_MODE)
+        return "ok", (run_module if "inputs" in job else run_script)(job)
+    except BaseException:
+        lines = traceback.format_exc().splitlines()
+        return "error", "\n".join(line for line in lines if line.strip(" ^~-"))[:4000]
+    finally:
+        signal.alarm(0)
+
+
+def serve(forking):
+    replies = os.fdopen(os.dup(1), "wb")
+    sink = os.open(os.devnull, os.O_WRONLY)
+    for stream in (1, 2):
+        os.dup2(sink, stream)
+    sys.modules.update(dict.fromkeys(["torch", "torchvision", "ms_port"]))
+    sys.path.insert(0, "")
+    import mindspore as ms
+
+    def reply(outcome):
+        pickle.dump(outcome, replies)
+        replies.flush()
+
+    if not forking:
+        ms.runtime.launch_blocking()  # or an error surfaces in the next job
+    with contextlib.suppress(EOFError):
+        while True:
+            job = pickle.load(sys.stdin.buffer)
+            if not forking:
+                reply(answer(job))
+            elif os.fork() == 0:
+                reply(answer(job))
+                os._exit(0)
+            elif os.wait()[1]:
+                reply(("error", "the process died or ran out of time"))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    serve(forking=sys.argv[1] == "forking")

@@ -1,0 +1,25 @@
+"""All that is known about the project as a whole. It is built once, and only read afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ms_port.transpiler.analysis.hints import Hints
+from ms_port.transpiler.options import Options
+from ms_port.transpiler.project.call_graph import CallGraph
+from ms_port.transpiler.project.files import Tree
+from ms_port.transpiler.project.index import Project
+from ms_port.transpiler.project.layout import Layout
+from ms_port.transpiler.project.summary import Summary
+from ms_port.transpiler.rulebook.book import Rulebook
+
+
+class Context:
+    def __init__(
+        self, tree: Tree, summaries: Mapping[str, Summary], book: Rulebook, options: Options
+    ) -> None:
+        self.book, self.options = book, options
+        self.project = Project(tree.root.name, summaries, book)
+        self.calls = CallGraph(self.project)
+        self.hints = Hints(self.project, self.calls)
+        self.layout = Layout(self.project, tree)

@@ -1,0 +1,162 @@
+"""What the analysis found out about one file."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.context import Context
+from ms_port.transpiler.kinds import Type
+from ms_port.transpiler.project.source import Source
+from ms_port.transpiler.rulebook.matching import Match
+from ms_port.transpiler.syntax import Function, Scope, children, is_in_place_name, literal
+
+_Node = TypeVar("_Node", bound=ast.AST)
+_GRADIENT_SWITCHES = {"torch.no_grad", "torch.inference_mode", "torch.set_grad_enabled"}
+
+
+@dataclass
+class Use:
+    """A call of a torch function or method, or a read of a Tensor or Module attribute."""
+
+    name: str  # "torch.cat", "Tensor.add_", "Module.eval"
+    match: Match | None  # None if the name has no rule
+    receiver: ast.expr | None = None
+    certain: bool = True  # False if the receiver may be something else
+    as_module: Use | None = None  # what it means if this receiver turns out to be a module
+
+    @property
+    def member(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def subject(self) -> ast.expr | None:
+        """The receiver, or else the first argument."""
+        if self.receiver or not self.match:
+            return self.receiver
+        bound = self.match.bound
+        first = bound.signature.positional[:1] or ("*",)
+        given = bound.arguments.get(first[0])
+        if first == ("*",):
+            return given.elts[0] if isinstance(given, ast.Tuple) and given.elts else None
+        return given
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the rule gives a value that the converter has to store in the subject."""
+        match = self.match
+        if match is None or match.problem or match.rule.writes or match.rule.is_class:
+            return False
+        if self.name.startswith("Module.") or not self.subject:
+            return False
+        is_own_rule = is_in_place_name(match.rule.name)
+        if is_own_rule and (self.member == "requires_grad_" or not self.receiver):
+            return False
+        return is_in_place_name(self.name) or match.flag("inplace") is not False
+
+
+@dataclass
+class Facts:
+    context: Context
+    source: Source
+    module: str
+    types: dict[ast.expr, Type] = field(default_factory=dict)
+    # Names and attributes that spell a torch name, prefixes such as the `nn` of `nn.ReLU` included
+    references: dict[ast.expr, str] = field(default_factory=dict)
+    uses: dict[ast.expr, Use] = field(default_factory=dict)
+    # Calls of the project's own functions, and of modules whose `forward` is known
+    callees: dict[ast.Call, str] = field(default_factory=dict)
+    names: dict[ast.AST, str] = field(default_factory=dict)  # of functions and classes
+    cell_classes: set[ast.ClassDef] = field(default_factory=set)
+    # Imports, and assignments such as `F = nn.functional`, that bind a torch name
+    torch_bindings: dict[ast.alias | ast.Assign, str] = field(default_factory=dict)
+
+    def type_of(self, node: ast.expr) -> Type:
+        return self.types.get(node, kinds.UNKNOWN)
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        found: dict[ast.AST, ast.AST] = {}
+        pending: list[ast.AST] = [self.source.tree]
+        while pending:
+            node = pending.pop()
+            for child in children(node):
+                found[child] = node
+                if type(child) is not ast.Name and type(child) is not ast.Constant:
+                    pending.append(child)
+        return found
+
+    @cached_property
+    def nodes(self) -> dict[type, list[ast.AST]]:
+        found: dict[type, list[ast.AST]] = {}
+        for node in self.parents:
+            found.setdefault(type(node), []).append(node)
+        return found
+
+    def all(self, *classes: type[_Node]) -> list[_Node]:
+        """Every node of these classes, in no useful order."""
+        return [node for cls in classes for node in self.nodes.get(cls, ())]  # type: ignore[misc]
+
+    @cached_property
+    def names_read(self) -> set[str]:
+        return {name.id for name in self.all(ast.Name) if isinstance(name.ctx, ast.Load)}
+
+    @cached_property
+    def plain_names_read(self) -> set[str]:
+        """The names that are read somewhere without being traced to torch."""
+        loads = (name for name in self.all(ast.Name) if isinstance(name.ctx, ast.Load))
+        return {name.id for name in loads if name not in self.references}
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        return next(n for n in (node, *self.ancestors(node)) if isinstance(n, ast.stmt))
+
+    def scope_of(self, node: ast.AST) -> Scope:
+        """The innermost function, lambda, class or module whose body holds the node."""
+        for above in self.ancestors(node):
+            if isinstance(above, Scope):
+                body = above.body if isinstance(above.body, list) else [above.body]
+                if isinstance(node, ast.stmt) or node in body:
+                    return above
+            node = above
+        return self.source.tree
+
+    def is_compiled(self, node: ast.AST) -> bool:
+        """Whether GRAPH mode compiles the node, and the port has to be valid there."""
+        if self.context.options.mode != "graph":
+            return False
+        compiled = self.context.calls.compiled
+        scope = self.scope_of(node)
+        while not isinstance(scope, ast.Module | ast.ClassDef):
+            if self.names.get(scope) in compiled:
+                return True
+            scope = self.scope_of(scope)
+        return False
+
+    def no_grad_around(self, node: ast.AST) -> ast.With | Function | None:
+        """The innermost block or decorated function that switches gradients off."""
+        for above in self.ancestors(node):
+            if isinstance(above, ast.With) and node in above.body:
+                if any(self.stops_gradients(item.context_expr) for item in above.items):
+                    return above
+            elif isinstance(above, Function):
+                return above if any(map(self.stops_gradients, above.decorator_list)) else None
+            node = above
+        return None
+
+    def stops_gradients(self, manager: ast.expr) -> bool:
+        call = manager if isinstance(manager, ast.Call) else None
+        name = self.references.get(call.func if call else manager)
+        if call and call.args:
+            return name in _GRADIENT_SWITCHES and literal(call.args[0]) is (
+                name == "torch.inference_mode"
+            )
+        return name in _GRADIENT_SWITCHES

@@ -1,0 +1,179 @@
+"""What the source says a value is."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import reduce
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    UNKNOWN = auto()
+    TENSOR = auto()
+    DATA = auto()  # what flows between layers: a tensor, a number, or a container of them
+    MODULE = auto()
+    ARRAY = auto()
+    OBJECT = auto()  # anything else that is neither a tensor nor a module
+    INT = auto()
+    FLOAT = auto()
+    BOOL = auto()
+    STR = auto()
+    NONE = auto()
+    DEVICE = auto()
+    DTYPE = auto()
+    LIST = auto()
+    TUPLE = auto()
+    DICT = auto()
+    NAME = auto()  # a Python module, class or function
+
+
+class Type(NamedTuple):
+    kind: Kind
+    # The dotted name of a NAME, the class of a MODULE or OBJECT, or the dtype family of a TENSOR,
+    # DTYPE or ARRAY: "bool", "int", "float", "double", or "" if that is not known.
+    name: str = ""
+    item: Type | None = None  # of a container; None while it is empty
+    items: tuple[Type, ...] = ()  # of a sequence whose length is known
+    fields: tuple[str, ...] = ()  # of a named result
+    optional: bool = False
+    state: bool = False  # a parameter or buffer
+    ported: bool = False  # a torch NAME that reached here through a variable, so already rewritten
+    heads: frozenset[ast.Call] = frozenset()  # in-place layers that get this module's own input
+    passes_input: bool = False  # a module that may return the tensor that it was given
+
+
+UNKNOWN = Type(Kind.UNKNOWN)
+TENSOR = Type(Kind.TENSOR)
+STATE = Type(Kind.TENSOR, state=True)
+DATA = Type(Kind.DATA)
+MODULE = Type(Kind.MODULE)
+ARRAY = Type(Kind.ARRAY)
+OBJECT = Type(Kind.OBJECT)
+INT = Type(Kind.INT)
+FLOAT = Type(Kind.FLOAT)
+BOOL = Type(Kind.BOOL)
+STR = Type(Kind.STR)
+NONE = Type(Kind.NONE)
+DEVICE = Type(Kind.DEVICE)
+SHAPE = Type(Kind.TUPLE, "shape", item=INT)
+
+NUMBERS = frozenset({Kind.INT, Kind.FLOAT, Kind.BOOL})
+SEQUENCES = frozenset({Kind.LIST, Kind.TUPLE})
+CONTAINERS = SEQUENCES | {Kind.DICT}
+TENSOR_LIKE = frozenset({Kind.TENSOR, Kind.DATA})
+UNDECIDED = frozenset({Kind.UNKNOWN, Kind.DATA})
+MAY_BE_TENSOR = UNDECIDED | {Kind.TENSOR}
+DTYPE_FAMILIES = ("bool", "int", "float", "double")  # in order of promotion
+
+_CONSTANTS: dict[type, Type] = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
+
+
+def of_constant(value: object) -> Type:
+    return _CONSTANTS.get(type(value), OBJECT)
+
+
+def sequence(kind: Kind, items: Iterable[Type]) -> Type:
+    members = tuple(items)
+    return Type(kind, item=join_all(members) if members else None, items=members)
+
+
+def element(container: Type) -> Type:
+    """What indexing or iterating gives. A dict's item is its value type."""
+    if container.kind in (Kind.TENSOR, Kind.ARRAY):
+        return Type(container.kind, container.name)
+    if container.kind in (Kind.DATA, Kind.STR):
+        return Type(container.kind)
+    return container.item or UNKNOWN
+
+
+def join(a: Type, b: Type) -> Type:
+    """A type that covers both."""
+    if a == b:
+        return a
+    if a.kind is Kind.NONE or b.kind is Kind.NONE:
+        return (b if a.kind is Kind.NONE else a)._replace(optional=True)
+    heads, passes = a.heads | b.heads, a.passes_input or b.passes_input
+    optional = a.optional or b.optional
+    if a.kind is b.kind and (a.kind is not Kind.NAME or a.name == b.name):
+        same_length = len(a.items) == len(b.items)
+        return Type(
+            a.kind,
+            _join_names(a, b),
+            join(a.item, b.item) if a.item and b.item else a.item or b.item,
+            tuple(map(join, a.items, b.items)) if same_length else (),
+            a.fields if a.fields == b.fields else (),
+            optional,
+            a.state and b.state,
+            a.ported or b.ported,
+            heads,
+            passes,
+        )
+    if a.kind in NUMBERS and b.kind in NUMBERS:
+        return Type(Kind.OBJECT, "number", optional=optional)
+    if _is_data(a) and _is_data(b) and {a.kind, b.kind} & TENSOR_LIKE:
+        return DATA
+    if not {a.kind, b.kind} & (MAY_BE_TENSOR | CONTAINERS | {Kind.MODULE, Kind.NAME}):
+        return OBJECT
+    return Type(Kind.UNKNOWN, heads=heads, passes_input=passes)
+
+
+def join_all(types: Iterable[Type]) -> Type:
+    members = list(types)
+    return reduce(join, members) if members else UNKNOWN
+
+
+def is_number(value: Type) -> bool:
+    return value.kind in NUMBERS or (value.kind, value.name) == (Kind.OBJECT, "number")
+
+
+def is_boolean(value: Type) -> bool:
+    return value.kind is Kind.TENSOR and value.name == "bool"
+
+
+def is_integral(value: Type) -> bool:
+    """Whether this is known to be a tensor of integers or booleans, or a sequence with one."""
+    if value.kind in SEQUENCES:
+        return any(map(is_integral, value.items or (element(value),)))
+    return value.kind is Kind.TENSOR and value.name in ("int", "bool")
+
+
+def _join_names(a: Type, b: Type) -> str:
+    return a.name if a.name == b.name else ""
+
+
+def _is_data(value: Type) -> bool:
+    if value.kind in CONTAINERS:
+        return value.item is None or _is_data(value.item)
+    return value.kind in TENSOR_LIKE or is_number(value)
+
+
+def _pairs(second: Type) -> Type:
+    return Type(Kind.LIST, item=sequence(Kind.TUPLE, [STR, second]))
+
+
+# The values of a rule's `returns` key.
+RESULTS = {
+    "tensor": TENSOR,
+    "view": TENSOR,
+    "self": TENSOR,
+    "float tensor": Type(Kind.TENSOR, "float"),
+    "int tensor": Type(Kind.TENSOR, "int"),
+    "bool tensor": Type(Kind.TENSOR, "bool"),
+    "tensors": Type(Kind.TUPLE, item=TENSOR),
+    "views": Type(Kind.TUPLE, item=TENSOR),
+    "module": MODULE,
+    "modules": Type(Kind.LIST, item=MODULE),
+    "named tensors": _pairs(STATE),
+    "named modules": _pairs(MODULE),
+    "tensor dict": Type(Kind.DICT, item=STATE),
+    "int": INT,
+    "float": FLOAT,
+    "bool": BOOL,
+    "str": STR,
+    "shape": SHAPE,
+    "array": ARRAY,
+    "other": OBJECT,
+    "unknown": UNKNOWN,
+}

@@ -1,0 +1,344 @@
+"""Makes a file's summary in one walk of its tree."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+
+from ms_port.transpiler.project.parameter_effects import ParameterEffects
+from ms_port.transpiler.project.summary import (
+    ANYTHING,
+    CallSummary,
+    ClassSummary,
+    FunctionSummary,
+    Hint,
+    Summary,
+)
+from ms_port.transpiler.syntax import (
+    Function,
+    children,
+    defaults,
+    dotted,
+    is_super_call,
+    literal,
+    parameters,
+    takes_self,
+)
+
+_LITERALS: dict[type, str] = {
+    ast.Tuple: "tuple",
+    ast.List: "list",
+    ast.ListComp: "list",
+    ast.Dict: "dict",
+    ast.DictComp: "dict",
+    ast.JoinedStr: "str",
+}
+_CONSTANTS = {int: "int", float: "float", bool: "bool", str: "str", type(None): "none"}
+_NUMBERS = frozenset({"int", "float", "bool"})
+
+
+def summarise(tree: ast.Module) -> Summary:
+    summary = Summary()
+    top = _ScopeReader(summary, "", None, None, None)
+    top.read(tree.body)
+    for name, values in top.assigned.items():
+        real = [value for value in values if value is None or literal(value) is not None]
+        if name in summary.imports and not real:
+            continue  # the fallback of an optional import
+        target = dotted(real[0]) if len(real) == 1 and real[0] else None
+        if target and name not in summary.imports:
+            summary.aliases[name] = target
+        else:
+            summary.variables[name] = ANYTHING if name in summary.imports else top.name_hint(name)
+            summary.imports.pop(name, None)
+    for name in (*summary.classes, *summary.functions):
+        if summary.imports.pop(name, None):
+            summary.variables[name] = ANYTHING
+    listed = [literal(value) for value in top.assigned.get("__all__", ()) if value]
+    if len(listed) == 1 and isinstance(listed[0], list | tuple):
+        summary.exported = [name for name in listed[0] if isinstance(name, str)]
+    for statement in tree.body:
+        if isinstance(statement, ast.If) and "__name__" in map(dotted, children(statement.test)):
+            summary.has_main_guard = True
+        elif isinstance(statement, ast.For | ast.While | ast.With) or (
+            isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+        ):
+            summary.has_top_level_work = True
+    return summary
+
+
+class _ScopeReader:
+    def __init__(
+        self,
+        summary: Summary,
+        name: str,
+        outer: _ScopeReader | None,
+        owner: str | None,
+        self_name: str | None,
+    ) -> None:
+        self.summary, self.name, self.outer = summary, name, outer
+        self.owner, self.self_name = owner, self_name
+        self.function = summary.functions.setdefault(name, FunctionSummary(owner))
+        self.parameters: dict[str, Hint] = {}
+        self.assigned: defaultdict[str, list[ast.expr | None]] = defaultdict(list)
+        self.handed_on: dict[ast.expr, str] = {}
+        self._hints: dict[str, Hint] = {}
+        self._calls: list[tuple[str, ast.Call]] = []
+        self._returns: list[ast.expr] = []
+        self._attributes: list[tuple[str, ast.expr | Hint]] = []
+        self._nested: list[tuple[Function, str, str | None]] = []
+
+    def read(self, body: list[ast.stmt]) -> None:
+        for statement in body:
+            self._visit(statement)
+        for callee, call in self._calls:
+            self.function.calls.append(self._call_summary(callee, call))
+        self.function.returns = self.function.returns.union(*map(self.hint, self._returns))
+        if self.owner is not None:
+            cls = self.summary.classes[self.owner]
+            for attribute, value in self._attributes:
+                hint = value if isinstance(value, frozenset) else self.hint(value)
+                cls.attributes[attribute] = cls.attributes.get(attribute, frozenset()) | hint
+                if not self.name.endswith(".__init__"):
+                    cls.set_after_init.add(attribute)
+        for function, name, owner in self._nested:
+            self._read_function(function, name, owner)
+
+    def _read_function(self, node: Function, name: str, owner: str | None) -> None:
+        positional = [arg.arg for arg in [*node.args.posonlyargs, *node.args.args]]
+        if owner is not None and takes_self(node):
+            reader = _ScopeReader(self.summary, name, self, owner, positional.pop(0))
+        else:
+            reader = _ScopeReader(self.summary, name, self, owner or self.owner, self.self_name)
+            if "classmethod" in map(dotted, node.decorator_list):
+                positional = positional[1:]
+        function = reader.function
+        function.parameters = tuple(positional)
+        function.defaults = {key: self.hint(value) for key, value in defaults(node.args).items()}
+        for arg in parameters(node.args):
+            reader.parameters[arg.arg] = _annotated(arg.annotation) or frozenset(
+                {f"param:{name}:{arg.arg}"}
+            )
+        effects = ParameterEffects(node)
+        function.mutated |= effects.mutated
+        function.returned |= effects.returned
+        reader.handed_on = effects.handed_on
+        reader.read(node.body)
+        function.returns = _annotated(node.returns) or function.returns
+
+    def _visit(self, node: ast.AST) -> None:
+        if isinstance(node, ast.Name):
+            if isinstance(node.ctx, ast.Load):
+                self.function.mentions.add(node.id)
+            else:
+                self.assigned[node.id].append(None)
+        elif isinstance(node, ast.Attribute):
+            self._attribute(node, called=False)
+        elif isinstance(node, ast.Call):
+            self._call(node)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                if node.value:
+                    self._assign(target, node.value)
+            if node.value:
+                self._visit(node.value)
+        elif isinstance(node, ast.AugAssign) and self._is_self(getattr(node.target, "value", node)):
+            if isinstance(node.target, ast.Attribute):
+                self._attributes.append((node.target.attr, frozenset()))  # it keeps its type
+            self._visit(node.value)
+        elif isinstance(node, Function):
+            self._define(node, self._qualified(node.name), None)
+        elif isinstance(node, ast.ClassDef):
+            self._class(node, self._qualified(node.name))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            self._import(node)
+        elif not isinstance(node, ast.Constant):
+            if isinstance(node, ast.Return) and node.value:
+                self._returns.append(node.value)
+            elif isinstance(node, ast.Yield | ast.YieldFrom):
+                self.function.returns |= ANYTHING
+            elif isinstance(node, ast.arg):
+                self.assigned[node.arg].append(None)
+            elif isinstance(node, ast.Global):
+                self.summary.variables.update(dict.fromkeys(node.names, ANYTHING))
+            for child in children(node):
+                self._visit(child)
+
+    def _qualified(self, name: str) -> str:
+        return f"{self.name}.{name}" if self.name else name
+
+    def _define(self, node: Function, name: str, owner: str | None) -> None:
+        self._nested.append((node, name, owner))
+        for part in (*node.decorator_list, *defaults(node.args).values()):
+            self._visit(part)
+
+    def _class(self, node: ast.ClassDef, name: str) -> None:
+        cls = self.summary.classes.setdefault(name, ClassSummary())
+        for base in node.bases:
+            cls.bases.append(dotted(base.value if isinstance(base, ast.Subscript) else base) or "?")
+        pending: list[ast.AST] = list(node.body)
+        while pending:
+            member = pending.pop(0)
+            if isinstance(member, Function):
+                cls.methods.add(member.name)
+                self._define(member, f"{name}.{member.name}", name)
+            elif isinstance(member, ast.ClassDef):
+                self._class(member, f"{name}.{member.name}")
+            elif isinstance(member, ast.AnnAssign) and isinstance(member.target, ast.Name):
+                cls.attributes[member.target.id] = _annotated(member.annotation) or ANYTHING
+                if member.value:
+                    self._visit(member.value)
+            elif isinstance(member, ast.Assign):
+                for target in filter(None, map(dotted, member.targets)):
+                    cls.attributes[target] = self.hint(member.value)
+                self._visit(member.value)
+            elif isinstance(member, ast.stmt):
+                pending += children(member)
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        for alias in node.names:
+            if isinstance(node, ast.Import):
+                name = alias.asname or alias.name.partition(".")[0]
+                target = alias.name if alias.asname else name
+                self.summary.imported_modules.add(alias.name)
+            else:
+                name, target = alias.asname or alias.name, imported_name(node, alias.name)
+                self.summary.imported_modules.add(target.removesuffix(".*"))
+            if name == "*":
+                self.summary.stars.append(imported_name(node, None))
+            elif self.summary.imports.setdefault(name, target) != target and not self.name:
+                self.assigned[name].append(None)
+
+    def _assign(self, target: ast.expr, value: ast.expr) -> None:
+        if isinstance(target, ast.Name):
+            self.assigned[target.id].append(value)
+        elif isinstance(target, ast.Attribute) and self._is_self(target.value):
+            self._attributes.append((target.attr, value))
+        elif (
+            isinstance(target, ast.Tuple)
+            and isinstance(value, ast.Tuple)
+            and len(target.elts) == len(value.elts)
+        ):
+            for part, item in zip(target.elts, value.elts):
+                self._assign(part, item)
+        else:
+            self._visit(target)
+
+    def _is_self(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.Name) and node.id == self.self_name
+
+    def _attribute(self, node: ast.Attribute, called: bool) -> None:
+        stored = not isinstance(node.ctx, ast.Load)
+        if self._is_self(node.value):
+            if stored:
+                self._attributes.append((node.attr, ANYTHING))
+            elif not called:
+                self.function.mentions.add(f"self.{node.attr}")
+            return
+        (self.summary.attributes_written if stored else self.summary.attributes_read).add(node.attr)
+        name = dotted(node)
+        if name and not called:
+            self.function.mentions.add(name)
+        if isinstance(node.value, ast.Attribute):
+            self._attribute(node.value, called=name is not None)
+        elif name is None:
+            self._visit(node.value)
+
+    def _call(self, node: ast.Call) -> None:
+        func, callee = node.func, self._callee(node)
+        if isinstance(func, ast.Attribute):
+            if not is_super_call(func.value):
+                self._attribute(func, called=True)
+                if not self._is_self(func.value):
+                    self.function.methods.add(func.attr)
+        elif not isinstance(func, ast.Name):
+            self._visit(func)
+        if callee:
+            self._calls.append((callee, node))
+        first = literal(node.args[0]) if node.args else None
+        if callee in ("self.register_buffer", "self.register_parameter") and isinstance(first, str):
+            self._attributes.append((first, frozenset({"state"})))
+        elif callee in ("getattr", "hasattr", "setattr") and len(node.args) > 1:
+            self.summary.attributes_read.add(str(literal(node.args[1])))
+        tests_class = callee in ("isinstance", "issubclass", "super")
+        for argument in node.args:
+            if not (tests_class and isinstance(argument, ast.Name)):
+                self._visit(argument)
+        for keyword in node.keywords:
+            self._visit(keyword.value)
+
+    def _callee(self, node: ast.Call) -> str | None:
+        func = node.func
+        if isinstance(func, ast.Attribute) and is_super_call(func.value):
+            return f"super.{func.attr}"
+        if isinstance(func, ast.Attribute) and self._is_self(func.value):
+            return f"self.{func.attr}"
+        name = dotted(func)
+        return None if name and name.startswith(f"{self.self_name}.") else name
+
+    def _call_summary(self, callee: str, node: ast.Call) -> CallSummary:
+        keyed: list[tuple[int | str, ast.expr]] = [
+            ("*" if isinstance(value, ast.Starred) else position, value)
+            for position, value in enumerate(node.args)
+        ]
+        keyed += [(keyword.arg or "*", keyword.value) for keyword in node.keywords]
+        return CallSummary(
+            callee,
+            {key: self.hint(value) for key, value in keyed},
+            {key: self.handed_on[value] for key, value in keyed if value in self.handed_on},
+        )
+
+    def hint(self, node: ast.expr | None) -> Hint:
+        if isinstance(node, ast.Name):
+            return self.name_hint(node.id)
+        if isinstance(node, ast.Constant):
+            return frozenset({_CONSTANTS.get(type(node.value), "?")})
+        if isinstance(node, ast.Call):
+            return self._call_hint(node)
+        if isinstance(node, ast.Attribute) and self._is_self(node.value):
+            return frozenset({f"attr:{self.owner}:{node.attr}"})
+        if isinstance(node, ast.IfExp):
+            return self.hint(node.body) | self.hint(node.orelse)
+        if isinstance(node, ast.UnaryOp):
+            return frozenset({"bool"}) if isinstance(node.op, ast.Not) else self.hint(node.operand)
+        if isinstance(node, ast.BinOp):
+            both = self.hint(node.left) | self.hint(node.right)
+            if isinstance(node.op, ast.Div) or "float" in both:
+                return frozenset({"float"}) if both <= _NUMBERS else ANYTHING
+            # An int beside a sequence or a tensor leaves its type as it is.
+            return both - {"int"} or both
+        return frozenset({_LITERALS.get(type(node), "?")})
+
+    def _call_hint(self, node: ast.Call) -> Hint:
+        callee = self._callee(node)
+        if callee and callee.startswith("self."):
+            return frozenset({f"is:{self.owner}.{callee[5:]}"})
+        if callee and not self._binds(callee.partition(".")[0]):
+            return frozenset({f"is:{callee}"})
+        if isinstance(node.func, ast.Attribute):
+            return frozenset({f"method:{node.func.attr}"})
+        return ANYTHING
+
+    def _binds(self, name: str) -> bool:
+        """Whether `name` is a variable of this function or of one around it."""
+        if self.outer is None:
+            return False
+        return name in self.parameters or name in self.assigned or self.outer._binds(name)
+
+    def name_hint(self, name: str) -> Hint:
+        if name not in self.parameters and name not in self.assigned:
+            return self.outer.name_hint(name) if self.outer else ANYTHING
+        if name not in self._hints:
+            self._hints[name] = ANYTHING  # for an assignment that reads the name itself
+            own = self.parameters.get(name, frozenset())
+            self._hints[name] = own.union(*map(self.hint, self.assigned.get(name, ())))
+        return self._hints[name]
+
+
+def imported_name(node: ast.ImportFrom, name: str | None) -> str:
+    return "." * node.level + ".".join(filter(None, (node.module, name)))
+
+
+def _annotated(annotation: ast.expr | None) -> Hint | None:
+    name = dotted(annotation) if annotation else None
+    return frozenset({f"is:{name}"}) if name else None

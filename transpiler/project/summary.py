@@ -1,0 +1,68 @@
+"""What the rest of the project needs to know about one file.
+
+A summary depends on nothing but its file's text and holds only plain data, so it can be cached.
+Names in it are spelled as the file spells them; the index resolves them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+# What an expression may be, as a set of clues:
+#   int, float, bool, str, none, tuple, list, dict   a value of that type
+#   ?                                                anything
+#   is:NAME      what calling, or being annotated with, the dotted NAME gives
+#   method:NAME  what calling a method of that name gives
+#   param:F:P    whatever callers pass for parameter P of this file's function F
+#   attr:C:A     attribute A of an instance of this file's class C
+#   state        a registered buffer
+Hint = frozenset[str]
+ANYTHING: Hint = frozenset({"?"})
+
+
+@dataclass
+class CallSummary:
+    callee: str  # a dotted name, `self.NAME` or `super.NAME`
+    # By position or keyword. The key "*" means that the call unpacks arguments.
+    arguments: dict[int | str, Hint]
+    # The caller's parameters that it hands on unchanged, by the same keys.
+    handed_on: dict[int | str, str]
+
+
+@dataclass
+class FunctionSummary:
+    owner: str | None = None  # the class of a method
+    parameters: tuple[str, ...] = ()  # positional ones, without `self`
+    defaults: dict[str, Hint] = field(default_factory=dict)
+    returns: Hint = frozenset()
+    calls: list[CallSummary] = field(default_factory=list)
+    mentions: set[str] = field(default_factory=set)  # dotted names that are read, not called
+    methods: set[str] = field(default_factory=set)  # called on anything but `self`
+    mutated: set[str] = field(default_factory=set)  # parameters that it changes in place
+    returned: set[str] = field(default_factory=set)  # parameters that it may return
+
+
+@dataclass
+class ClassSummary:
+    bases: list[str] = field(default_factory=list)
+    methods: set[str] = field(default_factory=set)
+    attributes: dict[str, Hint] = field(default_factory=dict)
+    set_after_init: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Summary:
+    # Name -> the dotted name that it imports, with leading dots if relative. Names inside
+    # functions are here too, unless the top level binds them.
+    imports: dict[str, str] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)  # top-level `name = dotted.name`
+    variables: dict[str, Hint] = field(default_factory=dict)  # other top-level names
+    stars: list[str] = field(default_factory=list)
+    imported_modules: set[str] = field(default_factory=set)
+    exported: list[str] | None = None  # `__all__`
+    classes: dict[str, ClassSummary] = field(default_factory=dict)
+    functions: dict[str, FunctionSummary] = field(default_factory=dict)  # "" is the top level
+    attributes_read: set[str] = field(default_factory=set)  # on anything but `self`
+    attributes_written: set[str] = field(default_factory=set)  # likewise
+    has_main_guard: bool = False
+    has_top_level_work: bool = False  # a loop or a bare call, which a library seldom has

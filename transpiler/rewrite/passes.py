@@ -1,0 +1,61 @@
+"""Runs the passes over one file, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.findings import Finding
+from ms_port.transpiler.rewrite.calls import rewrite_calls
+from ms_port.transpiler.rewrite.classes import rewrite_classes
+from ms_port.transpiler.rewrite.comments import write_comments
+from ms_port.transpiler.rewrite.imports import add_imports, remove_torch_imports, reserve_place
+from ms_port.transpiler.rewrite.port import Adapter, Port
+from ms_port.transpiler.rewrite.values import rewrite_values
+
+# A later pass may wrap what an earlier one made of an expression.
+PASSES: tuple[Callable[[Port], None], ...] = (
+    rewrite_calls,
+    rewrite_values,
+    rewrite_classes,
+    remove_torch_imports,
+)
+_IMPORTS_MARKER = "\0"  # no Python source holds one
+
+
+@dataclass
+class PortedFile:
+    path: str
+    original: bytes
+    content: bytes
+    findings: list[Finding] = field(default_factory=list)
+    converted: dict[str, int] = field(default_factory=dict)  # uses of each torch name
+    plain_calls: int = 0  # rewritten calls that are plain MindSpore
+    support_calls: int = 0
+    support_names: set[str] = field(default_factory=set)
+    adapters: set[Adapter] = field(default_factory=set)
+
+    @property
+    def changed(self) -> bool:
+        return self.content != self.original
+
+
+def rewrite(facts: Facts, original: bytes) -> PortedFile:
+    port = Port(facts)
+    for run in PASSES:
+        run(port)
+    findings = write_comments(port)
+    reserve_place(port, _IMPORTS_MARKER)
+    text = add_imports(port, port.edits.render(), _IMPORTS_MARKER)
+    return PortedFile(
+        path=port.project.paths[facts.module],
+        original=original,
+        content=original if text == facts.source.text else facts.source.encode(text),
+        findings=findings,
+        converted=dict(port.converted),
+        plain_calls=port.plain_calls,
+        support_calls=port.support_calls,
+        support_names=port.edits.support_used,
+        adapters=port.adapters,
+    )

@@ -1,0 +1,57 @@
+"""The port of one file while the passes work on it."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.findings import Finding
+from ms_port.transpiler.rewrite.edits import Edits
+from ms_port.transpiler.rewrite.library_names import LibraryNames
+from ms_port.transpiler.rewrite.printer import Text
+
+
+@dataclass(frozen=True, order=True)
+class Adapter:
+    """A function that the port's support package needs written from the rules."""
+
+    sort: str  # "function", "method", "attribute" or "namespace"
+    subject: str  # a rule's name, a member's name, or a torch namespace
+
+
+class Port:
+    def __init__(self, facts: Facts) -> None:
+        self.facts, self.source = facts, facts.source
+        self.project, self.book = facts.context.project, facts.context.book
+        self.options = facts.context.options
+        self.libraries = LibraryNames(facts)
+        self.edits = Edits(facts, self.libraries.spell)
+        self.findings: set[Finding] = set()
+        self.adapters: set[Adapter] = set()
+        self.converted: Counter[str] = Counter()  # uses of each torch name
+        self.support_calls = 0  # how many of the rewritten calls go to the support package
+        self.plain_calls = 0
+
+    def warn(self, node: ast.expr | ast.stmt, code: str, message: str, remedy: str) -> None:
+        line, column = node.lineno, node.col_offset
+        func = node.func if isinstance(node, ast.Call) else node
+        if isinstance(func, ast.Attribute) and func.end_lineno not in (None, line):
+            line, column = func.end_lineno or line, (func.end_col_offset or 0) - len(func.attr)
+        column = self.source.offset(line, max(column, 0)) - self.source.line_starts[line - 1]
+        path = self.project.paths[self.facts.module]
+        self.findings.add(Finding(path, line, column + 1, code, message, remedy))
+
+    def new_variable(self, wish: str) -> Text:
+        name, number = wish, 1
+        while name in self._taken:
+            number += 1
+            name = f"{wish}{number}"
+        self._taken.add(name)
+        return Text(name)
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        return set(self.libraries.identifiers)

@@ -1,0 +1,111 @@
+"""Chooses the form of a rule that fits one call."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ms_port.transpiler.kinds import Type
+from ms_port.transpiler.rulebook.binding import BindError, Bound, bind
+from ms_port.transpiler.rulebook.conditions import Conditions
+from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, Form, Rule, Signature
+from ms_port.transpiler.syntax import NOT_LITERAL, literal
+
+_ANY_ARGUMENTS = Signature((), (), "*", "**", {})
+_RECEIVER_ONLY = Signature(("self",), (), None, None, {})
+
+
+@dataclass
+class Match:
+    """With no `form` and no `problem`, the call goes to the rule's rename or to its adapter."""
+
+    rule: Rule
+    conditions: Conditions
+    form: Form | None = None
+    problem: str | None = None  # completes "this call ..."
+    kept: bool = False
+
+    @property
+    def bound(self) -> Bound:
+        return self.conditions.bound
+
+    @property
+    def returns(self) -> str | None:
+        return (self.form and self.form.returns) or self.rule.returns
+
+    def flag(self, name: str) -> bool | None:
+        """The truth of an argument such as `inplace`; None if the source does not say."""
+        value = self.bound.arguments.get(name) or self.bound.signature.defaults.get(name)
+        return False if value is None else self.conditions.holds(value)
+
+
+def match_call(
+    rule: Rule,
+    args: list[ast.expr],
+    keywords: list[ast.keyword],
+    type_of: Callable[[ast.expr], Type],
+    *,
+    is_method: bool,
+) -> Match:
+    signature = rule.signature or _ANY_ARGUMENTS
+    try:
+        bound = bind(signature, args, keywords)
+    except BindError as error:
+        return Match(rule, Conditions(Bound(signature), type_of), problem=str(error))
+    return _choose(Match(rule, Conditions(bound, type_of)), may_keep=is_method)
+
+
+def match_attribute(rule: Rule, receiver: ast.expr, type_of: Callable[[ast.expr], Type]) -> Match:
+    bound = Bound(_RECEIVER_ONLY, {"self": receiver})
+    return _choose(Match(rule, Conditions(bound, type_of)), may_keep=True)
+
+
+def _choose(match: Match, may_keep: bool) -> Match:
+    rule, conditions = match.rule, match.conditions
+    needs_respelling = match.bound.has_synonym or match.bound.keywords & COMMON_ARGUMENTS
+    if may_keep and rule.keep and conditions.holds(rule.keep):
+        if not needs_respelling or not (rule.forms or rule.rename):
+            match.kept = True
+            return match
+    if match.bound.dynamic:
+        return match
+    undecided, unhandled = False, None
+    for form in rule.forms:
+        answer = conditions.holds(form.when) if form.when else True
+        if answer is not False:
+            lost = _unhandled(match, form)
+            if answer and not lost:
+                match.form = form
+                return match
+            undecided = undecided or not lost
+            unhandled = lost or unhandled
+    if not (undecided or rule.rename):
+        match.problem = (
+            f"has the argument `{unhandled}`, which has no MindSpore form"
+            if unhandled
+            else "has arguments for which MindSpore has no form"
+        )
+    return match
+
+
+def _unhandled(match: Match, form: Form) -> str | None:
+    """An argument that the form would drop although it is not at its default."""
+    bound = match.bound
+    if match.rule.signature is None:
+        return None
+    for name, value in bound.arguments.items():
+        if name in form.mentions or name in match.rule.ignore or name in COMMON_ARGUMENTS:
+            continue
+        default = bound.signature.defaults.get(name)
+        given = literal(value)
+        if name == bound.signature.rest and given == ():
+            continue
+        if default is None or given is NOT_LITERAL or given != literal(default):
+            return name
+    if bound.extra_keywords and not {bound.signature.keyword_rest} & {
+        *form.mentions,
+        *match.rule.ignore,
+    }:
+        return bound.extra_keywords[0].arg
+    return None
