@@ -13,7 +13,7 @@ from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_original, literal
 
-CONDITION_NAMES = frozenset({"Tensor", "Device", "Dtype", "integral", "boolean", "positional"})
+CONDITION_NAMES = frozenset({"Tensor", "Device", "Dtype", "Shape", "literal", "named", "integral", "boolean", "positional"})
 
 _CLASSES = {
     "int": {Kind.INT, Kind.BOOL},
@@ -75,6 +75,8 @@ class Conditions:
             return kinds.is_integral(self.type_of(node.args[0]))
         if isinstance(node, ast.Call) and dotted(node.func) == "boolean":
             return kinds.is_boolean(self.type_of(node.args[0])) or None
+        if isinstance(node, ast.Call) and dotted(node.func) == "literal":
+            return _is_real(self.value_of(node.args[0]))
         value = self.value_of(node)
         return None if value is NOT_LITERAL else bool(value)
 
@@ -107,6 +109,9 @@ class Conditions:
         if isinstance(node, ast.Call) and dotted(node.func) == "len":
             items = self._items(node.args[0])
             return NOT_LITERAL if items is None else len(items)
+        if isinstance(node, ast.Call) and dotted(node.func) == "named":
+            named = self.type_of(node.args[0])
+            return named.name if named.kind is Kind.NAME else None
         if isinstance(node, ast.BinOp):
             return _apply(node.op, self.value_of(node.left), self.value_of(node.right))
         if isinstance(node, ast.Tuple):
@@ -137,6 +142,9 @@ class Conditions:
     def _is_instance(self, subject: ast.expr, classes: ast.expr) -> bool | None:
         listed = classes.elts if isinstance(classes, ast.Tuple) else [classes]
         names = [(dotted(name) or "").removeprefix("ms.") for name in listed]
+        if names == ["Shape"]:
+            # Shapes are plain tuples in a port, so only the source can tell.
+            return self.type_of(subject)[:2] == kinds.SHAPE[:2]
         if not all(name in _CLASSES for name in names):
             return None
         accepted = set().union(*(_CLASSES[name] for name in names))
@@ -151,6 +159,12 @@ class Conditions:
         if not possible & accepted:
             return False
         return True if possible <= accepted and not actual.optional else None
+
+
+def _is_real(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_real, value))
+    return isinstance(value, int | float)
 
 
 def _is_computed(node: ast.expr) -> bool:

@@ -126,7 +126,7 @@ class Filler:
             return self._sizes(self.fill(node.args[0]))
         if name == "floating":
             return self._floating(node.args[0])
-        if name in ("isinstance", "integral", "boolean"):
+        if name in ("isinstance", "literal", "integral", "boolean"):
             return self._test(node)
         args = list(node.args)
         while args and self._is_omitted(args[-1]):
@@ -172,6 +172,8 @@ class Filler:
 
     def _run_time_test(self, node: ast.Call) -> ast.expr:
         subject = self.fill(node.args[0])
+        if dotted(node.func) == "literal" or dotted(node.args[-1]) == "Shape":
+            return ast.Constant(False)
         if dotted(node.func) == "integral":
             return expression("ms_support.is_integral(p)", p=subject)
         if dotted(node.func) == "boolean":
