@@ -7,7 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-__all__ = ["Device", "accelerator_available", "current_device", "is_device", "moved"]
+__all__ = ["Device", "accelerator_available", "current_device", "is_device", "to"]
 
 
 @ms.jit_class
@@ -50,7 +50,7 @@ def current_device() -> Device:
     return Device("cpu")
 
 
-def moved(input: ms.Tensor, target: Any = None, dtype: Any = None, copy: bool = False) -> ms.Tensor:
+def to(input: ms.Tensor, target: Any = None, dtype: Any = None, copy: bool = False) -> ms.Tensor:
     """What a move to a device, a dtype or another tensor leaves to do: the cast and the copy."""
     if isinstance(target, ms.Tensor):
         input = input.to(target.dtype)
