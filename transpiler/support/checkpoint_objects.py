@@ -35,6 +35,7 @@ _FUNCTION_MODULES = (
     "mindspore.ops.auto_generate.",
     *(f"mindspore.ops.function.{kind}_func" for kind in ("array", "clip", "math", "nn")),
     "mindspore.nn.layer.",
+    f"{_SUPPORT}.adapters",
     f"{_SUPPORT}.functions.",
     f"{_SUPPORT}.layers.",
 )

@@ -159,7 +159,9 @@ def _resample(img: Tensor, size: tuple[int, int], mode: str, antialias: bool | N
 
 
 def _margin(excess: int) -> int:
-    return round(excess / 2) if excess >= 0 else -(-excess // 2)
+    """Half of `excess`. A tie goes to the even number in a crop, and towards 0 in padding."""
+    half = abs(excess) // 2
+    return half + (excess % 2) * (half % 2) if excess >= 0 else -half
 
 
 def _window(img: Tensor, axis: int, start: int, length: int, fill: Any) -> Tensor:

@@ -11,6 +11,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ..functions.seeds import host_random
+from ..training.engine import compiling
 from . import color, geometry
 from .conversion import get_dimensions
 from .geometry import InterpolationMode
@@ -161,7 +162,7 @@ class ColorJitter(Transform):
         """The order of the four adjustments, then a factor or None for each."""
         intervals = (brightness, contrast, saturation, hue)
         factors = [None if interval is None else _uniform(interval) for interval in intervals]
-        return (Tensor.from_numpy(host_random().permutation(4)), *factors)
+        return (Tensor.from_numpy(_stream().permutation(4)), *factors)
 
     def forward(self, img: Any) -> Any:
         order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
@@ -201,18 +202,24 @@ class RandomErasing(Transform):
         inside = np.zeros(shape, bool)
         inside[:, top : top + height, left : left + width] = True
         if self.value == "random":
-            patch = host_random().standard_normal(shape)
+            patch = _stream().standard_normal(shape)
         else:
             patch = np.reshape(self.value, (-1, 1, 1))
         return ops.where(Tensor(inside), Tensor(patch, img.dtype), img)
 
 
+def _stream() -> np.random.Generator:
+    if compiling():
+        raise RuntimeError("a graph would repeat one random draw; augment before calling the model")
+    return host_random()
+
+
 def _happens(probability: float) -> bool:
-    return bool(host_random().random() < probability)
+    return bool(_stream().random() < probability)
 
 
 def _uniform(interval: Any) -> float:
-    return float(interval[0] + (interval[1] - interval[0]) * host_random().random())
+    return float(interval[0] + (interval[1] - interval[0]) * _stream().random())
 
 
 def _interval(spread: Any, centre: float, lowest: float) -> tuple[float, float]:
@@ -233,6 +240,6 @@ def _random_sides(area: int, scale: Any, ratio: Any) -> tuple[int, int]:
 
 def _place(img: Any, height: int, width: int) -> tuple[int, int, int, int]:
     _, image_height, image_width = get_dimensions(img)
-    top = int(host_random().integers(image_height - height + 1))
-    left = int(host_random().integers(image_width - width + 1))
+    top = int(_stream().integers(image_height - height + 1))
+    left = int(_stream().integers(image_width - width + 1))
     return top, left, height, width
