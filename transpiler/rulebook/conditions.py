@@ -13,7 +13,9 @@ from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_original, literal
 
-CONDITION_NAMES = frozenset({"Tensor", "Device", "Dtype", "Shape", "literal", "named", "integral", "boolean", "positional"})
+CONDITION_NAMES = frozenset(
+    {"Tensor", "Device", "Dtype", "Shape", "literal", "named", "integral", "boolean", "positional"}
+)
 
 _CLASSES = {
     "int": {Kind.INT, Kind.BOOL},
