@@ -18,15 +18,23 @@ class Counter(Cell):
         self.register_buffer("total", Tensor(0.0))
         self.scale = 1.0
 
+    @property
+    def gain(self):
+        return self.weight * self.scale
+
     def construct(self, x):
         if self.training:
             ops.assign(self.calls, self.calls + 1)
             self.total = self.total + x
-        return x * self.weight * self.scale + self.calls
+        return x * self.gain + self.calls
+
+
+class InheritingCounter(Counter):
+    pass
 
 
 ms.set_context(mode=ms.GRAPH_MODE)
-model, x = Sequential(Counter()), Tensor(10.0)
+model, x = Sequential(InheritingCounter()), Tensor(10.0)
 assert [model(x).item(), model(x).item(), model[0].total.item()] == [11, 12, 20]
 model[0].set_train(False)
 assert model(x).item() == 12
@@ -48,3 +56,4 @@ assert step(x)[0].item() == 25 + 26
 twin.load_state_dict({"0.weight": Tensor(3.0), "0.calls": Tensor(0.0), "0.total": Tensor(0.0)})
 assert step(x)[0].item() == 25 + 61
 assert twin[0].calls.item() == 1
+assert [gradient.item() for gradient in step(x)[1]] == [20, 20]

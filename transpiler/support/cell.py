@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from types import FrameType
 from typing import Any
 
 import mindspore as ms
@@ -36,6 +38,11 @@ class Cell(nn.Cell):
 
     _graphs_running = 0
     _attribute_changes = 0
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for name, inherited in properties_of(cls).items():
+            setattr(cls, name, inherited)
 
     def __init__(self) -> None:
         # Not super(): a layer that also derives from a native one builds its own weights.
@@ -147,9 +154,13 @@ class Cell(nn.Cell):
     def __getattr__(self, name: str) -> Any:
         if "_cells" in self.__dict__ and name not in reserved_names():
             key = member_name(name)
-            for members in (self._params, self._cells, self._buffers):
-                if key in members:
-                    return members[key]
+            if key in self._params:
+                return self._params[key]
+            if key in self._buffers:
+                return self._buffers[key]
+            if key in self._cells:
+                child = self._cells[key]
+                return graph_value(child) if _is_compiler(sys._getframe().f_back) else child
         raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -253,6 +264,32 @@ def graph_key(cell: nn.Cell) -> int:
         for _, part in walk(cell)
     )
     return abs(hash(facts))
+
+
+def graph_value(cell: Any) -> Any:
+    """What a graph gets in place of a child.
+
+    A parameter that a graph takes from a container by index is a constant, without a gradient,
+    unless that container is a plain tuple or dict.
+    """
+    return getattr(cell, "_plain_container", cell)
+
+
+def _is_compiler(caller: FrameType | None) -> bool:
+    return caller is None or caller.f_globals.get("__name__", "").startswith("mindspore.graph.")
+
+
+def properties_of(cls: type) -> dict[str, property]:
+    """The properties that a subclass must repeat.
+
+    A graph compiles only those of the cell's own class. An inherited one becomes a constant.
+    """
+    members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+    return {
+        name: value
+        for name, value in members.items()
+        if isinstance(value, property) and not hasattr(nn.Cell, name)
+    }
 
 
 def is_buffer(value: Any) -> bool:

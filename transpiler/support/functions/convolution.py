@@ -22,11 +22,23 @@ def conv(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor:
-    if input.ndim == weight.ndim - 1:
-        return conv(input.unsqueeze(0), weight, bias, stride, padding, dilation, groups).squeeze(0)
     stride, padding, dilation, extra = _plan(weight.shape[2:], stride, padding, dilation)
     if extra:
         input = ops.pad(input, extra)
+    if input.ndim == weight.ndim:
+        return _convolve(input, weight, bias, stride, padding, dilation, groups)
+    return _convolve(input.unsqueeze(0), weight, bias, stride, padding, dilation, groups).squeeze(0)
+
+
+def _convolve(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sizes,
+    padding: Sizes,
+    dilation: Sizes,
+    groups: int,
+) -> Tensor:
     if weight.ndim == 4:
         return ops.conv2d(input, weight, bias, stride, "pad", padding, dilation, groups)
     if weight.ndim == 3:

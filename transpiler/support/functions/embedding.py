@@ -48,7 +48,7 @@ def embedding_bag(
     ids = input.reshape(-1)
     bags, count = _bags(input, offsets, include_last_offset)
     if padding_idx is not None:
-        bags = ops.masked_fill(bags, ids == padding_idx % weight.shape[0], count)
+        bags = ops.where(ids == padding_idx % weight.shape[0], count, bags)
     rows = embedding(ids, weight, None, max_norm, norm_type, scale_grad_by_freq)
     if per_sample_weights is not None:
         rows = rows * per_sample_weights.reshape(-1, 1)

@@ -9,7 +9,7 @@ from typing import Any
 
 from mindspore import nn
 
-from ..cell import Cell, compile_time_property
+from ..cell import Cell, compile_time_property, graph_value
 
 __all__ = ["ModuleDict", "ModuleList", "Sequential"]
 
@@ -113,6 +113,10 @@ class ModuleList(_CellSequence, nn.CellList):
         if modules is not None:
             self.extend(modules)
 
+    @compile_time_property
+    def _plain_container(self) -> Any:
+        return tuple(map(graph_value, self)) if _holds_parameter_container(self) else self
+
     def __add__(self, other: Iterable[nn.Cell]) -> ModuleList:
         return ModuleList([*self, *other])
 
@@ -130,6 +134,12 @@ class ModuleDict(Cell):
         if modules is not None:
             self.update(modules)
 
+    @compile_time_property
+    def _plain_container(self) -> Any:
+        if _holds_parameter_container(self):
+            return {key: graph_value(cell) for key, cell in self.items()}
+        return self
+
     def __bool__(self) -> bool:
         return len(self._cells) > 0
 
@@ -142,8 +152,8 @@ class ModuleDict(Cell):
     def __contains__(self, key: str) -> bool:
         return key in self._cells
 
-    def __getitem__(self, key: str | int) -> Any:
-        if isinstance(key, int) and 0 <= key < len(self):
+    def __getitem__(self, key: str | int | slice) -> Any:
+        if not isinstance(key, str):
             # A graph iterates by position, and must get the keys.
             return list(self._cells)[key]
         return self._cells[key]
@@ -173,3 +183,8 @@ class ModuleDict(Cell):
         pairs = modules.items() if isinstance(modules, (Mapping, ModuleDict)) else modules
         for key, cell in pairs:
             self[key] = cell
+
+
+def _holds_parameter_container(container: Cell) -> bool:
+    is_plain = type(container) in (ModuleList, ModuleDict)
+    return is_plain and any(graph_value(cell) is not cell for cell in container.cells())

@@ -47,11 +47,12 @@ class ParameterList(_ParameterHolder):
 
     def __init__(self, values: Iterable[Any] | None = None) -> None:
         super().__init__()
-        if type(self) is ParameterList:
-            # A graph then sees a tuple of the entries.
-            self.__cell_as_list__ = True
         if values is not None:
             self.extend(values)
+
+    @compile_time_property
+    def _plain_container(self) -> Any:
+        return tuple(self) if type(self) is ParameterList else self
 
     def __iter__(self) -> Iterator[Any]:
         return iter(list(self._entries.values()))
@@ -85,14 +86,18 @@ class ParameterDict(_ParameterHolder):
         if parameters is not None:
             self.update(parameters)
 
+    @compile_time_property
+    def _plain_container(self) -> Any:
+        return self._entries if type(self) is ParameterDict else self
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._entry_keys)
 
     def __contains__(self, key: str) -> bool:
         return key in self._entry_keys
 
-    def __getitem__(self, key: str | int) -> Any:
-        if isinstance(key, int) and 0 <= key < len(self):
+    def __getitem__(self, key: str | int | slice) -> Any:
+        if not isinstance(key, str):
             # A graph iterates by position, and must get the keys.
             return self._entry_keys[key]
         return self._entries[key]

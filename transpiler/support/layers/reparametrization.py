@@ -12,7 +12,7 @@ from typing import Any
 from mindspore import Parameter, Tensor, nn, ops
 
 from .. import init
-from ..cell import Cell, adopt, make_buffer
+from ..cell import Cell, adopt, make_buffer, properties_of
 from ..training.engine import compiling
 from .containers import ModuleDict
 from .convolution import ConvTransposeNd
@@ -75,13 +75,13 @@ def spectral_norm(
         start = _unit(init.normal_(ops.zeros(size, weight.dtype)), eps)
         module.register_buffer(name + suffix, make_buffer(name + suffix, start))
     module._spectral_norm_has_run = False
-    construct = type(module).construct
+    plain_construct = f"_construct_with_given_{name}"
 
     def normalized(self: nn.Cell) -> Tensor:
         original = getattr(self, name + "_orig")
         if not compiling() and not self._spectral_norm_has_run:
             # Until the first call, initialising the weight initialises the original.
-            return original
+            return original.data
         u, v = getattr(self, name + "_u"), getattr(self, name + "_v")
         # The gradient keeps this product, which a later call's update cannot reach.
         outer = ops.stop_gradient(u.unsqueeze(1) * v)
@@ -96,9 +96,10 @@ def spectral_norm(
             for _ in range(n_power_iterations):
                 ops.assign(v, _unit((matrix * u.unsqueeze(1)).sum(0), eps))
                 ops.assign(u, _unit((matrix * v).sum(1), eps))
-        return construct(self, *args, **kwargs)
+        return getattr(self, plain_construct)(*args, **kwargs)
 
-    return _derive(module, name, normalized, construct=refine_and_construct)
+    methods = {"construct": refine_and_construct, plain_construct: type(module).construct}
+    return _derive(module, name, normalized, **methods)
 
 
 def remove_weight_norm(module: nn.Cell, name: str = "weight") -> nn.Cell:
@@ -120,7 +121,7 @@ def _derive(
     module: nn.Cell, name: str, getter: Callable[[nn.Cell], Tensor], **methods: Any
 ) -> nn.Cell:
     base = type(module)
-    members = {name: property(getter), "_computed_weight": name, **methods}
+    members = {**properties_of(base), name: property(getter), "_computed_weight": name, **methods}
     module.__class__ = type(base.__name__, (base,), members)
     adopt(module)
     return module
