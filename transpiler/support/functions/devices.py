@@ -32,6 +32,12 @@ class Device:
     def __hash__(self) -> int:
         return hash(str(self))
 
+    def __enter__(self) -> Device:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """The block ran on the one device that there is."""
+
 
 def is_device(value: Any) -> bool:
     return isinstance(value, (Device, str, int)) and not isinstance(value, bool)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import secrets
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -74,6 +75,13 @@ class ProcessGenerator(Generator):
         super().manual_seed(seed)
         # `ms.manual_seed` reaches neither initial weights nor the operators of `ops`.
         ms.set_seed(self._seed % 2**32)
+        if ms.get_context("mode") == ms.GRAPH_MODE:
+            warnings.warn(
+                "once a seed is set, a function or cell that one graph calls twice with the same "
+                "shapes draws the same random numbers both times; leave the seed unset, or use "
+                "PyNative mode, if those draws must be independent",
+                stacklevel=1,
+            )
         return self
 
     def _state(self) -> dict[str, Any]:
