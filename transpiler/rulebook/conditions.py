@@ -14,7 +14,8 @@ from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_original, literal
 
 CONDITION_NAMES = frozenset(
-    {"Tensor", "Device", "Dtype", "Shape", "literal", "named", "integral", "boolean", "positional"}
+    {"Tensor", "Device", "Dtype", "Shape"}
+    | {"boolean", "indexed", "integral", "literal", "named", "positional"}
 )
 
 _CLASSES = {
@@ -77,6 +78,8 @@ class Conditions:
             return kinds.is_integral(self.type_of(node.args[0]))
         if isinstance(node, ast.Call) and dotted(node.func) == "boolean":
             return kinds.is_boolean(self.type_of(node.args[0])) or None
+        if isinstance(node, ast.Call) and dotted(node.func) == "indexed":
+            return isinstance(self.argument(node.args[0]), ast.Subscript)
         if isinstance(node, ast.Call) and dotted(node.func) == "literal":
             return _is_real(self.value_of(node.args[0]))
         value = self.value_of(node)
