@@ -38,11 +38,16 @@ class Cell(nn.Cell):
 
     _graphs_running = 0
     _attribute_changes = 0
+    _repeated_properties: frozenset[str] = frozenset()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        for name, inherited in properties_of(cls).items():
-            setattr(cls, name, inherited)
+        inherited = {
+            name: value for name, value in properties_of(cls).items() if name not in vars(cls)
+        }
+        cls._repeated_properties = frozenset(inherited)
+        for name, value in inherited.items():
+            setattr(cls, name, value)
 
     def __init__(self) -> None:
         # Not super(): a layer that also derives from a native one builds its own weights.
@@ -284,7 +289,12 @@ def properties_of(cls: type) -> dict[str, property]:
 
     A graph compiles only those of the cell's own class. An inherited one becomes a constant.
     """
-    members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+    members = {
+        name: value
+        for base in reversed(cls.__mro__)
+        for name, value in vars(base).items()
+        if name not in vars(base).get("_repeated_properties", ())
+    }
     return {
         name: value
         for name, value in members.items()

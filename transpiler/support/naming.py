@@ -80,8 +80,9 @@ def claim_name(parameter: Parameter, name: str) -> None:
 
     A graph or an optimizer refuses two parameters of one name, even from different models.
     """
-    if _owners.get(parameter.name) is parameter:
-        del _owners[parameter.name]
+    previous = parameter.name
+    if _owners.get(previous) is parameter:
+        del _owners[previous]
     if name in _owners:
         name = f"{name}#{next(_serials)}"
     _owners[name] = parameter

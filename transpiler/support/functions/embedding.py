@@ -55,9 +55,8 @@ def embedding_bag(
     # What belongs to no bag goes to one more, which is dropped.
     sizes = ops.unsorted_segment_sum(ops.ones((ids.size, 1), rows.dtype), bags, count + 1)[:count]
     if mode == "max":
-        return ops.masked_fill(
-            ops.unsorted_segment_max(rows, bags, count + 1)[:count], sizes == 0, 0
-        )
+        largest = ops.unsorted_segment_max(rows, bags, count + 1)[:count]
+        return ops.where(sizes == 0, ops.zeros_like(largest), largest)
     sums = ops.unsorted_segment_sum(rows, bags, count + 1)[:count]
     return sums if mode == "sum" else sums / ops.clamp(sizes, min=1)
 

@@ -128,7 +128,11 @@ def _standardize(
 
 def _blend(running: Tensor, measured: Tensor, momentum: Any) -> None:
     by_channel = ops.stop_gradient(measured).reshape(-1, running.shape[0]).mean(0)
-    ops.assign(running, (running + (by_channel - running) * momentum).astype(running.dtype))
+    blended = (running + (by_channel - running) * momentum).astype(running.dtype)
+    if isinstance(running, Parameter):
+        ops.assign(running, blended)
+    else:
+        running[:] = blended  # It may be a view, which `ops.assign` refuses.
 
 
 def _scale_channels(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
