@@ -7,10 +7,13 @@ import sys
 import traceback
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.inference import analyse
+from ms_port.transpiler.analysis.training.choice import plan_training
+from ms_port.transpiler.analysis.training.plan import TrainingPlan
 from ms_port.transpiler.errors import PortError, SourceError
 from ms_port.transpiler.findings import FILE_FAILURES, Finding
 from ms_port.transpiler.options import Options
@@ -35,6 +38,7 @@ class Conversion:
     options: Options
     files: list[PortedFile]
     support: dict[str, bytes]  # the support package's files, by path from the root
+    training: TrainingPlan
 
     @property
     def findings(self) -> list[Finding]:
@@ -69,6 +73,7 @@ def convert(
         summaries[path] = summary
         report(len(summaries), 2 * len(sources))
     context = Context(tree, summaries, book, options)
+    context.training = plan_training(context, partial(_read, tree.root), debug)
     files: list[PortedFile] = []
     for file in map_files(_port, (tree.root, context, debug), sources, jobs):
         files.append(file)
@@ -76,9 +81,8 @@ def convert(
     names = {name for file in files for name in file.support_names}
     package = build_support(book, names, {a for file in files for a in file.adapters})
     home = context.layout.support_path
-    return Conversion(
-        tree, options, files, {join_path(home, p): data for p, data in package.items()}
-    )
+    support = {join_path(home, path): data for path, data in package.items()}
+    return Conversion(tree, options, files, support, context.training)
 
 
 def _read(root: Path, path: str) -> bytes:

@@ -18,6 +18,7 @@ CODES = {
     "MP401": "GRAPH mode does not compile this syntax",
     "MP402": "GRAPH mode does not keep this change of state",
     "MP403": "GRAPH mode computes another value here, or loses the gradient",
+    "MP501": "A gradient needs the tape, which GRAPH mode lacks",
     "MP601": "A file cannot be read as Python, and is copied as it is",
     "MP602": "A file trips a bug in ms-port, and is copied as it is",
 }

@@ -32,7 +32,7 @@ class Kind(Enum):
 class Type(NamedTuple):
     kind: Kind
     # The dotted name of a NAME, the class of a MODULE or OBJECT, or the dtype family of a TENSOR,
-    # DTYPE or ARRAY: "bool", "int", "float", "double", or "" if that is not known.
+    # DTYPE or ARRAY: one of DTYPE_FAMILIES, or "" if that is not known.
     name: str = ""
     item: Type | None = None  # of a container; None while it is empty
     items: tuple[Type, ...] = ()  # of a sequence whose length is known
@@ -65,7 +65,9 @@ CONTAINERS = SEQUENCES | {Kind.DICT}
 TENSOR_LIKE = frozenset({Kind.TENSOR, Kind.DATA})
 UNDECIDED = frozenset({Kind.UNKNOWN, Kind.DATA})
 MAY_BE_TENSOR = UNDECIDED | {Kind.TENSOR}
-DTYPE_FAMILIES = ("bool", "int", "float", "double")  # in order of promotion
+# In order of promotion. "short" is any integer below 64 bits, and "half" any 16-bit float.
+DTYPE_FAMILIES = ("bool", "short", "int", "half", "float", "double", "complex")
+NARROW_FAMILIES = ("bool", "short", "half")
 
 _CONSTANTS: dict[type, Type] = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
 
@@ -128,6 +130,10 @@ def is_number(value: Type) -> bool:
     return value.kind in NUMBERS or (value.kind, value.name) == (Kind.OBJECT, "number")
 
 
+def is_complex(value: Type) -> bool:
+    return value.kind is Kind.TENSOR and value.name == "complex"
+
+
 def is_boolean(value: Type) -> bool:
     return value.kind is Kind.TENSOR and value.name == "bool"
 
@@ -136,7 +142,7 @@ def is_integral(value: Type) -> bool:
     """Whether this is known to be a tensor of integers or booleans, or a sequence with one."""
     if value.kind in SEQUENCES:
         return any(map(is_integral, value.items or (element(value),)))
-    return value.kind is Kind.TENSOR and value.name in ("int", "bool")
+    return value.kind is Kind.TENSOR and value.name in ("int", "short", "bool")
 
 
 def _join_names(a: Type, b: Type) -> str:
@@ -159,6 +165,7 @@ RESULTS = {
     "view": TENSOR,
     "self": TENSOR,
     "float tensor": Type(Kind.TENSOR, "float"),
+    "complex tensor": Type(Kind.TENSOR, "complex"),
     "int tensor": Type(Kind.TENSOR, "int"),
     "bool tensor": Type(Kind.TENSOR, "bool"),
     "tensors": Type(Kind.TUPLE, item=TENSOR),

@@ -40,7 +40,7 @@ def run_script(path):
 
 
 def run_module(path, inputs, training, differentiated):
-    """Run the file's `Net`. `differentiated` lists the outputs whose gradients count.
+    """Run the file's `Net`. `differentiated` lists the outputs whose gradients count; None is all.
 
     Returns the job that makes the port do the same, and what it should give.
     """
@@ -48,7 +48,7 @@ def run_module(path, inputs, training, differentiated):
         net = runpy.run_path(str(path))["Net"]().train(training)
         weights = _varied_weights(net)
         leaves = [
-            torch.tensor(value, requires_grad=bool(differentiated) and value.dtype.kind == "f")
+            torch.tensor(value, requires_grad=differentiated != [] and value.dtype.kind == "f")
             for value in inputs
         ]
         outputs = net(*(leaf.clone() for leaf in leaves))
@@ -56,7 +56,7 @@ def run_module(path, inputs, training, differentiated):
         rng = np.random.RandomState(1)
         terms = [
             (place, tensor, np.asarray(rng.uniform(0.5, 1.5, tensor.shape), plain(tensor).dtype))
-            for number in differentiated
+            for number in (range(len(outputs)) if differentiated is None else differentiated)
             for place, tensor in _float_tensors(outputs[number], f"[{number}]")
         ]
         job = {"inputs": inputs, "weights": weights, "training": training, "terms": []}

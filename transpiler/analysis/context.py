@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ms_port.transpiler.analysis.hints import Hints
+from ms_port.transpiler.analysis.training.plan import TrainingPlan
 from ms_port.transpiler.options import Options
 from ms_port.transpiler.project.call_graph import CallGraph
 from ms_port.transpiler.project.files import Tree
@@ -23,3 +24,4 @@ class Context:
         self.calls = CallGraph(self.project)
         self.hints = Hints(self.project, self.calls)
         self.layout = Layout(self.project, tree)
+        self.training = TrainingPlan()  # `plan_training` needs the rest of the context

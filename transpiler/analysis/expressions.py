@@ -379,6 +379,9 @@ class ExpressionTypes(ABC):
         container = self.infer(node.value)
         self.infer(node.slice)
         if container.kind is Kind.DATA and isinstance(node.slice, ast.Tuple):
+            self.facts.types[node.value] = kinds.TENSOR
+            if isinstance(node.value, ast.Name) and node.value.id in self.scope.now:
+                self.scope.now[node.value.id] = kinds.TENSOR
             return kinds.TENSOR
         return results.indexed(container, node.slice)
 

@@ -11,9 +11,12 @@ from ms_port.transpiler.rulebook.book import is_torch_name
 
 _DTYPES = {
     "bool": ("bool", "bool_"),
-    "int": ("int", "long", "short", "uint8", "int8", "int16", "int32", "int64"),
-    "float": ("float", "half", "float16", "bfloat16", "float32"),
+    "short": ("int", "short", "byte", "char", "uint8", "int8", "int16", "int32"),
+    "int": ("long", "int64"),
+    "half": ("half", "float16", "bfloat16"),
+    "float": ("float", "float32"),
     "double": ("double", "float64"),
+    "complex": ("cfloat", "cdouble", "complex64", "complex128"),
 }
 DTYPE_FAMILY = {name: family for family, names in _DTYPES.items() for name in names}
 _BUILTINS = {
@@ -26,6 +29,7 @@ _BUILTINS = {
     **dict.fromkeys(["dict", "typing.Dict"], Type(Kind.DICT, item=kinds.UNKNOWN)),
     "collections.OrderedDict": Type(Kind.DICT, item=kinds.UNKNOWN),
     "collections.defaultdict": Type(Kind.DICT, item=kinds.UNKNOWN),
+    **dict.fromkeys(["collections.namedtuple", "typing.NamedTuple"], Type(Kind.OBJECT, "record class")),
     "float": kinds.FLOAT,
     "range": Type(Kind.OBJECT, "range", item=kinds.INT),
     "torch.device": kinds.DEVICE,

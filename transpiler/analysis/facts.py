@@ -133,6 +133,8 @@ class Facts:
         """Whether GRAPH mode compiles the node, and the port has to be valid there."""
         if self.context.options.mode != "graph":
             return False
+        if self.context.training.is_in_forward_pass(self.module, getattr(node, "lineno", 0)):
+            return True
         compiled = self.context.calls.compiled
         scope = self.scope_of(node)
         while not isinstance(scope, ast.Module | ast.ClassDef):

@@ -17,6 +17,7 @@ from ms_port.transpiler.syntax import dotted, is_super_call
 # run time is always right, so a name that suggests a module is enough to do that instead.
 _CASTS = frozenset({"float", "double", "half", "bfloat16", "type", "requires_grad_"})
 _MODULE_LIKE = re.compile(r"model|net|module|coder|layer|backbone|criterion|generator|critic", re.I)
+_OPTIMIZER_LIKE = re.compile(r"(optim\w*|(\b|_)opt(_?[a-z]?\d*))$", re.I)
 _TORCH_KEYWORDS = frozenset({"dim", "keepdim", "dim0", "dim1", "start_dim", "end_dim", "unbiased"})
 
 
@@ -59,6 +60,8 @@ class Receivers:
                 return None
             return self._module_use(node, call)
         if receiver.kind not in kinds.MAY_BE_TENSOR:
+            return None
+        if node.attr == "zero_grad" and _OPTIMIZER_LIKE.search(dotted(node.value) or ""):
             return None
         as_tensor = None if receiver.name == "no tensor" else self._tensor_use(node, receiver, call)
         if receiver.kind is Kind.TENSOR or (as_tensor and receiver.kind is Kind.DATA):

@@ -15,12 +15,19 @@ _NUMBER_FAMILIES = {Kind.BOOL: "bool", Kind.INT: "int", Kind.FLOAT: "float"}
 # Their dtype follows the numbers that they are given.
 _FROM_NUMBERS = frozenset({"torch.tensor", "torch.as_tensor", "torch.arange", "torch.from_numpy"})
 _DTYPE_PARAMETERS = ("dtype", "target", "other", "tensor")
+# An int given for one of these is an operand and no axis, so it promotes a mask.
+_OPERAND_PARAMETERS = ("other", "exponent", "min", "max")
 _SHAPING_METHODS = frozenset({"copy", "strip", "lower", "upper", "format", "replace", "astype"})
 
 
 def arithmetic(op: ast.operator, left: Type, right: Type) -> Type:
     both = {left.kind, right.kind}
     if Kind.TENSOR in both:
+        tensor, other = (left, right) if left.kind is Kind.TENSOR else (right, left)
+        if other.kind in kinds.NUMBERS and tensor.name == "half":
+            return Type(Kind.TENSOR, "half")  # a number does not widen a tensor of its own sort
+        if other.kind is Kind.INT and tensor.name == "short" and not isinstance(op, ast.Div):
+            return Type(Kind.TENSOR, "short")
         return Type(Kind.TENSOR, _promote(left, right, at_least_float=isinstance(op, ast.Div)))
     if both <= kinds.NUMBERS:
         return kinds.FLOAT if Kind.FLOAT in both or isinstance(op, ast.Div) else kinds.INT
@@ -62,7 +69,7 @@ def _family(value: Type) -> str:
 
 def _promote(*operands: Type, at_least_float: bool = False) -> str:
     families = [_family(operand) for operand in operands] + ["float"] * at_least_float
-    if "" in families and "double" not in families:
+    if "" in families and not {"double", "complex"} & set(families):
         return ""
     return max(filter(None, families), key=kinds.DTYPE_FAMILIES.index)
 
@@ -121,6 +128,8 @@ def _result_family(facts: Facts, use: Use, match: Match, declared: Type) -> str:
         if match.returns in ("view", "self") or len(operands) == 1:
             return _family(operands[0])
         tensors = [o for o in operands if o.kind in kinds.MAY_BE_TENSOR | {Kind.FLOAT}]
+        if operands[0].name == "bool":
+            tensors += [arguments[name] for name in _OPERAND_PARAMETERS if name in arguments]
         is_indexing = "index" in arguments or "mask" in arguments
         return _family(operands[0]) if is_indexing else _promote(operands[0], *tensors)
     return ""

@@ -93,6 +93,12 @@ class Project:
         return any(map(is_torch_name, imported))
 
     @cached_property
+    def imported_names(self) -> set[str]:
+        """The last part of everything that some file imports."""
+        imported = (name for s in self.summaries.values() for name in s.imported_modules)
+        return {name.rpartition(".")[2] for name in imported if not is_torch_name(name)}
+
+    @cached_property
     def star_neighbours(self) -> dict[str, set[str]]:
         """For each module, those that it star-imports and those that star-import it."""
         found = defaultdict(set)

@@ -23,6 +23,7 @@ from ms_port.transpiler.syntax import (
     literal,
     parameters,
     takes_self,
+    walk_scope,
 )
 
 _LITERALS: dict[type, str] = {
@@ -161,6 +162,10 @@ class _ScopeReader:
                 self.assigned[node.arg].append(None)
             elif isinstance(node, ast.Global):
                 self.summary.variables.update(dict.fromkeys(node.names, ANYTHING))
+                self.summary.changing_globals.update(node.names)
+            elif isinstance(node, ast.For | ast.While) and not self.name:
+                stored = (n for n in walk_scope(node) if isinstance(n, ast.Name))
+                self.summary.changing_globals |= {n.id for n in stored if type(n.ctx) is ast.Store}
             for child in children(node):
                 self._visit(child)
 

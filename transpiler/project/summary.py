@@ -64,5 +64,6 @@ class Summary:
     functions: dict[str, FunctionSummary] = field(default_factory=dict)  # "" is the top level
     attributes_read: set[str] = field(default_factory=set)  # on anything but `self`
     attributes_written: set[str] = field(default_factory=set)  # likewise
+    changing_globals: set[str] = field(default_factory=set)  # set by a function, or in a loop
     has_main_guard: bool = False
     has_top_level_work: bool = False  # a loop or a bare call, which a library seldom has

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from ms_port.transpiler.analysis.training.plan import TrainingPlan
 from ms_port.transpiler.conversion import Conversion
 
 _MOST_FINDINGS = 50
@@ -28,9 +29,18 @@ def summary(conversion: Conversion, source: PurePath, destination: str | None) -
             yield f'  and {len(findings) - _MOST_FINDINGS} more: search the port for "# ms-port:"'
     else:
         yield "Nothing needs a person."
-    if conversion.options.mode == "graph" and changed:
+    yield from _gradient_style(conversion.training, source)
+    if conversion.options.mode == "graph" and changed and not conversion.training.tape:
         yield "The port runs in PyNative mode. For GRAPH mode, start your program with:"
         yield "  import mindspore as ms; ms.set_context(mode=ms.GRAPH_MODE)"
+
+
+def _gradient_style(plan: TrainingPlan, source: PurePath) -> Iterator[str]:
+    if plan.tape:
+        yield "Gradients use the tape, which works in PyNative mode only, because at"
+        yield f"  {source / plan.tape.path}:{plan.tape.line} {plan.tape.text}."
+    elif plan.steps:
+        yield "Gradients use ms.value_and_grad, because each forward pass fits in one function."
 
 
 def _count(number: int, noun: str) -> str:

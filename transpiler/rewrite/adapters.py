@@ -76,8 +76,6 @@ class AdapterWriter:
             bound.extra_keywords.append(ast.keyword(None, given[signature.keyword_rest]))
         filler = RunTimeFiller(Conditions(bound, lambda _: kinds.UNKNOWN))
         forms = rule.forms or (Form(self._as_written(rule, signature)),)
-        if forms[-1].when is None and not self._tests_dtype(forms) and not _unused(rule, forms[-1]):
-            forms = forms[-1:]  # the others only read better
         for form in forms:
             tests = [self._code(filler.fill(form.when))] if form.when else []
             for name in _unused(rule, form):
@@ -90,10 +88,6 @@ class AdapterWriter:
             yield f"if {' and '.join(f'({t})' if len(tests) > 1 else t for t in tests)}:"
             yield f"    {result}"
         yield f'raise NotImplementedError("{rule.name} has no MindSpore form for these arguments")'
-
-    @staticmethod
-    def _tests_dtype(forms: tuple[Form, ...]) -> bool:
-        return any(form.mentions & {"integral", "boolean"} for form in forms)
 
     @staticmethod
     def _as_written(rule: Rule, signature: Signature) -> ast.expr:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import builtins
 
+from ms_port.transpiler.analysis.evaluation_order import has_effects
 from ms_port.transpiler.analysis.facts import Use
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.limitations import warn_of_limitations
 from ms_port.transpiler.rewrite.port import Adapter, Port
 from ms_port.transpiler.rewrite.values import adapter_of, unsupported
-from ms_port.transpiler.rulebook.matching import Match
+from ms_port.transpiler.rulebook.matching import Match, match_call
 from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS
 from ms_port.transpiler.rulebook.templates import Filler, expression, rebuild, substitute
 from ms_port.transpiler.syntax import (
@@ -24,7 +25,6 @@ from ms_port.transpiler.syntax import (
 
 # Assigning one of these to a native layer would not change what it computes.
 _FIXED_WHEN_BUILT = frozenset({"stride", "dilation", "kernel_size", "padding", "bias", "ceil_mode"})
-_PURE_BUILTINS = frozenset({"len", "int", "float", "min", "max", "abs", "tuple", "list", "range"})
 
 
 def rewrite_calls(port: Port) -> None:
@@ -109,6 +109,11 @@ def _suits_any_receiver(new: ast.expr, use: Use) -> bool:
 
 def _new_value(port: Port, node: ast.Call, use: Use, match: Match) -> ast.expr:
     if use.receiver and match.kept:
+        # `x * 2` reads better than `x.mul(2)`, and this line changes anyway.
+        arguments = [use.receiver, *node.args]
+        spelled = match_call(match.rule, arguments, node.keywords, port.facts.type_of, is_method=False)
+        if spelled.form and isinstance(spelled.form.to, ast.BinOp | ast.UnaryOp | ast.Compare):
+            return _direct(port, node, use, spelled)
         twin = ast.Attribute(use.receiver, use.member.removesuffix("_"), ast.Load())
         return ast.Call(twin, list(node.args), list(node.keywords))
     return _direct(port, node, use, match)
@@ -238,26 +243,13 @@ def _keeps_evaluation(port: Port, filled: ast.expr, match: Match) -> bool:
     placed = [node for node in _new_nodes(filled) if is_original(node)]
     if any(placed.count(node) > 1 and not is_cheap(node) for node in placed):
         return False
-    with_effects = [node for node in placed if _has_effects(port, node)]
+    with_effects = [node for node in placed if has_effects(port.facts, node)]
     if len(with_effects) > 1 and with_effects != sorted(with_effects, key=port.source.span):
         return False
     is_lazy = any(
         isinstance(n, ast.IfExp | ast.BoolOp) and not is_original(n) for n in _new_nodes(filled)
     )
     return not (with_effects and is_lazy)
-
-
-def _has_effects(port: Port, node: ast.AST) -> bool:
-    for part in walk(node):
-        if isinstance(part, ast.NamedExpr | ast.Await | ast.Yield):
-            return True
-        if isinstance(part, ast.Call):
-            use = port.facts.uses.get(part)
-            if use is None and dotted(part.func) not in _PURE_BUILTINS:
-                return True
-            if use and (use.is_in_place or "rand" in use.name):
-                return True
-    return False
 
 
 def _needs_shadowed_builtin(port: Port, filled: ast.expr) -> bool:

@@ -32,7 +32,7 @@ _STRING_OR_COMMENT = re.compile(
 @dataclass(order=True)
 class _Piece:
     start: int
-    rank: tuple[int, int]  # at one start: insertions first, then the widest replacement
+    rank: tuple[int, float]  # at one start: insertions first, then the widest replacement
     end: int = field(compare=False)
     render: Callable[[], str] = field(compare=False)
     node: ast.AST | None = field(default=None, compare=False)
@@ -80,7 +80,7 @@ class Edits:
         self._after[statement] += lines
 
     def replace_text(
-        self, start: int, end: int, text: str | Callable[[], str], order: int = 3
+        self, start: int, end: int, text: str | Callable[[], str], order: float = 3
     ) -> None:
         """A callable runs while the file is rendered, and may use `line` and `text_between`.
 
@@ -186,6 +186,8 @@ class Edits:
         text, strength = self._replacement(node)
         start, end = self.source.span(node)
         self._watch_comments(node, text)
+        if isinstance(node, ast.GeneratorExp):
+            return f"({text})"  # as a lone argument, its brackets are the call's
         is_loose = strength < precedence.required(self.facts.parents[node], node)
         if is_loose or not stands_alone(text):
             before, after = (
@@ -291,7 +293,7 @@ class Edits:
 
 
 def _piece(
-    start: int, end: int, render: Callable[[], str], node: ast.AST | None = None, order: int = 3
+    start: int, end: int, render: Callable[[], str], node: ast.AST | None = None, order: float = 3
 ) -> _Piece:
     width = end - start
     rank = (0, order) if width == 0 else (1, -2 * width - isinstance(node, ast.stmt))

@@ -57,11 +57,13 @@ def _is_still_needed(port: Port, name: str, target: str) -> bool:
     if port.project.is_torch_namespace(target) or name == "*":
         return False
     is_reexport = port.facts.module in port.project.packages and name not in port.facts.names_read
+    if summary.variables.get(name) and name in port.project.imported_names:
+        return True  # bound to something else too, so other files cannot trace it
     by_text = {"eval", "exec", "globals"} & port.facts.names_read
     return (
         is_reexport
         or bool(by_text)
-        or name in summary.variables
+        
         or (name in port.libraries.bindings and name in port.facts.plain_names_read)
     )
 

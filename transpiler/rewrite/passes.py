@@ -11,7 +11,14 @@ from ms_port.transpiler.rewrite.calls import rewrite_calls
 from ms_port.transpiler.rewrite.classes import rewrite_classes
 from ms_port.transpiler.rewrite.comments import write_comments
 from ms_port.transpiler.rewrite.imports import add_imports, remove_torch_imports, reserve_place
+from ms_port.transpiler.rewrite.graph_state import rewrite_graph_state
+from ms_port.transpiler.rewrite.graph_syntax import rewrite_graph_syntax
+from ms_port.transpiler.rewrite.moves import apply_moves
+from ms_port.transpiler.rewrite.mutation import rewrite_mutations
+from ms_port.transpiler.rewrite.operators import rewrite_operators
+from ms_port.transpiler.rewrite.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.port import Adapter, Port
+from ms_port.transpiler.rewrite.training import rewrite_training
 from ms_port.transpiler.rewrite.values import rewrite_values
 
 # A later pass may wrap what an earlier one made of an expression.
@@ -19,6 +26,12 @@ PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_calls,
     rewrite_values,
     rewrite_classes,
+    rewrite_subscripts,
+    rewrite_operators,
+    rewrite_mutations,
+    rewrite_graph_syntax,
+    rewrite_graph_state,
+    rewrite_training,
     remove_torch_imports,
 )
 _IMPORTS_MARKER = "\0"  # no Python source holds one
@@ -47,7 +60,7 @@ def rewrite(facts: Facts, original: bytes) -> PortedFile:
         run(port)
     findings = write_comments(port)
     reserve_place(port, _IMPORTS_MARKER)
-    text = add_imports(port, port.edits.render(), _IMPORTS_MARKER)
+    text = add_imports(port, apply_moves(port.edits.render()), _IMPORTS_MARKER)
     return PortedFile(
         path=port.project.paths[facts.module],
         original=original,

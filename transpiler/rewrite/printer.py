@@ -148,6 +148,8 @@ class Printer:
                 return ast.Name(self.original(part)[0], ast.Load())
             if is_syntax or (is_index and isinstance(part, ast.Tuple) and not is_original(part)):
                 return rebuild(part, lambda inner: finish(inner, part))
+            if isinstance(parent, ast.comprehension) and part is parent.target:
+                return ast.Name(self.text(part)[0], ast.Store())
             bracketed = isinstance(node, ast.Tuple | ast.List | ast.Dict)
             return ast.Name(code(self._child(parent, part, bracketed)), ast.Load())
 

@@ -80,6 +80,8 @@ class Conditions:
             return kinds.is_boolean(self.type_of(node.args[0])) or None
         if isinstance(node, ast.Call) and dotted(node.func) == "indexed":
             return isinstance(self.argument(node.args[0]), ast.Subscript)
+        if isinstance(node, ast.Call) and dotted(node.func) == "complex":
+            return kinds.is_complex(self.type_of(node.args[0]))
         if isinstance(node, ast.Call) and dotted(node.func) == "literal":
             return _is_real(self.value_of(node.args[0]))
         value = self.value_of(node)

@@ -126,7 +126,7 @@ class Filler:
             return self._sizes(self.fill(node.args[0]))
         if name == "floating":
             return self._floating(node.args[0])
-        if name in ("isinstance", "literal", "integral", "boolean"):
+        if name in ("isinstance", "literal", "integral", "boolean", "complex"):
             return self._test(node)
         args = list(node.args)
         while args and self._is_omitted(args[-1]):
@@ -176,6 +176,8 @@ class Filler:
             return ast.Constant(False)
         if dotted(node.func) == "integral":
             return expression("ms_support.is_integral(p)", p=subject)
+        if dotted(node.func) == "complex":
+            return expression("ms_support.holds_complex(p)", p=subject)
         if dotted(node.func) == "boolean":
             return expression("p.dtype == ms.bool_", p=subject)
         classes = node.args[1]

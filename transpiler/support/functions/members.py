@@ -1,4 +1,4 @@
-"""Members whose name depends on whether their owner is a cell."""
+"""Members whose spelling depends on what their owner turns out to be."""
 
 from __future__ import annotations
 
@@ -6,8 +6,15 @@ from typing import Any
 
 from mindspore import nn
 
-__all__ = ["member"]
+__all__ = ["field", "member"]
 
 
 def member(owner: Any, name: str, cell_name: str) -> Any:
     return getattr(owner, cell_name if isinstance(owner, nn.Cell) else name)
+
+
+def field(result: Any, name: str, index: int) -> Any:
+    """`result.values` and the like. MindSpore's results are plain tuples."""
+    if isinstance(result, tuple) and not hasattr(result, name):
+        return result[index]
+    return getattr(result, name)

@@ -1,0 +1,94 @@
+"""Where an expression stands in the order in which its statement is evaluated."""
+
+from __future__ import annotations
+
+import ast
+
+from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.syntax import Comprehension, children, dotted, walk
+
+_PURE_BUILTINS = frozenset({"len", "int", "float", "min", "max", "abs", "tuple", "list", "range"})
+
+
+def operands(node: ast.AST) -> list[ast.expr]:
+    """The expressions directly in a node, in the order in which they run."""
+    if isinstance(node, ast.Assign):
+        return [node.value, *node.targets]
+    if isinstance(node, ast.Dict):
+        return [part for pair in zip(node.keys, node.values) for part in pair if part]
+    found: list[ast.expr] = []
+    for child in children(node):
+        if isinstance(child, ast.expr):
+            found.append(child)
+        elif isinstance(child, ast.keyword | ast.withitem | ast.comprehension):
+            found += operands(child)
+    return found
+
+
+def _path(facts: Facts, node: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
+    """Each (parent, operand) from the node up to its statement or lambda."""
+    steps = []
+    for parent in facts.ancestors(node):
+        if isinstance(node, ast.stmt):
+            break
+        if isinstance(parent, ast.expr | ast.stmt):
+            steps.append((parent, node))
+            node = parent
+            if isinstance(parent, ast.Lambda):
+                break
+    return steps
+
+
+def runs_exactly_once(facts: Facts, node: ast.AST) -> bool:
+    """Whether the node may move to a statement of its own just above its statement."""
+    for parent, child in _path(facts, node):
+        if isinstance(parent, Comprehension):
+            if child is not parent.generators[0].iter:
+                return False
+        elif isinstance(parent, ast.IfExp | ast.BoolOp) and child is not operands(parent)[0]:
+            return False
+        elif isinstance(parent, ast.Compare) and child in parent.comparators[1:]:
+            return False
+        elif isinstance(parent, ast.Lambda | ast.While | ast.Assert):
+            return False
+    statement = facts.statement_of(node)
+    return not (isinstance(statement, ast.If) and facts.source.segment(statement).startswith("elif"))
+
+
+def evaluated_before(facts: Facts, node: ast.AST) -> list[ast.expr]:
+    """The operands whose values are waiting when the node runs, earliest first."""
+    found: list[ast.expr] = []
+    for parent, child in _path(facts, node):
+        if not isinstance(parent, Comprehension | ast.IfExp | ast.BoolOp):
+            listed = operands(parent)
+            earlier = listed[: listed.index(child)] if child in listed else []  # type: ignore[arg-type]
+            is_method = isinstance(parent, ast.Call) and earlier[:1] == [parent.func]
+            if is_method and isinstance(earlier[0], ast.Attribute):
+                earlier[0] = earlier[0].value
+            found = earlier + found
+    return found
+
+
+def evaluated_after(facts: Facts, node: ast.AST) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for parent, child in _path(facts, node):
+        if isinstance(parent, Comprehension):
+            found.append(parent)
+        elif not isinstance(parent, ast.IfExp) or child is parent.test:
+            listed = operands(parent)
+            found += listed[listed.index(child) + 1 :] if child in listed else []  # type: ignore[arg-type]
+    return found
+
+
+def has_effects(facts: Facts, node: ast.AST) -> bool:
+    """Whether running the expression twice, or at another time, could be noticed."""
+    for part in walk(node):
+        if isinstance(part, ast.NamedExpr | ast.Await | ast.Yield):
+            return True
+        if isinstance(part, ast.Call):
+            use = facts.uses.get(part)
+            if use is None and dotted(part.func) not in _PURE_BUILTINS:
+                return True
+            if use and (use.is_in_place or "rand" in use.name):
+                return True
+    return False

@@ -1,0 +1,241 @@
+"""Follows tensors through one function, and plans each in-place change on the way."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+
+from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis import evaluation_order as order
+from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.analysis.liveness import Liveness, bound_by
+from ms_port.transpiler.analysis.mutation.memory import (
+    THE_CALLER,
+    State,
+    Value,
+    fresh,
+    join_states,
+    overlapping,
+    owned_by,
+)
+from ms_port.transpiler.analysis.mutation.planning import Plan, Planner
+from ms_port.transpiler.analysis.mutation.sites import Change, Site, find_sites
+from ms_port.transpiler.analysis.mutation.values import Evaluator
+from ms_port.transpiler.analysis.mutation.views import Sharing, root_of, step_of
+from ms_port.transpiler.syntax import Scope, blocks, dotted, names_in, parameters, walk_scope
+
+_MAX_LOOP_PASSES = 6
+
+
+def plan_mutations(facts: Facts) -> list[Plan]:
+    """A plan for every in-place change in the file, in order of evaluation within a statement."""
+    sites = find_sites(facts)
+    plans: list[Plan] = []
+    for scope in sorted({facts.scope_of(node) for node in sites}, key=lambda s: getattr(s, "lineno", 0)):
+        plans += _Walk(facts, scope, sites).run()
+    return plans
+
+
+class _Walk(Evaluator):
+    def __init__(self, facts: Facts, scope: Scope, sites: dict[ast.AST, list[Site]]) -> None:
+        nodes = list(walk_scope(scope))
+        stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        shared = {name for n in nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names}
+        given = [] if isinstance(scope, ast.Module | ast.ClassDef) else parameters(scope.args)
+        super().__init__(facts, (stored - shared) | {arg.arg for arg in given})
+        self.scope, self.sites, self.liveness = scope, sites, Liveness(scope)
+        self.plans: dict[Site, Plan] = {}
+        self._jumps: list[State] = []
+        for arg in given:
+            self.state.variables[arg.arg] = owned_by(THE_CALLER)
+
+    def run(self) -> list[Plan]:
+        if isinstance(self.scope, ast.Lambda):
+            self.evaluate(self.scope.body)
+        else:
+            self._block(self.scope.body)
+        return list(self.plans.values())
+
+    # Changes
+
+    def evaluate(self, node: ast.expr) -> Value:
+        sites = self.sites.get(node, [])
+        if not sites:
+            return super().evaluate(node)
+        assert isinstance(node, ast.Call)
+        if sites[0].change is Change.CALL:
+            return self._chain(node, sites[0])
+        result = super().evaluate(node)
+        for site in sites:
+            self._plan(site, [node])
+        is_result = sites[0].change in (Change.LAYER, Change.OUT)
+        return self.values[sites[0].receiver] if is_result else result
+
+    def _chain(self, call: ast.Call, site: Site) -> Value:
+        """`x.mul_(a).add_(b)` is one change, unless `b` can see the first half of it."""
+        links, first = [call], site
+        while (inner := self.sites.get(first.receiver)) and self._joins(first, inner[0], links):
+            first = inner[0]
+            assert isinstance(first.node, ast.Call)
+            links.insert(0, first.node)
+        value = self.evaluate(first.receiver)
+        for link in links:
+            for argument in self._other_arguments(link):
+                self.evaluate(argument)
+            self.values[link] = value
+            self.plans.pop(self.sites[link][0], None)
+        self._plan(replace(site, receiver=first.receiver), links, key=site)
+        if site.reshapes:
+            self._forget_shape(value)
+            value = self.values[call] = self.state.variables.get(dotted(first.receiver) or "", value)
+        return value
+
+    def _other_arguments(self, link: ast.Call) -> list[ast.expr]:
+        receiver = self.sites[link][0].receiver
+        return [operand for operand in order.operands(link)[1:] if operand is not receiver]
+
+    def _joins(self, outer: Site, inner: Site, links: list[ast.Call]) -> bool:
+        if inner.change is not Change.CALL or inner.reshapes != outer.reshapes:
+            return False
+        root = root_of(self.facts, inner.receiver, frozenset(Sharing))
+        changed = self.state.variables.get(dotted(root) or "")
+        for argument in (a for link in links for a in self._other_arguments(link)):
+            if ast.dump(root) in ast.dump(argument):
+                return False
+            for name in names_in(argument) & self.state.variables.keys():
+                if changed and overlapping(self.state.variables[name].reach, changed.reach):
+                    return False
+        return True
+
+    def _forget_shape(self, value: Value) -> None:
+        """Views that were taken from the old shape can no longer be taken again."""
+        token = object()
+        for name, other in self.state.variables.items():
+            if other.token is value.token:
+                self.state.variables[name] = replace(other, token=token, definition=None)
+
+    def _plan(self, site: Site, links: list[ast.Call], key: Site | None = None) -> None:
+        facts, node = self.facts, site.node
+        is_assigned = site.change in (Change.ITEM, Change.AUGMENTED)
+        target = site.receiver
+        if is_assigned and isinstance(target, ast.Subscript) and self.is_tensor_item(target):
+            target = target.value  # even a mask, which reads as a copy, assigns in place
+        root = self.reversible_root(target)
+        plan = Plan(site, links)
+        in_expression = isinstance(node, ast.expr) and not order.runs_exactly_once(facts, node)
+        planner = Planner(facts, self.state, self._live_after(node), self.local)
+        planner.plan(plan, root, self.values[root], in_expression)
+        for operand in order.evaluated_before(facts, node):
+            shares = overlapping(self.values.get(operand, Value()).reach, plan.changed)
+            if shares and not self._is_variable(operand) and not site.reshapes:
+                plan.lost.append(f"`{' '.join(facts.source.segment(operand).split())}`")
+        self.plans.pop(key or site, None)  # keeps the order of the last pass through a loop
+        self.plans[key or site] = plan
+
+    def _is_variable(self, node: ast.expr) -> bool:
+        if isinstance(node, ast.Tuple | ast.List):
+            return all(map(self._is_variable, node.elts))
+        return dotted(root_of(self.facts, node, frozenset({Sharing.SAME}))) is not None
+
+    def _live_after(self, node: ast.expr | ast.stmt) -> set[str]:
+        live = set(self.liveness.always)
+        if isinstance(self.scope, ast.Lambda):
+            return live | self.local
+        statement = self.facts.statement_of(node)
+        if blocks(statement):
+            return live | self.liveness.before[statement] | self.liveness.after[statement]
+        if not isinstance(statement, ast.Return):
+            rebound = set() if node is statement else bound_by(statement)
+            live |= self.liveness.after[statement] - rebound
+        for later in order.evaluated_after(self.facts, node):
+            if not isinstance(getattr(later, "ctx", None), ast.Store) or isinstance(later, ast.Subscript):
+                live |= names_in(later)
+        for earlier in order.evaluated_before(self.facts, node):
+            if self._is_variable(earlier):
+                live |= names_in(earlier)
+        return live
+
+    # Statements
+
+    def _block(self, body: list[ast.stmt]) -> bool:
+        """Returns whether the end of the block is reached."""
+        return all([self._statement(statement) for statement in body])
+
+    def _statement(self, node: ast.stmt) -> bool:
+        if isinstance(node, Scope):
+            return True
+        if isinstance(node, ast.For | ast.AsyncFor | ast.While):
+            self._loop(node)
+            return True
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            if node.value:
+                self.evaluate(node.value)
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    self._assign(node, target, node.value)
+            return True
+        for operand in order.operands(node):
+            self.evaluate(operand)
+        if isinstance(node, ast.AugAssign):
+            self._augment(node)
+        elif isinstance(node, ast.Break | ast.Continue):
+            self._jumps.append(self.state.copy())
+        elif isinstance(node, ast.If):
+            return self._branches([node.body, node.orelse])
+        elif isinstance(node, ast.With):
+            return self._block(node.body)
+        else:
+            for block in blocks(node):  # try and match
+                self._branches([block, []])
+        return not isinstance(node, ast.Return | ast.Raise | ast.Break | ast.Continue)
+
+    def _assign(self, statement: ast.stmt, target: ast.expr, source: ast.expr) -> None:
+        if isinstance(target, ast.Tuple | ast.List) and isinstance(source, ast.Tuple | ast.List):
+            parts = [*target.elts, *source.elts]
+            if len(target.elts) == len(source.elts) and not any(isinstance(p, ast.Starred) for p in parts):
+                for part, item in zip(target.elts, source.elts):
+                    self._assign(statement, part, item)
+                return
+        self.bind(target, self.values[source], source)
+        for site in self.sites.get(statement, ()):
+            if site.receiver in (target, *getattr(target, "elts", ())):
+                self._plan(site, [])
+
+    def _augment(self, node: ast.AugAssign) -> None:
+        target, name = node.target, dotted(node.target)
+        before = self.values[target]
+        if node in self.sites:
+            self._plan(self.sites[node][0], [])
+            step = step_of(self.facts, target)
+            if name and not step and self.facts.type_of(target).kind is not kinds.Kind.TENSOR:
+                # A number becomes a new tensor.
+                self.state.variables[name] = replace(before, may_be=before.may_be or fresh().may_be)
+        elif self.facts.type_of(target).kind in kinds.CONTAINERS | kinds.UNDECIDED:
+            self.put_in(target, self.values[node.value].holds)
+        elif name:
+            self.state.variables[name] = Value()
+
+    def _branches(self, bodies: list[list[ast.stmt]]) -> bool:
+        start, ends = self.state, []
+        for body in bodies:
+            self.state = start.copy()
+            if self._block(body):
+                ends.append(self.state)
+        self.state = join_states(ends) if ends else start
+        return bool(ends)
+
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
+        outer_jumps, self._jumps = self._jumps, []
+        if not isinstance(node, ast.While):
+            self.evaluate(node.iter)
+        for _ in range(_MAX_LOOP_PASSES):
+            start, self.state = self.state, self.state.copy()
+            if isinstance(node, ast.While):
+                self.evaluate(node.test)
+            else:
+                self.bind_item(node.target, node.iter)
+            self._block(node.body)
+            self.state = join_states([start, self.state, *self._jumps])
+            if self.state.relations() == start.relations():
+                break
+        self._jumps = outer_jumps
+        self._block(node.orelse)

@@ -1,0 +1,111 @@
+"""Recognises the expressions whose result shares memory with an operand."""
+
+from __future__ import annotations
+
+import ast
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.syntax import dotted
+
+_RESHAPES = frozenset(
+    "view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze".split()
+)
+MAY_COPY = frozenset({"reshape", "reshape_as", "flatten", "ravel"})  # if not contiguous
+_SWAPS = frozenset({"t", "T", "transpose", "swapaxes", "swapdims"})
+_CASTS = frozenset("float double half long int bool byte contiguous from_numpy as_tensor".split())
+
+
+class Sharing(Enum):
+    SAME = auto()  # the very object
+    ITEM = auto()  # a basic subscript
+    RESHAPE = auto()
+    SWAP = auto()  # of two axes
+    UNTRACKED = auto()  # `.data` and `detach()`
+    OTHER = auto()  # a view that cannot be written back
+    CAST = auto()  # a copy, unless there was nothing to do
+    PIECES = auto()  # a tuple of views that do not overlap
+
+
+REVERSIBLE = frozenset({Sharing.SAME, Sharing.ITEM, Sharing.RESHAPE, Sharing.SWAP, Sharing.UNTRACKED})
+
+
+class Step(NamedTuple):
+    base: ast.expr
+    sharing: Sharing
+
+
+def step_of(facts: Facts, node: ast.expr) -> Step | None:
+    if isinstance(node, ast.Subscript):
+        if not is_tensor_subscript(facts, node):
+            return None
+        is_basic = is_basic_index(facts, node.slice)
+        return Step(node.value, Sharing.ITEM) if is_basic is not False else None
+    use = facts.uses.get(node)
+    if isinstance(node, ast.Attribute) and node.attr == "data" and use:
+        return Step(node.value, Sharing.UNTRACKED)
+    if use is None or use.match is None or use.subject is None or use.name.startswith("Module."):
+        return None
+    match, subject = use.match, use.subject
+    if use.is_in_place or match.rule.writes:
+        return Step(subject, Sharing.SAME) if match.flag("inplace") is not None else None
+    if use.member in ("detach", "Variable"):
+        return Step(subject, Sharing.UNTRACKED)
+    if match.returns == "view" or use.member == "numpy":
+        is_reshape, is_swap = use.member in _RESHAPES, use.member in _SWAPS
+        return Step(subject, Sharing.RESHAPE if is_reshape else Sharing.SWAP if is_swap else Sharing.OTHER)
+    if match.returns == "views":
+        return Step(subject, Sharing.PIECES)
+    if match.returns == "self" and match.form and dotted(match.form.to):
+        return Step(subject, Sharing.SAME)
+    if match.returns == "self" or use.member in _CASTS:
+        before, after = facts.type_of(subject), facts.type_of(node)
+        is_copy = before.name and after.name and before.name != after.name
+        return None if is_copy or before.kind in kinds.CONTAINERS else Step(subject, Sharing.CAST)
+    return None
+
+
+def is_tensor_subscript(facts: Facts, node: ast.Subscript) -> bool:
+    """Whether it may index a tensor. One that may index a list instead is `is_ambiguous` too."""
+    kind = facts.type_of(node.value).kind
+    if kind is Kind.DATA:
+        return facts.type_of(node.slice).kind is not Kind.STR
+    return kind is Kind.TENSOR or (kind is Kind.UNKNOWN and _needs_tensor(facts, node.slice))
+
+
+def is_ambiguous(facts: Facts, node: ast.Subscript) -> bool:
+    return facts.type_of(node.value).kind is not Kind.TENSOR and not _needs_tensor(facts, node.slice)
+
+
+def _needs_tensor(facts: Facts, index: ast.expr) -> bool:
+    known = facts.type_of(index)
+    return isinstance(index, ast.Tuple) or known.kind is Kind.TENSOR or known.name == "bool"
+
+
+def is_basic_index(facts: Facts, index: ast.expr) -> bool | None:
+    """Whether the subscript gives a view. Masks and lists of positions give a copy."""
+    if isinstance(index, ast.Tuple):
+        answers = [is_basic_index(facts, part) for part in index.elts]
+        return False if False in answers else None if None in answers else True
+    kind = facts.type_of(index).kind
+    if isinstance(index, ast.Slice | ast.Constant) or kind is Kind.INT:
+        return True
+    is_copy = kind in (Kind.TENSOR, Kind.LIST, Kind.ARRAY) or facts.type_of(index).name == "bool"
+    return False if is_copy else None
+
+
+def root_of(facts: Facts, node: ast.expr, through: frozenset[Sharing] = REVERSIBLE) -> ast.expr:
+    while (step := step_of(facts, node)) and step.sharing in through:
+        node = step.base
+    return node
+
+
+def steps_of(facts: Facts, node: ast.expr, root: ast.expr) -> list[Step]:
+    found = []
+    while node is not root and (step := step_of(facts, node)):
+        found.append(step)
+        node = step.base
+    return found

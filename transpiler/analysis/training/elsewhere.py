@@ -1,0 +1,102 @@
+"""Things anywhere in a project that `value_and_grad` would get wrong."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection
+
+from ms_port.transpiler.analysis.facts import Facts, Use
+from ms_port.transpiler.analysis.training import owners
+from ms_port.transpiler.analysis.training.plan import NeedsTape
+from ms_port.transpiler.project.index import Project
+from ms_port.transpiler.project.summary import Summary
+from ms_port.transpiler.syntax import dotted, literal
+
+_WATCHES_GRADIENTS = frozenset({"register_hook", "retain_grad", "grad_fn"})
+_HAS_WEIGHTS = re.compile(r"is:.*\b(Linear|Conv\w+|Embedding|\w*Norm\w*|LSTM|GRU|RNN|Parameter)")
+
+
+def may_matter(summary: Summary) -> bool:
+    """Whether `check_file` could find anything, so that other files need no analysis."""
+    members = _WATCHES_GRADIENTS | {"grad", "requires_grad", "requires_grad_", "step"}
+    calls = [call for function in summary.functions.values() for call in function.calls]
+    return bool(
+        members & (summary.attributes_read | summary.attributes_written)
+        or any(members & function.methods for function in summary.functions.values())
+        or any("clip_grad" in call.callee or "requires_grad" in call.arguments for call in calls)
+    )
+
+
+def check_file(facts: Facts, loops: Collection[ast.AST]) -> None:
+    """`loops` are the outermost ones around the planned steps, which see to their own parameters."""
+    project = facts.context.project
+    for node in sorted(facts.all(ast.Call, ast.Attribute), key=facts.source.span):
+        assert isinstance(node, ast.Call | ast.Attribute)
+        use, above = facts.uses.get(node), list(facts.ancestors(node))
+        if use and use.member in _WATCHES_GRADIENTS:
+            raise NeedsTape(node.lineno, f"the program uses `{use.member}`")
+        if use and _asks_for_gradient(facts, node, use):
+            raise NeedsTape(node.lineno, "a tensor that may be no Parameter requires a gradient")
+        classes = (facts.names.get(cls, "") for cls in above if isinstance(cls, ast.ClassDef))
+        if any(a.startswith("torch.optim.") for cls in classes for a in project.ancestors(cls)):
+            continue
+        in_step = any(loop in above for loop in loops)
+        if isinstance(node, ast.Attribute):
+            is_read = use and use.name == "Tensor.grad" and isinstance(node.ctx, ast.Load)
+            if is_read and not (in_step and owners.iterated_for(facts, node)):
+                raise NeedsTape(node.lineno, "the program reads `.grad`, which may be None")
+        elif not in_step:
+            optimizer = owners.stepped(facts, node)
+            if owners.clipped_by(facts, node) or (optimizer and "opt" in ast.unparse(optimizer).lower()):
+                raise NeedsTape(node.lineno, "gradients are used here, away from their loop")
+
+
+def _asks_for_gradient(facts: Facts, node: ast.Call | ast.Attribute, use: Use) -> bool:
+    if isinstance(node, ast.Attribute):
+        statement = facts.parents[node]
+        if use.member != "requires_grad" or not isinstance(statement, ast.Assign):
+            return False
+        flag: ast.expr | None = statement.value if node in statement.targets else None
+    elif use.member == "requires_grad_":
+        flag = next(iter([*node.args, *(k.value for k in node.keywords)]), ast.Constant(True))
+    else:
+        flag = use.match.bound.arguments.get("requires_grad") if use.match else None
+        parent = facts.parents[node]
+        wrapper = facts.uses.get(parent) if isinstance(parent, ast.Call) else None
+        if "torch.nn.Parameter" in (use.name, wrapper and wrapper.name):
+            return False
+    if flag is None or literal(flag) is False or use.name.startswith("Module."):
+        return False
+    return use.receiver is None or not _is_parameter(facts, use.receiver)
+
+
+def _is_parameter(facts: Facts, node: ast.expr) -> bool:
+    loops = (above for above in facts.ancestors(node) if isinstance(above, ast.For))
+    is_listed = any(
+        "parameters" in ast.unparse(loop.iter) and dotted(node) in ast.unparse(loop.target).strip("()").split(", ")
+        for loop in loops
+    )
+    return is_listed or facts.type_of(node).state
+
+
+def unused_layer(project: Project) -> tuple[str, str] | None:
+    """A class and a layer of it that nothing reads, if the project decays weights.
+
+    Its gradient would be zero and not None, so it would decay.
+    """
+    summaries = project.summaries.values()
+    functions = [function for summary in summaries for function in summary.functions.values()]
+    calls = [call for function in functions for call in function.calls]
+    if not any("weight_decay" in c.arguments or c.callee.endswith("AdamW") for c in calls):
+        return None
+    spelled = [c.callee for c in calls] + [m for function in functions for m in function.mentions]
+    used = {part for name in spelled for part in name.split(".")} | project.attributes_used
+    for name in sorted(project.cell_classes):
+        cls = project.cls(name)
+        if cls is None or "torch.nn.Module" not in project.ancestors(name) or "forward" not in cls.methods:
+            continue
+        for attribute, hint in cls.attributes.items():
+            if attribute not in used and any(map(_HAS_WEIGHTS.match, hint)):
+                return name, attribute
+    return None

@@ -1,0 +1,94 @@
+"""What a loop changes behind its forward pass: attributes, globals, modes and frozen weights.
+
+A compiled function keeps what it first saw of these, and an attribute may also hold a gradient.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.analysis.training import names
+from ms_port.transpiler.analysis.training.plan import NeedsTape
+from ms_port.transpiler.analysis.training.program import Program
+from ms_port.transpiler.project.index import split_name
+from ms_port.transpiler.syntax import Function, walk
+
+_WRITTEN_IN_PLACE = frozenset({"weight", "bias", "data", "grad", "param_groups"})
+_CHANGES_WEIGHTS = frozenset({"requires_grad", "requires_grad_", "add_param_group"})
+
+
+def check_state(
+    program: Program, facts: Facts, loop: names.Loop, forward: list[ast.stmt], calls: set[str]
+) -> None:
+    """`calls` are the functions that the forward pass runs, apart from its models."""
+    graph = program.context.calls
+    code = list(_run_by(program, facts, loop, skip=graph.compiled))
+    stored = {name for node in code for name in _stored_attributes(node)} - _WRITTEN_IN_PLACE
+    called = {name for node in code for name in _called_methods(node)}
+    if (stored | called) & _CHANGES_WEIGHTS:
+        raise NeedsTape(loop.lineno, "this loop changes which parameters are trained")
+    kept_by_models = {
+        name
+        for cls in map(program.project.cls, program.project.cell_classes)
+        if cls
+        for name in cls.set_after_init
+    }
+    direct = {name for statement in forward for name in _read_attributes(statement)}
+    indirect = {
+        part
+        for function in calls | graph.compiled
+        for mention in graph.functions[function].mentions
+        for part in mention.split(".")[1:]
+    }
+    for name in sorted(direct & (kept_by_models - _WRITTEN_IN_PLACE) | (direct | indirect) & stored):
+        raise NeedsTape(loop.lineno, f"the forward pass reads `.{name}`, which this loop sets")
+    if program.context.options.mode == "graph":
+        _check_globals(facts, loop, calls | graph.compiled)
+
+
+def _check_globals(facts: Facts, loop: names.Loop, compiled: set[str]) -> None:
+    varying = names.declared_elsewhere(facts.source.tree)
+    scope, changed = facts.scope_of(loop), names.written(loop)
+    for node, name in facts.names.items():
+        if name in compiled and isinstance(node, Function):
+            is_visible = scope in facts.ancestors(node)
+            for variable in sorted((varying | changed if is_visible else varying) & set(names.reads(node))):
+                function = split_name(name)[1]
+                raise NeedsTape(node.lineno, f"`{function}` reads `{variable}`, which keeps changing")
+
+
+def switches_modes(program: Program, facts: Facts, loop: names.Loop) -> bool:
+    if program.context.options.mode != "graph":
+        return False
+    code = _run_by(program, facts, loop, skip=())
+    return any({"train", "eval"} & set(_called_methods(node)) for node in code)
+
+
+def _run_by(program: Program, facts: Facts, loop: ast.AST, skip: Iterable[str]) -> Iterator[ast.AST]:
+    yield loop
+    for name in sorted(program.reached_from(facts, [loop]).difference(skip)):
+        yield from filter(None, [program.definition(name)[1]])
+
+
+def _stored_attributes(node: ast.AST) -> Iterator[str]:
+    for part in walk(node):
+        if isinstance(part, ast.Attribute) and not isinstance(part.ctx, ast.Load):
+            yield part.attr
+    for target in names.changed_objects(node):
+        while isinstance(target, ast.Subscript):
+            target = target.value
+        if isinstance(target, ast.Attribute):
+            yield target.attr
+
+
+def _read_attributes(node: ast.AST) -> set[str]:
+    called = {part.func for part in walk(node) if isinstance(part, ast.Call)}
+    return {p.attr for p in walk(node) if isinstance(p, ast.Attribute) and p not in called}
+
+
+def _called_methods(node: ast.AST) -> Iterator[str]:
+    for part in walk(node):
+        if isinstance(part, ast.Call) and isinstance(part.func, ast.Attribute):
+            yield part.func.attr

@@ -1,0 +1,238 @@
+"""In code that a graph compiles, mends or flags what would lose a change of state or a gradient."""
+
+from __future__ import annotations
+
+import ast
+
+from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.liveness import Liveness
+from ms_port.transpiler.analysis.mutation.views import is_ambiguous
+from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.edits import assignment
+from ms_port.transpiler.rewrite.graph_syntax import compiled_functions
+from ms_port.transpiler.rewrite.port import Port
+from ms_port.transpiler.rewrite.printer import Text
+from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.syntax import Function, blocks, dotted, parameters, walk, walk_scope
+
+_CHANGING_METHODS = frozenset(
+    "append extend insert pop remove clear reverse sort update setdefault popleft appendleft".split()
+)
+_MAY_HOLD_TENSORS = kinds.MAY_BE_TENSOR | kinds.CONTAINERS
+_PYNATIVE = "or run the port in PyNative mode"
+
+
+def rewrite_graph_state(port: Port) -> None:
+    for function in compiled_functions(port):
+        nodes = [n for n in walk_scope(function) if isinstance(n, ast.expr | ast.stmt)]
+        _stop_gradients(port, function, nodes)
+        _attribute_state(port, function, nodes)
+        _shared_containers(port, function, nodes)
+        for node in nodes:
+            if isinstance(node, ast.Call):
+                _interpreted_call(port, node)
+            elif isinstance(node, ast.FormattedValue):
+                _format_spec(port, node)
+            elif isinstance(node, ast.Global):
+                message = "a graph does not keep changes to a global variable"
+                port.warn(node, "MP402", message, f"return the value, {_PYNATIVE}")
+        _changing_globals(port, function, nodes)
+
+
+# no_grad
+
+
+def _stop_gradients(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
+    """A graph ignores `no_grad`, so whatever leaves such a block is cut off by hand."""
+    facts = port.facts
+
+    def cut(value: ast.expr) -> None:
+        if facts.type_of(value).kind in _MAY_HOLD_TENSORS:
+            port.edits.replace(value, expression("ops.stop_gradient(v)", v=port.edits.current(value)))
+
+    for node in nodes:
+        if isinstance(node, ast.With):
+            for item in node.items:
+                _after_block(port, function, node, item.context_expr)
+        elif not isinstance(node, ast.Return | ast.Call) or facts.no_grad_around(node) is None:
+            continue
+        elif isinstance(node, ast.Return) and node.value:
+            cut(node.value)
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("append", "extend"):
+            if isinstance(facts.no_grad_around(node), ast.With):
+                cut(node.args[0])
+
+
+def _after_block(port: Port, function: Function, block: ast.With, manager: ast.expr) -> None:
+    facts = port.facts
+    use = facts.uses.get(manager)
+    if facts.stops_gradients(manager):
+        template, holes = "ops.stop_gradient(value)", {}
+    elif use and use.name == "torch.set_grad_enabled" and isinstance(manager, ast.Call) and manager.args:
+        template, holes = "ms_support.stop_gradient_unless(flag, value)", {"flag": manager.args[0]}
+    else:
+        return
+    liveness, assigned = Liveness(function), {}
+    for statement in (n for n in walk_scope(block) if isinstance(n, ast.Assign | ast.AnnAssign)):
+        if statement.value and facts.type_of(statement.value).kind in _MAY_HOLD_TENSORS:
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            names = (n for target in targets for n in walk(target) if isinstance(n, ast.Name))
+            assigned.update({n.id: statement for n in names if isinstance(n.ctx, ast.Store)})
+    for name in assigned:
+        if name in liveness.after[block] | liveness.always:
+            value = expression(template, value=Text(name), **holes)
+            port.edits.insert_after(block, assignment(value, Text(name)))
+
+
+# State
+
+
+def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
+    facts = port.facts
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    for node in attributes:
+        statement = facts.parents[node]
+        is_tensors_own = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
+        if not isinstance(node.ctx, ast.Store) or is_tensors_own or facts.type_of(node).state:
+            continue
+        if isinstance(statement, ast.AugAssign) and facts.type_of(node).kind is Kind.TENSOR:
+            continue  # a real write
+        same = [other for other in attributes if dotted(other) == dotted(node)]
+        if not _use_variable(port, function, node, same):
+            message = f"a graph reads `{dotted(node) or node.attr}` once, so it misses this change and its gradient"
+            port.warn(node, "MP402", message, f"register it as a buffer, {_PYNATIVE}")
+
+
+def _use_variable(port: Port, function: Function, store: ast.Attribute, same: list[ast.Attribute]) -> bool:
+    """Where each call sets the attribute before it reads it, the reads can use a variable."""
+    facts, path = port.facts, dotted(store) or ""
+    stores = [node for node in same if isinstance(node.ctx, ast.Store)]
+    statements = [facts.parents[node] for node in stores]
+    if not all(isinstance(s, ast.Assign) and len(s.targets) == 1 for s in statements):
+        return False
+    if path.count(".") != 1 or _is_read_by_other_graph_code(port, function, store.attr):
+        return False
+    reads = [node for node in same if isinstance(node.ctx, ast.Load)]
+    if not all(any(_comes_first(port, s, read) for s in statements) for read in reads):
+        return False
+    if reads and store is stores[0]:
+        variable = port.new_variable(store.attr.strip("_") or "value")
+        for node in reads:
+            port.edits.replace(node, variable)
+        for node, statement in zip(stores, statements):
+            assert isinstance(statement, ast.Assign)
+            port.edits.insert_after(statement, assignment(variable, port.edits.current(node)))
+            port.edits.replace(node, variable)
+    return True
+
+
+def _is_read_by_other_graph_code(port: Port, function: Function, attribute: str) -> bool:
+    calls, own = port.facts.context.calls, port.facts.names.get(function, "")
+    if attribute in port.project.attributes_used:
+        return True
+    cls = f"{port.facts.module}:{calls.functions[own].owner}" if own in calls.functions else ""
+    family = {*port.project.ancestors(cls), *port.project.descendants.get(cls, ())}
+    methods = (f"{c}.{m}" for c in family if (s := port.project.cls(c)) for m in s.methods)
+    return any(
+        f"self.{attribute}" in calls.functions[name].mentions
+        for name in methods
+        if name != own and name in calls.compiled
+    )
+
+
+def _comes_first(port: Port, statement: ast.AST, read: ast.expr) -> bool:
+    """Whether the statement has always run when `read` does."""
+    block = next(b for b in blocks(port.facts.parents[statement]) if statement in b)
+    later = block[block.index(statement) + 1 :]  # type: ignore[arg-type]
+    return any(above in later for above in port.facts.ancestors(read))
+
+
+def _shared_containers(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
+    """A graph changes a list or dict by rebinding its variable, which nobody else sees."""
+    facts, liveness = port.facts, None
+    assigned = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    own = assigned | {arg.arg for arg in (function.args.vararg, function.args.kwarg) if arg}
+    pairs = [
+        {dotted(node.targets[0]), dotted(node.value)}
+        for node in nodes
+        if isinstance(node, ast.Assign) and dotted(node.value) and dotted(node.targets[0])
+    ]
+    for node in nodes:
+        container = _changed_container(port, node)
+        name = dotted(container) if container else None
+        if name is None:
+            continue
+        liveness = liveness or Liveness(function)
+        live = liveness.after[facts.statement_of(node)]
+        twins = {other for pair in pairs if name in pair for other in pair if other and other != name}
+        given = {arg.arg for arg in parameters(function.args)}
+        is_shared = any(twin in live or "." in twin or twin in given for twin in twins)
+        if is_shared or (name not in own and not _is_own_argument(function, name, live)):
+            message = f"in a graph, nothing else that holds `{name}` sees this change"
+            port.warn(node, "MP402", message, f"build a new one and return it, {_PYNATIVE}")
+
+
+def _is_own_argument(function: Function, name: str, live: frozenset[str]) -> bool:
+    """A parameter that the function goes on to return reaches the caller that way."""
+    returns = (n.value for n in walk_scope(function) if isinstance(n, ast.Return) and n.value)
+    returned = {dotted(part) for value in returns for part in getattr(value, "elts", [value])}
+    return name in live and name in returned and "." not in name
+
+
+def _changed_container(port: Port, node: ast.expr | ast.stmt) -> ast.expr | None:
+    facts = port.facts
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        kind = facts.type_of(node.func.value).kind
+        is_change = node.func.attr in _CHANGING_METHODS and node not in facts.uses
+        return node.func.value if is_change and kind in kinds.CONTAINERS | kinds.UNDECIDED else None
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+        kind = facts.type_of(node.value).kind
+        is_item = kind in kinds.UNDECIDED and is_ambiguous(facts, node)
+        return node.value if kind in kinds.CONTAINERS or is_item else None
+    return None
+
+
+def _changing_globals(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
+    changing = port.project.summaries[port.facts.module].changing_globals
+    names = [node for node in nodes if isinstance(node, ast.Name) and node.id in changing]
+    local = {n.id for n in names if isinstance(n.ctx, ast.Store)}
+    local |= {arg.arg for scope in (function, *port.facts.ancestors(function)) if isinstance(scope, Function) for arg in parameters(scope.args)}
+    for name in names:
+        if name.id not in local and port.facts.type_of(name).kind not in (Kind.MODULE, Kind.NAME):
+            message = f"a graph reads the global `{name.id}` once, and misses later changes"
+            port.warn(name, "MP403", message, "pass it as an argument")
+
+
+# Values that a graph hands to Python
+
+
+def _interpreted_call(port: Port, call: ast.Call) -> None:
+    facts = port.facts
+    callee, use = facts.type_of(call.func), facts.uses.get(call)
+    if callee.kind is Kind.NAME and callee.name.startswith(("random.", "numpy.random.")):
+        message = "a graph draws this number once, when it is compiled"
+        port.warn(call, "MP403", message, f"draw it with mindspore.ops, {_PYNATIVE}")
+    if facts.no_grad_around(call):
+        return
+    if use and use.certain and use.name in ("Tensor.tolist", "Tensor.numpy"):
+        message = f"in a graph, what is computed from `{use.member}()` loses all of its gradient"
+        port.warn(call, "MP403", message, f"keep to tensor operations, {_PYNATIVE}")
+    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+    if _makes_record(port, call) and any(facts.type_of(g).kind in kinds.TENSOR_LIKE for g in given):
+        message = f"in a graph, tensors that are read back from a `{dotted(call.func)}` have no gradient"
+        port.warn(call, "MP403", message, f"use a tuple or a dict, {_PYNATIVE}")
+
+
+def _makes_record(port: Port, call: ast.Call) -> bool:
+    callee = port.facts.type_of(call.func)
+    if callee.kind is Kind.NAME:
+        is_class = port.project.cls(callee.name) and callee.name not in port.project.cell_classes
+        return bool(is_class) or callee.name == "types.SimpleNamespace"
+    return callee.name == "record class"
+
+
+def _format_spec(port: Port, field: ast.FormattedValue) -> None:
+    statement = port.facts.statement_of(field)
+    if field.format_spec and not isinstance(statement, ast.Expr | ast.Raise | ast.Assert):
+        message = "a graph ignores the format specification in an f-string"
+        port.warn(statement, "MP403", message, "use `%` or build the text outside construct")

@@ -1,0 +1,203 @@
+"""Makes each in-place change the way that its plan says."""
+
+from __future__ import annotations
+
+import ast
+
+from ms_port.transpiler.analysis import evaluation_order as order
+from ms_port.transpiler.analysis.mutation.aliasing import plan_mutations
+from ms_port.transpiler.analysis.mutation.planning import Plan
+from ms_port.transpiler.analysis.mutation.sites import Change
+from ms_port.transpiler.analysis.mutation.views import Sharing, is_tensor_subscript, root_of
+from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.edits import Line, assignment
+from ms_port.transpiler.rewrite.in_place_layers import keep_layers_in_place
+from ms_port.transpiler.rewrite.new_values import new_value
+from ms_port.transpiler.rewrite.port import Port
+from ms_port.transpiler.rewrite.stores import Stores
+from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.syntax import dotted, is_cheap, names_in
+
+_RUN_TIME_OPERATORS: dict[type, str] = {
+    ast.Add: "iadd",
+    ast.Sub: "isub",
+    ast.Mult: "imul",
+    ast.Div: "itruediv",
+}
+_SAME = frozenset({Sharing.SAME})
+
+
+def rewrite_mutations(port: Port) -> None:
+    plans = plan_mutations(port.facts)
+    rewriter = _Rewriter(port)
+    for plan in plans:
+        rewriter.rewrite(plan)
+    keep_layers_in_place(port, plans)
+
+
+class _Rewriter:
+    def __init__(self, port: Port) -> None:
+        self.port, self.facts, self.edits = port, port.facts, port.edits
+        self._moved: set[ast.expr] = set()
+
+    def rewrite(self, plan: Plan) -> None:
+        node, stores = plan.site.node, Stores(self.port, plan)
+        if plan.site.change is Change.CALLEE:
+            self._callee(plan, stores)
+        elif isinstance(node, ast.AugAssign):
+            self._augmented(plan, stores, node)
+        elif isinstance(node, ast.Assign):
+            self._item(plan, stores, node)
+        else:
+            assert isinstance(node, ast.Call)
+            self._call(plan, stores, node)
+        self._protect_constants(plan, stores)
+        if plan.lost:
+            who = " or ".join(dict.fromkeys(plan.lost))
+            message = f"in PyTorch this change in place can reach {who}, and here it may not"
+            self.port.warn(node, "MP301", message, "if that matters, assign the result there too")
+
+    def _call(self, plan: Plan, stores: Stores, call: ast.Call) -> None:
+        statement = self.facts.statement_of(call)
+        is_statement = isinstance(statement, ast.Expr) and statement.value is call
+        is_named = bool(plan.stores) and (dotted(plan.stores[0].root) or plan.stores[0].writes)
+        if not is_named or not (plan.is_seen or is_statement or stores.is_untracked):
+            self.edits.replace(call, new_value(self.port, plan))
+        elif not order.runs_exactly_once(self.facts, call) or stores.condition is not None:
+            self.edits.replace(call, stores.as_expression())
+        else:
+            self._make_room(plan, call)
+            lines = stores.as_statements()
+            if is_statement:
+                self.edits.replace_statement(statement, lines)
+                return
+            result = root_of(self.facts, plan.site.receiver, _SAME)
+            self._moved.add(call)
+            self.edits.insert_before(statement, *lines)
+            self.edits.replace(call, result)
+            if isinstance(statement, ast.Assign) and statement.value is call:
+                if [dotted(target) or "" for target in statement.targets] == [dotted(result)]:
+                    self.edits.replace_statement(statement, [])
+
+    def _augmented(self, plan: Plan, stores: Stores, statement: ast.AugAssign) -> None:
+        target, store = statement.target, plan.stores[0]
+        is_item = isinstance(target, ast.Subscript) and not is_tensor_subscript(self.facts, target)
+        is_sure = self.facts.type_of(target).kind is Kind.TENSOR or store.root is not target
+        self._make_room(plan, statement)
+        if is_item and not self._item_is_shared(plan):
+            lines: list[Line] = [assignment(new_value(self.port, plan), target)]
+        elif is_sure or not (store.writes or stores.is_untracked):
+            lines = stores.as_statements()
+        elif function := _RUN_TIME_OPERATORS.get(type(statement.op)):
+            value = expression(f"ms_support.{function}(x, y)", x=target, y=statement.value)
+            lines = [assignment(value, target), *stores.afterwards()]
+        else:
+            plan.lost.append("whatever else holds it")
+            return
+        self.edits.replace_statement(statement, lines)
+
+    @staticmethod
+    def _item_is_shared(plan: Plan) -> bool:
+        """Whether anything but its container has the item of `items[i] += y`."""
+        container = plan.site.receiver
+        assert isinstance(container, ast.Subscript)
+        others = plan.affected - {dotted(container.value)}
+        return bool(others) or any(memory.owner for memory in plan.changed)
+
+    def _item(self, plan: Plan, stores: Stores, statement: ast.Assign) -> None:
+        target = plan.site.receiver
+        assert isinstance(target, ast.Subscript)
+        if stores.assigns_item_natively(target, statement.value):
+            self.edits.insert_after(statement, *stores.after_native_item())
+        elif statement.targets == [target]:
+            self._make_room(plan, statement)
+            self.edits.replace_statement(statement, stores.as_statements())
+        else:
+            # One of several targets: a variable takes its place, and is stored afterwards.
+            holder = self.port.new_variable("item")
+            self.edits.replace(target, holder)
+            self.edits.insert_after(statement, *stores.as_statements(holder))
+
+    def _callee(self, plan: Plan, stores: Stores) -> None:
+        """The callee writes to the object that it gets, which reaches no base and no other view."""
+        call, argument = plan.site.node, plan.site.receiver
+        assert isinstance(call, ast.Call)
+        is_view = plan.stores[0].root is not root_of(self.facts, argument, _SAME)
+        if not plan.is_seen or not (is_view or len(plan.stores) > 1 or plan.refreshes):
+            return
+        if call in self.facts.uses and not self.facts.is_compiled(call) and stores.writes_through_views():
+            return
+        if not order.runs_exactly_once(self.facts, call):
+            plan.lost.append("the tensor that it is a view of")
+            return
+        statement = self.facts.statement_of(call)
+        self._make_room(plan, call)
+        if is_view:
+            part = self.port.new_variable("part")
+            copy = expression("ops.deepcopy(view)", view=self.edits.current(argument))
+            self.edits.insert_before(statement, assignment(copy, part))
+            lines = stores.as_statements(part)
+            self.edits.replace(argument, part)
+        else:
+            lines = stores.afterwards()
+        if isinstance(statement, ast.Expr) and statement.value is call:
+            self.edits.insert_after(statement, *lines)
+        else:
+            self._move_out(call, "result")
+            self.edits.insert_before(statement, *lines)
+
+    def _make_room(self, plan: Plan, node: ast.expr | ast.stmt) -> None:
+        """Evaluate first whatever ran before the change, and what would otherwise run twice."""
+        has_effects = order.has_effects(self.facts, plan.site.receiver) or any(
+            order.has_effects(self.facts, part) for link in plan.links for part in order.operands(link)[1:]
+        )
+        for operand in order.evaluated_before(self.facts, node):
+            self._move_if_affected(operand, plan, has_effects)
+        receiver = plan.site.receiver
+        for part in self._repeated_parts(receiver, plan.stores[0].root):
+            if order.has_effects(self.facts, part):
+                self._move_out(part, "index" if part is not plan.stores[0].root else "target")
+
+    def _move_if_affected(self, operand: ast.expr, plan: Plan, has_effects: bool) -> None:
+        if isinstance(operand, ast.Tuple | ast.List | ast.Starred | ast.Slice):
+            for part in order.operands(operand):
+                self._move_if_affected(part, plan, has_effects)
+        elif dotted(operand) is None and not isinstance(operand, ast.Constant):
+            roots = {name.partition(".")[0] for name in plan.affected}
+            is_affected = names_in(operand) & roots or order.has_effects(self.facts, operand)
+            if is_affected or (has_effects and not is_cheap(operand)):
+                self._move_out(operand, "earlier")
+
+    def _repeated_parts(self, receiver: ast.expr, root: ast.expr) -> list[ast.expr]:
+        parts: list[ast.expr] = []
+        while isinstance(receiver, ast.Subscript | ast.Attribute):
+            if isinstance(receiver, ast.Subscript):
+                index = receiver.slice
+                parts = [*_index_parts(index), *parts]
+            receiver = receiver.value
+        is_call = isinstance(receiver, ast.Call) and receiver not in self.facts.uses
+        return [receiver] * is_call + parts
+
+    def _move_out(self, node: ast.expr, wish: str) -> None:
+        if node not in self._moved:
+            self._moved.add(node)
+            variable = self.port.new_variable(wish)
+            statement = self.facts.statement_of(node)
+            self.edits.insert_before(statement, assignment(self.edits.current(node), variable))
+            self.edits.replace(node, variable)
+
+    def _protect_constants(self, plan: Plan, stores: Stores) -> None:
+        """A graph folds a tensor such as `zeros(3)` into a constant, and drops writes to it."""
+        is_written = stores.has_written or plan.site.change is Change.CALLEE
+        if is_written and self.facts.is_compiled(plan.site.node):
+            for memory in plan.changed:
+                origin = memory.origin
+                if memory.is_constant and origin is not None and origin not in self._moved:
+                    self._moved.add(origin)
+                    self.edits.replace(origin, expression("ops.deepcopy(t)", t=self.edits.current(origin)))
+
+
+def _index_parts(index: ast.expr) -> list[ast.expr]:
+    if isinstance(index, ast.Tuple | ast.Slice):
+        return [part for operand in order.operands(index) for part in _index_parts(operand)]
+    return [index]

@@ -1,0 +1,88 @@
+"""Rewrites the few operators, shape members and named results that differ in MindSpore."""
+
+from __future__ import annotations
+
+import ast
+
+from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.evaluation_order import has_effects
+from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.port import Port
+from ms_port.transpiler.rewrite.values import value_of
+from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.syntax import literal
+
+_SHIFTS: dict[type, str] = {
+    ast.LShift: "torch.bitwise_left_shift",
+    ast.RShift: "torch.bitwise_right_shift",
+}
+_BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
+
+
+def rewrite_operators(port: Port) -> None:
+    facts = port.facts
+    for node in facts.all(ast.BinOp):
+        if new := _binary(port, node):
+            port.edits.replace(node, new)
+    for unary in facts.all(ast.UnaryOp):
+        operand = facts.type_of(unary.operand)
+        if isinstance(unary.op, ast.Invert) and operand.kind is Kind.TENSOR:
+            if operand.name in ("int", "short"):  # MindSpore's `~` is a logical not
+                port.edits.replace(unary, _call(port, unary, "torch.bitwise_not", unary.operand))
+    for attribute in facts.all(ast.Attribute):
+        _member(port, attribute)
+
+
+def _call(port: Port, node: ast.expr, name: str, *operands: ast.expr) -> ast.expr:
+    return ast.Call(value_of(port, node, name), list(operands), [])
+
+
+def _binary(port: Port, node: ast.BinOp) -> ast.expr | None:
+    left, right = port.facts.type_of(node.left), port.facts.type_of(node.right)
+    if Kind.TENSOR in (left.kind, right.kind) and type(node.op) in _SHIFTS:
+        return _call(port, node, _SHIFTS[type(node.op)], node.left, node.right)
+    if left.kind is Kind.ARRAY and right.kind in kinds.TENSOR_LIKE:
+        # A NumPy scalar on the left would turn the tensor into an array.
+        if isinstance(node.op, ast.Add | ast.Mult) and not _both_have_effects(port, node):
+            return ast.BinOp(node.right, node.op, node.left)
+        if right.kind is Kind.TENSOR or isinstance(node.op, ast.Div):
+            return ast.BinOp(expression("float(scalar)", scalar=node.left), node.op, node.right)
+    if isinstance(node.op, _BITWISE) and left.kind in kinds.NUMBERS and right.kind is Kind.TENSOR:
+        return ast.BinOp(node.right, node.op, node.left)
+    masks = [side.kind in kinds.TENSOR_LIKE and side.name == "bool" for side in (left, right)]
+    if isinstance(node.op, ast.Add) and all(masks) and Kind.TENSOR in (left.kind, right.kind):
+        return ast.BinOp(node.left, ast.BitOr(), node.right)
+    if isinstance(node.op, ast.Mult) and port.facts.is_compiled(node):
+        # A graph drops `* 1`, and with it the cast.
+        for is_mask, mask, factor in zip(masks, (node.left, node.right), (node.right, node.left)):
+            if is_mask and type(literal(factor)) is int and literal(factor) == 1:
+                return expression("mask + 0", mask=mask)
+    return None
+
+
+def _both_have_effects(port: Port, node: ast.BinOp) -> bool:
+    is_random = "random" in port.source.segment(node.left)
+    return is_random and has_effects(port.facts, node.right)
+
+
+def _member(port: Port, node: ast.Attribute) -> None:
+    owner, parent = port.facts.type_of(node.value), port.facts.parents[node]
+    is_called = isinstance(parent, ast.Call) and parent.func is node
+    if node.attr in owner.fields and owner.kind is Kind.TUPLE:
+        position = ast.Constant(owner.fields.index(node.attr))
+        port.edits.replace(node, expression("result[position]", result=node.value, position=position))
+    elif node.attr in owner.fields or (_may_be_pair(port, node) and not is_called):
+        index = owner.fields.index(node.attr) if owner.fields else int(node.attr == "indices")
+        holes = {"result": node.value, "name": ast.Constant(node.attr), "index": ast.Constant(index)}
+        port.edits.replace(node, expression("ms_support.field(result, name, index)", **holes))
+    elif node.attr == "numel" and owner.name == "shape" and is_called:
+        assert isinstance(parent, ast.Call)
+        port.edits.replace(parent, expression("math.prod(shape)", shape=node.value))
+    elif node.attr == "is_floating_point" and owner.kind is Kind.DTYPE:
+        port.edits.replace(node, expression("ms_support.is_floating_dtype(d)", d=node.value))
+
+
+def _may_be_pair(port: Port, node: ast.Attribute) -> bool:
+    """The result of `max` or `sort`, handed over by a call that the analysis did not follow."""
+    is_data = port.facts.type_of(node.value).kind is Kind.DATA and isinstance(node.ctx, ast.Load)
+    return node.attr in ("values", "indices") and is_data

@@ -1,0 +1,98 @@
+"""Real changes in place, for tensors that a caller, a container or another name also holds.
+
+MindSpore's own in-place methods do nothing on CPU, and each mode has one way that works.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+from mindspore import nn, ops
+
+from ..overwriting import overwrite
+from ..training.engine import compiling
+from .scatter import index_put
+
+__all__ = ["iadd", "imul", "in_place", "isub", "itruediv", "with_item", "write", "write_data", "write_item"]
+
+
+def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
+    """Give `tensor` the contents of `values`, and their gradient."""
+    if not isinstance(tensor, ms.Tensor):
+        return tensor  # a container, whose item `with_item` has written to
+    if isinstance(tensor, ms.Parameter):
+        return write_data(tensor, values)
+    values = values.astype(tensor.dtype)
+    if compiling():
+        tensor.copy_(values)
+    elif tensor.ndim == 0:
+        tensor[...] = values
+    elif tensor.size > 0:
+        tensor[:] = values
+    return tensor
+
+
+def write_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
+    """Give `tensor` the contents of `values`, unseen by autograd."""
+    if compiling():
+        ops.assign(tensor, ops.stop_gradient(values.astype(tensor.dtype)))
+        return tensor
+    return overwrite(tensor, values)
+
+
+def with_item(items: Any, key: Any, values: ms.Tensor) -> Any:
+    """A tensor with `values` at `key`, or the same container with that item written to."""
+    if isinstance(items, ms.Tensor):
+        return index_put(items, key, values)
+    write(items[key], values)
+    return items
+
+
+def write_item(items: Any, key: Any, values: ms.Tensor) -> ms.Tensor:
+    """Write to `items[key]`, whether `items` is a tensor or holds tensors."""
+    return write(items, with_item(items, key, values))[key]
+
+
+def iadd(target: Any, other: Any) -> Any:
+    """`target += other`, in place for a tensor too."""
+    if isinstance(target, ms.Tensor):
+        return write(target, target + other)
+    target += other
+    return target
+
+
+def isub(target: Any, other: Any) -> Any:
+    if isinstance(target, ms.Tensor):
+        return write(target, target - other)
+    target -= other
+    return target
+
+
+def imul(target: Any, other: Any) -> Any:
+    if isinstance(target, ms.Tensor):
+        return write(target, ops.deepcopy(target) * other)
+    target *= other
+    return target
+
+
+def itruediv(target: Any, other: Any) -> Any:
+    if isinstance(target, ms.Tensor):
+        return write(target, ops.deepcopy(target) / other)
+    target /= other
+    return target
+
+
+class InPlace(nn.Cell):
+    """A layer without weights that writes its result into its input."""
+
+    def __init__(self, layer: nn.Cell) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def construct(self, x: ms.Tensor) -> ms.Tensor:
+        return write(x, self.layer(ops.deepcopy(x)))
+
+
+def in_place(layer: nn.Cell, enabled: bool = True) -> nn.Cell:
+    return InPlace(layer) if enabled else layer
