@@ -1,15 +1,18 @@
-"""Two processes under msrun, on the loopback interface."""
+"""A converted script in two processes under msrun, on the loopback interface."""
 
 import json
 import os
+import runpy
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from ms_port.transpiler.support import distributed
+from parity.ports import port_folder
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "distributed"
 
@@ -35,18 +38,34 @@ def run_two_processes(script, folder):
     return [json.loads((folder / f"rank{rank}.json").read_text()) for rank in (0, 1)]
 
 
-def test_collectives(tmp_path):
-    for rank, found in enumerate(run_two_processes(FIXTURES / "collectives.py", tmp_path)):
-        assert found == {
+@pytest.fixture(scope="module")
+def ranks(tmp_path_factory):
+    """One job serves all the tests, because msrun is slow to start and stop."""
+    folder = tmp_path_factory.mktemp("job")
+    assert not port_folder(FIXTURES, folder).findings
+    return run_two_processes(folder / "data_parallel.py", folder)
+
+
+def test_two_processes_end_with_the_weights_of_full_batch_training(ranks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(FIXTURES)
+    runpy.run_path(str(FIXTURES / "data_parallel.py"))
+    expected = json.loads((tmp_path / "rank0.json").read_text())["trained"]
+    first, second = (rank["trained"] for rank in ranks)
+    assert first == second
+    assert list(first) == list(expected)
+    for name, value in expected.items():
+        np.testing.assert_allclose(first[name], value, atol=1e-5, err_msg=name)
+
+
+def test_collectives(ranks):
+    for rank, found in enumerate(ranks):
+        assert found["exchanged"] == {
             "environment": [str(rank), str(rank), "2"],
-            "sum": [3.0, -3.0],
-            "avg": [1.5, -1.5],
-            "prod": [2.0, 2.0],
-            "min": [1.0, -2.0],
-            "max": [2.0, -1.0],
+            "float32": [[3, -3], [1.5, -1.5], [2, 2], [1, -2], [2, -1]],
             "int64": 2**41 + 1,
             "bfloat16": [2.0],
-            "view": [[0.0, 3.0], [0.0, rank + 1.0]],
+            "view": [[0, rank + 1], [0, 3]],
             "reduce": [1, 3][rank],
             "broadcast": [[0.1 + 2**-40], [True, False, True]],
             "all_gather": [[0, 7, 255], [1, 7, 255]],

@@ -10,10 +10,10 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 from ..cell import Cell, walk
+from ..overwriting import overwrite
 from ..training.gradients import after_backward, peek_grad, replace_grad
-from .collectives import broadcast
 from .process_group import get_world_size
-from .transport import ReduceOp, reduced
+from .transport import ReduceOp, received, reduced
 
 _SYNC_FLAG = "require_backward_grad_sync"
 
@@ -44,7 +44,7 @@ class DistributedDataParallel(Cell):
         self.require_backward_grad_sync = True
         if init_sync:
             for weight in self._members("_params"):
-                broadcast(weight, 0)
+                overwrite(weight, received(weight, 0))
             self._share_buffers()
         after_backward.add(self)
 
@@ -86,7 +86,8 @@ class DistributedDataParallel(Cell):
 
     def _share_buffers(self) -> None:
         for buffer in self._members("_buffers") if self.broadcast_buffers else ():
-            broadcast(buffer, 0)
+            # After copy_, a retained graph would refuse its second backward pass.
+            overwrite(buffer, received(buffer, 0))
 
     def _members(self, table: str) -> list[Tensor]:
         found = (value for _, part in walk(self) for value in getattr(part, table).values())
