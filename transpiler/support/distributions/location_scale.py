@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..functions.elementwise import expm1, log1p
+from ..functions.elementwise import erfinv, expm1, log1p
 from ..functions.sampling import rand, randn
 from .base import Distribution, broadcast_all, clamp_probs
 
@@ -87,7 +87,7 @@ class Normal(LocationScale):
         return 0.5 * ops.erfc(-z / math.sqrt(2))
 
     def _standard_icdf(self, p: ms.Tensor) -> ms.Tensor:
-        return math.sqrt(2) * ops.erfinv(2 * p - 1)
+        return math.sqrt(2) * erfinv(2 * p - 1)
 
 
 class Laplace(LocationScale):

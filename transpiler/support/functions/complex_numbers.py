@@ -16,6 +16,8 @@ __all__ = [
     "absolute",
     "add",
     "angle",
+    "complex_exp",
+    "holds_complex",
     "imaginary_part",
     "make_complex",
     "multiply",
@@ -25,7 +27,7 @@ __all__ = [
 ]
 
 
-def is_complex(value: Any) -> bool:
+def holds_complex(value: Any) -> bool:
     if isinstance(value, ms.Tensor):
         return value.dtype in (ms.complex64, ms.complex128)
     return not isinstance(value, (bool, int, float)) and isinstance(value, complex)
@@ -37,15 +39,15 @@ def make_complex(real: ms.Tensor, imag: ms.Tensor) -> ms.Tensor:
 
 
 def real_part(value: Any) -> Any:
-    if not is_complex(value):
+    if not holds_complex(value):
         return value
     return ops.real(value) if isinstance(value, ms.Tensor) else value.real
 
 
 def imaginary_part(value: Any) -> Any:
     if isinstance(value, ms.Tensor):
-        return ops.imag(value) if is_complex(value) else ops.zeros_like(value)
-    return value.imag if is_complex(value) else 0
+        return ops.imag(value) if holds_complex(value) else ops.zeros_like(value)
+    return value.imag if holds_complex(value) else 0
 
 
 def view_as_complex(pairs: ms.Tensor) -> ms.Tensor:
@@ -58,11 +60,11 @@ def view_as_real(x: ms.Tensor) -> ms.Tensor:
 
 def absolute(x: ms.Tensor) -> ms.Tensor:
     """The magnitude as a real tensor, where `ops.abs` would keep a complex dtype."""
-    return ops.ComplexAbs()(x) if is_complex(x) else ops.abs(x)
+    return ops.ComplexAbs()(x) if holds_complex(x) else ops.abs(x)
 
 
 def squared_magnitude(x: ms.Tensor) -> ms.Tensor:
-    if is_complex(x):
+    if holds_complex(x):
         return ops.square(ops.real(x)) + ops.square(ops.imag(x))
     return ops.square(x)
 
@@ -75,21 +77,16 @@ def angle(x: ms.Tensor) -> ms.Tensor:
     return ops.where(origin, 0, ops.atan2(imag, ops.where(origin, 1, real)))
 
 
+def complex_exp(z: ms.Tensor) -> ms.Tensor:
+    return ops.polar(ops.exp(ops.real(z)), ops.imag(z))
+
+
 def add(a: Any, b: Any) -> ms.Tensor:
-    """`a + b`, also for two masks, which GRAPH mode cannot add."""
-    if is_complex(a) or is_complex(b):
-        return make_complex(real_part(a) + real_part(b), imaginary_part(a) + imaginary_part(b))
-    return a | b if _is_mask(a) and _is_mask(b) else a + b
+    return make_complex(real_part(a) + real_part(b), imaginary_part(a) + imaginary_part(b))
 
 
-def _is_mask(value: Any) -> bool:
-    return value.dtype == ms.bool_ if isinstance(value, ms.Tensor) else isinstance(value, bool)
-
-
-def multiply(a: Any, b: Any) -> Any:
-    if not (isinstance(a, ms.Tensor) or isinstance(b, ms.Tensor)):
-        return a * b
-    if not (is_complex(a) or is_complex(b)):
+def multiply(a: Any, b: Any) -> ms.Tensor:
+    if not (holds_complex(a) or holds_complex(b)):
         return a * b
     a_real, a_imag = real_part(a), imaginary_part(a)
     b_real, b_imag = real_part(b), imaginary_part(b)

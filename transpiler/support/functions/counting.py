@@ -26,7 +26,8 @@ def searchsorted(
         sequence = ops.gather_elements(sequence, -1, sorter)
     values = ops.stop_gradient(as_numbers(ops.zeros((), sequence.dtype) + values))
     sequence = ops.stop_gradient(sequence).astype(values.dtype)
-    return ops.searchsorted(sequence, values, out_int32=out_int32, right=right or side == "right")
+    positions = ops.searchsorted(sequence, values, right=right or side == "right")
+    return positions.int() if out_int32 else positions
 
 
 def _requested(

@@ -9,11 +9,13 @@ import mindspore as ms
 from mindspore import ops
 
 from .arguments import as_floating, is_integral
+from .dtypes import finfo
 
 __all__ = [
     "bitwise_not",
     "clamp",
     "divide",
+    "erfinv",
     "expm1",
     "fmax",
     "fmin",
@@ -22,6 +24,7 @@ __all__ = [
     "log2",
     "log10",
     "nan_to_num",
+    "nextafter",
     "round_to",
     "shift_left",
     "shift_right",
@@ -31,6 +34,8 @@ __all__ = [
 
 # Below this, log1p(x) and expm1(x) equal x in float32.
 _NEGLIGIBLE = 1e-8
+_NEWTON_STEPS = 6
+_HALF_ROOT_PI = math.sqrt(math.pi) / 2
 
 
 def log1p(x: ms.Tensor) -> ms.Tensor:
@@ -53,6 +58,22 @@ def log2(x: ms.Tensor) -> ms.Tensor:
 def log10(x: ms.Tensor) -> ms.Tensor:
     """Exact at powers of ten, as `log2` is at powers of two."""
     return ops.log10(x.double()).astype(as_floating(x).dtype)
+
+
+def erfinv(x: ms.Tensor) -> ms.Tensor:
+    """`ops.erfinv` is 2% off at 0.999, and worse beyond, so its answer is only a first guess."""
+    x = as_floating(x)
+    inside = ops.where(ops.abs(x) < 1, x, 0).double()
+    sign = ops.where(inside < 0, -1, ops.ones_like(inside))
+    log_tail = ops.log(1 - inside * sign)
+    root = ops.erfinv(inside * sign)
+    # Newton's method on log(erfc), which is nearly quadratic. The last step carries the gradient.
+    for _ in range(_NEWTON_STEPS):
+        root = ops.stop_gradient(root)
+        tail = ops.erfc(root)
+        root = root + (ops.log(tail) - log_tail) * tail * ops.exp(root**2) * _HALF_ROOT_PI
+    edge = ops.where(ops.abs(x) == 1, ops.stop_gradient(x) * math.inf, math.nan)
+    return ops.where(ops.abs(x) < 1, (root * sign).astype(x.dtype), edge)
 
 
 def round_to(x: ms.Tensor, decimals: int = 0) -> ms.Tensor:
@@ -109,16 +130,20 @@ def nan_to_num(x: ms.Tensor, nan: Any = 0.0, posinf: Any = None, neginf: Any = N
     """As `ops.nan_to_num`, which takes no integers and does not list GPU."""
     if is_integral(x):
         return x
-    largest = _largest_finite(x.dtype)
+    largest = ops.full((), finfo(x.dtype).max, dtype=x.dtype)
     x = ops.where(ops.isnan(x), 0.0 if nan is None else nan, x)
     x = ops.where(x == math.inf, largest if posinf is None else posinf, x)
     return ops.where(x == -math.inf, -largest if neginf is None else neginf, x)
 
 
-@ms.constexpr
-def _largest_finite(dtype: Any) -> ms.Tensor:
-    limits = {ms.float16: 65504.0, ms.bfloat16: 3.3895313892515355e38, ms.float32: 3.4028234663e38}
-    return ms.tensor(limits.get(dtype, 1.7976931348623157e308), dtype)
+def nextafter(x: ms.Tensor, target: ms.Tensor) -> ms.Tensor:
+    """`ops.nextafter` takes a float64 step, which a narrower dtype rounds away."""
+    if x.dtype == ms.float64:
+        return ops.nextafter(x, target.double())
+    limits = finfo(x.dtype)
+    # Just over half the gap to either neighbour, so that the sum rounds to that neighbour.
+    step = ops.clamp(ops.abs(x).double(), min=limits.tiny) * (limits.eps * 0.501)
+    return (x.double() + ops.stop_gradient(ops.sign(target - x) * step)).astype(x.dtype)
 
 
 def xlogy(x: Any, y: Any) -> ms.Tensor:

@@ -9,7 +9,7 @@ from mindspore import ops
 
 from .arguments import as_floating, is_integral
 from .axes import as_numbers, at_least_1d, element_count, narrowed, reduced_axes, widened
-from .complex_numbers import is_complex, multiply, squared_magnitude
+from .complex_numbers import holds_complex, multiply, squared_magnitude
 
 __all__ = [
     "all_true",
@@ -92,7 +92,7 @@ def var_mean(
     count = element_count([x.shape[axis] for axis in axes])
     mean = ops.mean(widened(x), axes, True)
     squares = ops.sum(squared_magnitude(widened(x) - mean), axes, keepdim)
-    variance = squares / max(count - correction, 0)
+    variance = (squares / max(count - correction, 0)).astype(squares.dtype)
     return narrowed(variance, x), narrowed(mean, x).reshape(variance.shape)
 
 
@@ -131,7 +131,7 @@ def corrcoef(x: ms.Tensor) -> ms.Tensor:
     rows = as_floating(x).reshape(-1, x.shape[-1])
     centred = rows - rows.mean(1, True)
     unit = multiply(centred, ops.rsqrt(ops.sum(squared_magnitude(centred), 1, True)))
-    if is_complex(unit):
+    if holds_complex(unit):
         return (unit @ unit.conj().T).squeeze()
     return ops.clamp(unit @ unit.T, -1, 1).squeeze()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import mindspore as ms
 from mindspore import ops
 
-from .complex_numbers import is_complex, view_as_complex, view_as_real
+from .complex_numbers import holds_complex, view_as_complex, view_as_real
 
 __all__ = ["istft", "stft"]
 
@@ -49,7 +49,7 @@ def stft(
     onesided: bool | None = None,
     return_complex: bool | None = None,
 ) -> ms.Tensor:
-    if is_complex(signal):
+    if holds_complex(signal):
         raise TypeError("stft takes a real signal")
     hop = n_fft // 4 if hop_length is None else hop_length
     padding = n_fft // 2 if center else 0
@@ -72,7 +72,7 @@ def istft(
     length: int | None = None,
 ) -> ms.Tensor:
     """The real signal, from a one-sided or a full spectrum."""
-    if not is_complex(spectrum):
+    if not holds_complex(spectrum):
         spectrum = view_as_complex(spectrum)
     hop = n_fft // 4 if hop_length is None else hop_length
     frames = ops.irfft(spectrum.swapaxes(-2, -1), n_fft, norm="ortho" if normalized else "backward")
