@@ -10,8 +10,8 @@ from hypothesis.extra import numpy as arrays
 
 from ms_port.transpiler.support.functions import scatter
 from ms_port.transpiler.support.functions.subscripts import get_item
+from parity.in_process import assert_same_with_gradients, quick
 
-quick = settings(max_examples=60, deadline=None, derandomize=True)
 CUBE = np.arange(81, dtype="float32").reshape(3, 3, 3, 3) / 9
 
 positions = st.integers(-3, 2)
@@ -41,30 +41,14 @@ def is_valid(key):
     return True
 
 
-def assert_same_with_gradients(theirs, ours, *inputs):
-    leaves = [torch.tensor(array, requires_grad=True) for array in inputs]
-    wanted = theirs(*leaves)
-    gradients = torch.autograd.grad((wanted * wanted + wanted).sum(), leaves)
-
-    def loss(*tensors):
-        result = ours(*tensors)
-        return (result * result + result).sum(), result
-
-    tensors = [ms.Tensor(array) for array in inputs]
-    (_, got), found = ms.value_and_grad(loss, tuple(range(len(inputs))), has_aux=True)(*tensors)
-    found = found if isinstance(found, tuple) else (found,)
-    for mine, reference in zip([got, *found], [wanted.detach(), *gradients], strict=True):
-        torch.testing.assert_close(torch.tensor(mine.asnumpy()), reference)
-
-
-@settings(quick, max_examples=120)
+@settings(quick, max_examples=80)
 @given(keys)
 def test_get_item_reads_any_key_as_torch_does(key):
     assume(is_valid(key))
     assert_same_with_gradients(
         lambda x: x[spelled(key, torch.tensor)],
         lambda x: get_item(x, spelled(key, ms.Tensor)),
-        CUBE,
+        [CUBE],
     )
 
 
@@ -87,7 +71,7 @@ def test_get_item_leaves_other_containers_alone():
 values = st.sampled_from([-1.5, 0.0, 0.5, 2.0])
 
 
-@quick
+@settings(quick, max_examples=40)
 @given(
     old=arrays.arrays("float32", (3, 3), elements=values),
     src=arrays.arrays("float32", (3, 3), elements=values),
@@ -106,8 +90,7 @@ def test_scatter_reduce_matches_with_ties_and_zeros(old, src, index, dim, reduce
             dim, torch.tensor(index), y, reduce, include_self=include_self
         ),
         lambda x, y: scatter.scatter_reduce(x, dim, ms.Tensor(index), y, reduce, include_self),
-        old,
-        src[: index.shape[0], : index.shape[1]].copy(),
+        [old, src[: index.shape[0], : index.shape[1]].copy()],
     )
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from ms_port.transpiler.support import accelerator
 from ms_port.transpiler.support.functions import creation, dtypes, tensor_types
 from ms_port.transpiler.support.functions.devices import Device
+from parity.in_process import quick
 
 FLOATS = ["float16", "bfloat16", "float32", "float64"]
 INTEGERS = ["uint8", "int8", "int16", "int32", "int64"]
@@ -69,7 +70,7 @@ def test_tensor_copies_and_as_tensor_shares():
     assert (copied.tolist(), shared.tolist()) == ([0, 0], [1, 0])
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(quick, max_examples=60)
 @given(st.integers(-20, 20), st.integers(1, 30), st.integers(1, 9))
 def test_arange_has_torchs_length(start, length, step):
     bounds = (start / 10, (start + length) / 10, step / 10)

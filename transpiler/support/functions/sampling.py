@@ -90,7 +90,8 @@ def random_like(
         elif input.is_floating_point():
             high = int(2 / finfo(input.dtype).eps)
         else:
-            high = iinfo(input.dtype).max + 1
+            # A graph cannot count past the largest int64.
+            high = iinfo(input.dtype).max + int(input.dtype != ms.int64)
     return randint_like(input, 0 if low is None else low, high, None, generator)
 
 
