@@ -1,9 +1,10 @@
-"""Class indices as vectors."""
+"""Class indices and sequence lengths as tensors."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import mindspore as ms
 from mindspore import Tensor, ops
 
 __all__ = ["one_hot"]
@@ -14,3 +15,8 @@ def one_hot(indices: Tensor, num_classes: Any = -1) -> Tensor:
     if num_classes == -1:
         return ops.one_hot(indices, int(indices.max()) + 1)
     return ops.one_hot(indices, int(num_classes))
+
+
+def as_lengths(lengths: Any) -> Tensor:
+    tensor = lengths if isinstance(lengths, Tensor) else Tensor(lengths, ms.int64)
+    return tensor.astype(ms.int64).reshape(-1)

@@ -8,6 +8,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from .encoding import as_lengths
+
 __all__ = [
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
@@ -38,7 +40,8 @@ def reduce_loss(loss: Tensor, reduction: str = "mean") -> Tensor:
     if reduction == "mean":
         return loss.mean()
     if reduction == "sum":
-        return loss.sum()
+        # The sum of an empty tensor is whatever the memory held, and a batch may have no positives.
+        return ops.cat((loss.reshape(-1), ops.zeros(1, loss.dtype))).sum()
     if reduction != "none":
         raise ValueError(f"'{reduction}' is not a reduction")
     return loss
@@ -61,8 +64,8 @@ def smooth_l1_loss(
 ) -> Tensor:
     """Built on the Huber loss, because `ops.smooth_l1_loss` does not broadcast."""
     if beta == 0:
-        return ops.l1_loss(input, target, reduction)
-    return ops.huber_loss(input, target, reduction, float(beta)) / beta
+        return reduce_loss(ops.abs(input - target), reduction)
+    return reduce_loss(ops.huber_loss(input, target, "none", float(beta)), reduction) / beta
 
 
 def cross_entropy(
@@ -188,7 +191,7 @@ def ctc_loss(
 ) -> Tensor:
     """The CTC loss, for targets that are padded or laid end to end."""
     batched = log_probs.ndim == 3
-    steps, lengths = _as_lengths(input_lengths), _as_lengths(target_lengths)
+    steps, lengths = as_lengths(input_lengths), as_lengths(target_lengths)
     if targets.ndim == 1:
         targets = _split_targets(targets, lengths)
     scores = log_probs if batched else log_probs.expand_dims(1)
@@ -205,11 +208,6 @@ def _weighted(loss: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
     if reduction == "mean":
         return (loss * weight).sum() / weight.sum()
     return reduce_loss(loss * weight, reduction)
-
-
-def _as_lengths(lengths: Any) -> Tensor:
-    tensor = lengths if isinstance(lengths, Tensor) else Tensor(lengths)
-    return tensor.astype(ms.int64).reshape(-1)
 
 
 def _split_targets(joined: Tensor, lengths: Tensor) -> Tensor:

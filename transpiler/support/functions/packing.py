@@ -9,6 +9,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ..training.engine import compiling
+from .encoding import as_lengths
 
 __all__ = [
     "PackedSequence",
@@ -32,7 +33,7 @@ class PackedSequence(_PackedFields):
     """The steps of a batch in order of time, and longest sequence first within each time.
 
     A graph needs fixed shapes and loses gradients through a named tuple. There the packing
-    functions pass a dict with the padded batch and its lengths, which has none of these fields.
+    functions pass a dict with the padded batch and its lengths. Its item 0 is still `data`.
     """
 
     def __new__(
@@ -52,7 +53,7 @@ def pack_padded_sequence(
 ) -> Any:
     padded = input.swapaxes(0, 1) if batch_first else input
     if compiling():
-        return {"padded": padded, "lengths": lengths}
+        return _packed_in_graph(padded, lengths)
     counts = _as_array(lengths)
     if len(counts) != padded.shape[1] or counts.min() < 1 or counts.max() > padded.shape[0]:
         raise ValueError(f"lengths {counts} do not fit a batch of shape {input.shape}")
@@ -112,9 +113,7 @@ def unpack_sequence(packed_sequences: Any) -> list[Any]:
 def padded_form(sequence: Any) -> tuple[Tensor, Tensor]:
     """A packed batch as (time, batch, ...) with any values as padding, and its lengths."""
     if isinstance(sequence, dict):
-        lengths = sequence["lengths"]
-        tensor = lengths if isinstance(lengths, Tensor) else Tensor(lengths)
-        return sequence["padded"], tensor.astype(ms.int64)
+        return sequence["padded"], as_lengths(sequence["lengths"])
     if compiling():
         raise TypeError("a graph cannot read a PackedSequence; pack the batch inside the graph")
     times, rows = _positions(sequence)
@@ -126,11 +125,22 @@ def padded_form(sequence: Any) -> tuple[Tensor, Tensor]:
 def packed_like(sequence: Any, padded: Tensor) -> Any:
     """`padded`, packed with the lengths and the order of `sequence`."""
     if isinstance(sequence, dict):
-        return {"padded": padded, "lengths": sequence["lengths"]}
+        return _packed_in_graph(padded, sequence["lengths"])
     times, rows = _positions(sequence)
     steps = padded.reshape((-1,) + padded.shape[2:])
     data = ops.gather(steps, Tensor(times * padded.shape[1] + rows), 0)
     return PackedSequence(data, *sequence[1:])
+
+
+def _packed_in_graph(padded: Tensor, lengths: Any) -> dict[Any, Any]:
+    """The graph drops item 0, whose shape depends on the lengths, unless something reads it."""
+    counts = as_lengths(lengths)
+    steps, batch = padded.shape[:2]
+    order = ops.argsort((ops.arange(batch) - counts * batch).astype(ms.float32))
+    times = ops.arange(steps).expand_dims(1)
+    sources = ops.masked_select(times * batch + order, times < ops.gather(counts, order, 0))
+    data = ops.gather(padded.reshape((-1,) + padded.shape[2:]), sources, 0)
+    return {0: data, "padded": padded, "lengths": lengths}
 
 
 def _positions(sequence: PackedSequence) -> tuple[Any, Any]:
