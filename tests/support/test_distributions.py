@@ -37,10 +37,13 @@ FAMILIES = {
     "MultivariateNormal": lambda d, a, b, c: d.MultivariateNormal(a, c * b[0]),
     "precision": lambda d, a, b, c: d.MultivariateNormal(a, precision_matrix=c),
     "Independent": lambda d, a, b, c: d.Independent(d.Normal(a, b), 1),
+    "Squashed": lambda d, a, b, c: d.TransformedDistribution(
+        d.Normal(0.0, b / 2), [d.AffineTransform(a / 4, 0.5), d.TanhTransform(cache_size=1)]
+    ),
     "Mixture": lambda d, a, b, c: d.MixtureSameFamily(d.Categorical(a), d.Normal(a, b)),
 }
-WITHOUT_MOMENTS = {"Categorical", "RelaxedBernoulli", "RelaxedOneHotCategorical"}
-WITHOUT_ENTROPY = {"Poisson", "RelaxedBernoulli", "RelaxedOneHotCategorical", "Mixture"}
+WITHOUT_MOMENTS = {"Categorical", "RelaxedBernoulli", "RelaxedOneHotCategorical", "Squashed"}
+WITHOUT_ENTROPY = {"Poisson", "RelaxedBernoulli", "RelaxedOneHotCategorical", "Mixture", "Squashed"}
 WITH_QUANTILES = ["Normal", "LogNormal", "Laplace", "Gumbel", "Cauchy", "Uniform", "Exponential"]
 WITH_DIVERGENCE = sorted(
     set(FAMILIES) - {"Gumbel", "Cauchy", "StudentT"} - (WITHOUT_ENTROPY - {"Poisson"})
@@ -130,6 +133,13 @@ def test_masked_classes_are_never_drawn():
     masked = distributions.Categorical(logits=ms.tensor([0.0, -np.inf, 1.0]))
     assert not (masked.sample((DRAWS,)) == 1).any()
     assert ops.isfinite(masked.entropy())
+
+
+def test_a_saturated_sample_keeps_a_finite_log_prob():
+    squash = distributions.TanhTransform(cache_size=1)
+    squashed = distributions.TransformedDistribution(distributions.Normal(30.0, 1.0), squash)
+    assert ops.isfinite(squashed.log_prob(squashed.sample()))
+    assert ops.isfinite(squashed.log_prob(squashed.rsample()))
 
 
 def test_expand_repeats_the_batch():

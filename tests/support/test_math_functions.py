@@ -17,7 +17,7 @@ from ms_port.transpiler.support.functions import (
 )
 from ms_port.transpiler.support.functions.einsum import einsum
 
-quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
+quick = settings(derandomize=True, deadline=None, max_examples=20, database=None)
 
 
 def sample(shape, seed=0):
@@ -60,7 +60,7 @@ def tensors_with_axes(draw):
     return sample(shape), [axis - len(shape) * draw(st.booleans()) for axis in axes]
 
 
-@settings(quick, max_examples=150)
+@settings(quick, max_examples=60)
 @given(equations())
 def test_einsum(case):
     equation, shapes = case

@@ -14,14 +14,24 @@ from .divergence import kl_divergence
 from .gamma_family import Beta, Dirichlet, Gamma, StudentT
 from .location_scale import Cauchy, Exponential, Gumbel, Laplace, LogNormal, Normal, Uniform
 from .multivariate import Independent, MixtureSameFamily, MultivariateNormal
+from .transforms import (
+    AffineTransform,
+    ExpTransform,
+    SigmoidTransform,
+    TanhTransform,
+    Transform,
+    TransformedDistribution,
+)
 
 __all__ = [
+    "AffineTransform",
     "Bernoulli",
     "Beta",
     "Categorical",
     "Cauchy",
     "Dirichlet",
     "Distribution",
+    "ExpTransform",
     "Exponential",
     "Gamma",
     "Gumbel",
@@ -36,7 +46,11 @@ __all__ = [
     "Poisson",
     "RelaxedBernoulli",
     "RelaxedOneHotCategorical",
+    "SigmoidTransform",
     "StudentT",
+    "TanhTransform",
+    "Transform",
+    "TransformedDistribution",
     "Uniform",
     "broadcast_all",
     "clamp_probs",

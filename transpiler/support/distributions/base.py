@@ -10,6 +10,7 @@ from mindspore import ops
 
 from ..functions.arguments import as_floating
 from ..functions.dtypes import finfo
+from ..functions.elementwise import log1p
 
 
 def broadcast_all(*values: Any) -> tuple[ms.Tensor, ...]:
@@ -24,6 +25,15 @@ def clamp_probs(probs: ms.Tensor) -> ms.Tensor:
     """Probabilities kept away from 0 and 1, so that their logarithms are finite."""
     epsilon = finfo(probs.dtype).eps
     return ops.clamp(probs, epsilon, 1 - epsilon)
+
+
+def log_odds(probs: ms.Tensor) -> ms.Tensor:
+    probs = clamp_probs(probs)
+    return ops.log(probs) - log1p(-probs)
+
+
+def softplus(x: ms.Tensor) -> ms.Tensor:
+    return ops.logaddexp(x, ops.zeros_like(x))
 
 
 def sum_last(x: ms.Tensor, count: int) -> ms.Tensor:

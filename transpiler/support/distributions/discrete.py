@@ -9,24 +9,15 @@ from mindspore import ops
 
 from ..functions.arguments import as_floating
 from ..functions.dtypes import finfo
-from ..functions.elementwise import log1p, xlogy
+from ..functions.elementwise import xlogy
 from ..functions.sampling import bernoulli, poisson, rand
-from .base import Distribution, broadcast_all, clamp_probs
+from .base import Distribution, broadcast_all, clamp_probs, log_odds, softplus
 from .location_scale import Gumbel
 
 
 def _check_one_of(probs: Any, logits: Any) -> None:
     if (probs is None) == (logits is None):
         raise ValueError("give exactly one of probs and logits")
-
-
-def _log_odds(probs: ms.Tensor) -> ms.Tensor:
-    probs = clamp_probs(probs)
-    return ops.log(probs) - log1p(-probs)
-
-
-def _softplus(x: ms.Tensor) -> ms.Tensor:
-    return ops.logaddexp(x, ops.zeros_like(x))
 
 
 class TwoOutcomes(Distribution):
@@ -38,7 +29,7 @@ class TwoOutcomes(Distribution):
         _check_one_of(probs, logits)
         (given,) = broadcast_all(logits if probs is None else probs)
         self.probs = ops.sigmoid(given) if probs is None else given
-        self.logits = given if probs is None else _log_odds(given)
+        self.logits = given if probs is None else log_odds(given)
         super().__init__(given.shape)
 
 
@@ -60,7 +51,7 @@ class Bernoulli(TwoOutcomes):
         return bernoulli(self.probs.broadcast_to(self._extended_shape(sample_shape)))
 
     def log_prob(self, value: Any) -> ms.Tensor:
-        return self.logits * value - _softplus(self.logits)
+        return self.logits * value - softplus(self.logits)
 
     def entropy(self) -> ms.Tensor:
         return -self.log_prob(self.probs)
@@ -80,14 +71,14 @@ class RelaxedBernoulli(TwoOutcomes):
         (self.temperature,) = broadcast_all(temperature)
 
     def rsample(self, sample_shape: Any = ()) -> ms.Tensor:
-        noise = _log_odds(rand(self._extended_shape(sample_shape), self.logits.dtype))
+        noise = log_odds(rand(self._extended_shape(sample_shape), self.logits.dtype))
         return clamp_probs(ops.sigmoid((self.logits + noise) / self.temperature))
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
-        odds = _log_odds(value)
+        odds = log_odds(value)
         noise = self.logits - odds * self.temperature
-        stretch = ops.log(self.temperature) + _softplus(odds) + _softplus(-odds)
-        return noise - 2 * _softplus(noise) + stretch
+        stretch = ops.log(self.temperature) + softplus(odds) + softplus(-odds)
+        return noise - 2 * softplus(noise) + stretch
 
 
 class ManyOutcomes(Distribution):

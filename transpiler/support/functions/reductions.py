@@ -9,7 +9,7 @@ from mindspore import ops
 
 from .arguments import as_floating, is_integral
 from .axes import as_numbers, at_least_1d, element_count, narrowed, reduced_axes, widened
-from .complex_numbers import holds_complex, multiply, squared_magnitude
+from .complex_numbers import holds_complex, make_complex, multiply, squared_magnitude
 
 __all__ = [
     "all_true",
@@ -76,6 +76,12 @@ def safe_root(x: ms.Tensor, degree: float = 2) -> ms.Tensor:
     return ops.where(is_zero, 0, ops.sqrt(nonzero) if degree == 2 else nonzero ** (1 / degree))
 
 
+def _mean(x: ms.Tensor, axes: tuple[int, ...]) -> ms.Tensor:
+    if holds_complex(x):  # a complex mean has no gradient
+        return make_complex(ops.mean(ops.real(x), axes, True), ops.mean(ops.imag(x), axes, True))
+    return ops.mean(x, axes, True)
+
+
 def var_mean(
     x: ms.Tensor,
     dim: Any = None,
@@ -90,7 +96,7 @@ def var_mean(
         correction = 1 if unbiased else 0
     axes = reduced_axes(x, dim)
     count = element_count([x.shape[axis] for axis in axes])
-    mean = ops.mean(widened(x), axes, True)
+    mean = _mean(widened(x), axes)
     squares = ops.sum(squared_magnitude(widened(x) - mean), axes, keepdim)
     variance = (squares / max(count - correction, 0)).astype(squares.dtype)
     return narrowed(variance, x), narrowed(mean, x).reshape(variance.shape)
@@ -129,7 +135,7 @@ def std(
 
 def corrcoef(x: ms.Tensor) -> ms.Tensor:
     rows = as_floating(x).reshape(-1, x.shape[-1])
-    centred = rows - rows.mean(1, True)
+    centred = rows - _mean(rows, (1,))
     unit = multiply(centred, ops.rsqrt(ops.sum(squared_magnitude(centred), 1, True)))
     if holds_complex(unit):
         return (unit @ unit.conj().T).squeeze()
