@@ -5,6 +5,9 @@ import numpy as np
 import torch
 from hypothesis import settings
 
+# On CPU, asynchronous dispatch makes small operations several times slower.
+ms.runtime.launch_blocking()
+
 quick = settings(max_examples=20, deadline=None, derandomize=True, database=None)
 
 
