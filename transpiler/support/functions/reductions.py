@@ -25,6 +25,7 @@ __all__ = [
     "min_of",
     "std",
     "std_mean",
+    "total",
     "var",
     "var_mean",
 ]
@@ -48,6 +49,11 @@ def min_of(x: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
         return as_numbers(x).min().astype(x.dtype)
     values, indices = ops.min(as_numbers(x), dim, keepdim)
     return values.astype(x.dtype), indices
+
+
+def total(x: ms.Tensor) -> ms.Tensor:
+    """The sum of all elements. For an empty tensor, MindSpore's is uninitialised memory."""
+    return ops.cat((x.reshape(-1), ops.zeros(1, x.dtype))).sum()
 
 
 def any_true(x: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
