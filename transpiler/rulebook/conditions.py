@@ -11,11 +11,11 @@ from typing import Any
 from ms_port.transpiler import kinds
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rulebook.binding import Bound
-from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_original, literal
+from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_original, literal, walk
 
 CONDITION_NAMES = frozenset(
     {"Tensor", "Device", "Dtype", "Shape"}
-    | {"boolean", "indexed", "integral", "literal", "named", "positional"}
+    | {"boolean", "indexed", "integral", "literal", "named", "positional", "selected"}
 )
 
 _CLASSES = {
@@ -80,6 +80,8 @@ class Conditions:
             return kinds.is_boolean(self.type_of(node.args[0])) or None
         if isinstance(node, ast.Call) and dotted(node.func) == "indexed":
             return isinstance(self.argument(node.args[0]), ast.Subscript)
+        if isinstance(node, ast.Call) and dotted(node.func) == "selected":
+            return any(map(self._selects, walk(self.argument(node.args[0]))))
         if isinstance(node, ast.Call) and dotted(node.func) == "complex":
             return kinds.is_complex(self.type_of(node.args[0]))
         if isinstance(node, ast.Call) and dotted(node.func) == "literal":
@@ -125,6 +127,12 @@ class Conditions:
             values = tuple(self.value_of(item) for item in node.elts)
             return NOT_LITERAL if NOT_LITERAL in values else values
         return NOT_LITERAL
+
+    def _selects(self, node: ast.AST) -> bool:
+        if not isinstance(node, ast.Subscript):
+            return False
+        indices = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        return any(self.source_type(index).kind in kinds.TENSOR_LIKE for index in indices)
 
     def _items(self, node: ast.expr) -> list[ast.expr] | None:
         node = self.argument(node)

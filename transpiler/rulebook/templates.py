@@ -30,12 +30,14 @@ def parse_template(text: str) -> ast.expr:
 
 def rebuild(node: Node, change: Callable[[Any], ast.AST]) -> Node:
     """A copy of the node with each child passed through `change`."""
+    if not node._fields:
+        return node
     fields: dict[str, object] = {}
     for name in node._fields:
         value = getattr(node, name, None)
         if isinstance(value, list):
             value = [change(item) if isinstance(item, ast.AST) else item for item in value]
-        elif isinstance(value, ast.AST) and value._fields:
+        elif isinstance(value, ast.AST) and (value._fields or isinstance(value, ast.expr)):
             value = change(value)
         fields[name] = value
     return type(node)(**fields)
@@ -126,7 +128,7 @@ class Filler:
             return self._sizes(self.fill(node.args[0]))
         if name == "floating":
             return self._floating(node.args[0])
-        if name in ("isinstance", "literal", "integral", "boolean", "complex"):
+        if name in ("isinstance", "literal", "selected", "integral", "boolean", "complex"):
             return self._test(node)
         args = list(node.args)
         while args and self._is_omitted(args[-1]):
@@ -172,7 +174,7 @@ class Filler:
 
     def _run_time_test(self, node: ast.Call) -> ast.expr:
         subject = self.fill(node.args[0])
-        if dotted(node.func) == "literal" or dotted(node.args[-1]) == "Shape":
+        if dotted(node.func) in ("literal", "selected") or dotted(node.args[-1]) == "Shape":
             return ast.Constant(False)
         if dotted(node.func) == "integral":
             return expression("ms_support.is_integral(p)", p=subject)
