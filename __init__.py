@@ -1,7 +1,7 @@
 """Convert PyTorch source to MindSpore source.
 
-    conversion = ms_port.convert("src", ms_port.Options(devices=("ascend",)))
-    ms_port.write_tree(conversion, "src_ms")
+conversion = ms_port.convert("src", ms_port.Options(devices=("ascend",)))
+ms_port.write_tree(conversion, "src_ms")
 """
 
 from ms_port.transpiler.conversion import Conversion, convert

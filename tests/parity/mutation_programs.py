@@ -155,7 +155,9 @@ class _Writer:
 
     def branch(self):
         test = self.rng.choice(["y.dim() == 2", "y.dim() == 3", "y.size(0) > 1"])
-        return self.nested(f"if {test}:") + (self.nested("else:") if self.rng.random() < 0.4 else [])
+        return self.nested(f"if {test}:") + (
+            self.nested("else:") if self.rng.random() < 0.4 else []
+        )
 
     def loop(self):
         return self.nested(f"for _ in range({self.rng.randint(2, 3)}):")

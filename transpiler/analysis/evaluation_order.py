@@ -41,18 +41,32 @@ def _path(facts: Facts, node: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
 
 def runs_exactly_once(facts: Facts, node: ast.AST) -> bool:
     """Whether the node may move to a statement of its own just above its statement."""
+    return guards(facts, node) == []
+
+
+def guards(facts: Facts, node: ast.AST) -> list[tuple[ast.expr, bool]] | None:
+    """The test of a conditional expression that the node runs under, with the outcome it needs.
+
+    None if the node cannot move above its statement even inside an `if`.
+    """
+    found: list[tuple[ast.expr, bool]] = []
     for parent, child in _path(facts, node):
         if isinstance(parent, Comprehension):
             if child is not parent.generators[0].iter:
-                return False
-        elif isinstance(parent, ast.IfExp | ast.BoolOp) and child is not operands(parent)[0]:
-            return False
-        elif isinstance(parent, ast.Compare) and child in parent.comparators[1:]:
-            return False
-        elif isinstance(parent, ast.Lambda | ast.While | ast.Assert):
-            return False
+                return None
+        elif isinstance(parent, ast.IfExp) and child is not parent.test:
+            if found or any(not dotted(part) for part in _before_within(facts, node, parent)):
+                return None
+            found.append((parent.test, child is parent.body))
+        elif (isinstance(parent, ast.BoolOp) and child is not parent.values[0]) or (isinstance(parent, ast.Compare) and child in parent.comparators[1:]) or isinstance(parent, ast.Lambda | ast.While | ast.Assert):
+            return None
     statement = facts.statement_of(node)
-    return not (isinstance(statement, ast.If) and facts.source.segment(statement).startswith("elif"))
+    is_elif = facts.source.text.startswith(("elif ", "elif("), facts.source.span(statement)[0])
+    return None if is_elif or (found and not facts.source.has_own_lines(statement)) else found
+
+
+def _before_within(facts: Facts, node: ast.AST, outer: ast.AST) -> list[ast.expr]:
+    return [part for part in evaluated_before(facts, node) if outer in facts.ancestors(part)]
 
 
 def evaluated_before(facts: Facts, node: ast.AST) -> list[ast.expr]:

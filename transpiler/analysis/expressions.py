@@ -282,9 +282,8 @@ class ExpressionTypes(ABC):
         if function is None:
             return kinds.UNKNOWN
         self.facts.callees[node] = name
-        inner = name.partition(":")[2]
         for parameter, argument in zip(function.parameters, node.args):
-            if function.returns == {f"param:{inner}:{parameter}"}:
+            if function.only_returns(parameter):
                 return self.facts.type_of(argument)
         return self.function_result(name)
 

@@ -29,7 +29,9 @@ _BUILTINS = {
     **dict.fromkeys(["dict", "typing.Dict"], Type(Kind.DICT, item=kinds.UNKNOWN)),
     "collections.OrderedDict": Type(Kind.DICT, item=kinds.UNKNOWN),
     "collections.defaultdict": Type(Kind.DICT, item=kinds.UNKNOWN),
-    **dict.fromkeys(["collections.namedtuple", "typing.NamedTuple"], Type(Kind.OBJECT, "record class")),
+    **dict.fromkeys(
+        ["collections.namedtuple", "typing.NamedTuple"], Type(Kind.OBJECT, "record class")
+    ),
     "float": kinds.FLOAT,
     "range": Type(Kind.OBJECT, "range", item=kinds.INT),
     "torch.device": kinds.DEVICE,
@@ -40,7 +42,27 @@ _BUILTINS = {
 }
 # What these return is never a tensor or a module, and neither is anything inside it.
 _PLAIN_LIBRARIES = frozenset(
-    ["argparse", "csv", "datetime", "glob", "h5py", "io", "json", "logging", "matplotlib", "os", "pandas", "pathlib", "re", "shutil", "string", "subprocess", "time", "yaml", "PIL"]
+    [
+        "argparse",
+        "csv",
+        "datetime",
+        "glob",
+        "h5py",
+        "io",
+        "json",
+        "logging",
+        "matplotlib",
+        "os",
+        "pandas",
+        "pathlib",
+        "re",
+        "shutil",
+        "string",
+        "subprocess",
+        "time",
+        "yaml",
+        "PIL",
+    ]
 )
 _ARRAY_LIBRARIES = frozenset({"numpy", "scipy", "cv2", "skimage", "imageio"})
 _CONTAINER_LAYERS = frozenset({"torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict"})

@@ -54,7 +54,7 @@ class Use:
         if self.name.startswith("Module.") or not self.subject:
             return False
         is_own_rule = is_in_place_name(match.rule.name)
-        if is_own_rule and (self.member == "requires_grad_" or not self.receiver):
+        if is_own_rule and (self.member == "requires_grad_" or self.name.count(".") > 1):
             return False
         return is_in_place_name(self.name) or match.flag("inplace") is not False
 
@@ -135,6 +135,10 @@ class Facts:
             return False
         if self.context.training.is_in_forward_pass(self.module, getattr(node, "lineno", 0)):
             return True
+        return self.is_in_model(node)
+
+    def is_in_model(self, node: ast.AST) -> bool:
+        """Whether some module's `forward` may run the node."""
         compiled = self.context.calls.compiled
         scope = self.scope_of(node)
         while not isinstance(scope, ast.Module | ast.ClassDef):

@@ -23,7 +23,7 @@ _SIMPLE = {
     "dict": Type(Kind.DICT, item=kinds.UNKNOWN),
     "?": kinds.UNKNOWN,
 }
-_MAX_DEPTH = 12
+_MAX_CLUES = 400
 
 _Clue = tuple[str, str]  # a module, and a clue in its spelling
 
@@ -31,15 +31,34 @@ _Clue = tuple[str, str]  # a module, and a clue in its spelling
 class Hints:
     def __init__(self, project: Project, calls: CallGraph) -> None:
         self.project, self.calls = project, calls
-        self._types: dict[_Clue, Type] = {}
+        self._found: dict[_Clue, list[Type]] = {}
 
     def parameter(self, function: str, name: str) -> Type:
         module, inner = split_name(function)
-        return self._resolve((module, f"param:{inner}:{name}"))
+        clue = (module, f"param:{inner}:{name}")
+        found = self._resolve(clue)
+        if found.kind in kinds.UNDECIDED and function in self.calls.compiled:
+            # What a model hands to its helpers is data, unless some caller shows otherwise.
+            known = [t for t in self._evidence(clue) if t.kind not in (Kind.UNKNOWN, Kind.NONE)]
+            if known and all(t.kind is Kind.TENSOR for t in known):
+                return kinds.TENSOR
+            if kinds.join_all([kinds.DATA, *known]).kind is Kind.DATA:
+                return kinds.DATA
+        return found
 
     def attribute(self, cls: str, name: str) -> Type:
         module, inner = split_name(cls)
-        return self._resolve((module, f"attr:{inner}:{name}"))
+        clue = (module, f"attr:{inner}:{name}")
+        # Whatever is assigned to a parameter or buffer later, it stays one.
+        evidence = self._evidence(clue)
+        if any(known.state for known in evidence) and self._is_registered(cls, name):
+            return kinds.STATE._replace(optional=kinds.NONE in evidence or name == "bias")
+        return self._resolve(clue)
+
+    def _is_registered(self, cls: str, name: str) -> bool:
+        summaries = filter(None, map(self.project.cls, self.project.ancestors(cls)))
+        clues = (clue for summary in summaries for clue in summary.attributes.get(name, ()))
+        return any(clue == "state" or clue.endswith("Parameter") for clue in clues)
 
     def result(self, function: str) -> Type:
         module, inner = split_name(function)
@@ -49,25 +68,29 @@ class Hints:
         module, inner = split_name(name)
         return self._resolve((module, f"variable:{inner}"))
 
+    def may_get_tensor(self, function: str, name: str) -> bool:
+        """Whether some caller is known to pass a tensor for the parameter."""
+        module, inner = split_name(function)
+        found = self._evidence((module, f"param:{inner}:{name}"))
+        return any(known.kind in kinds.TENSOR_LIKE for known in found)
+
     def _resolve(self, start: _Clue) -> Type:
-        """Join every type that the clue leads to. Only None is no evidence: it may be set later."""
-        if start not in self._types:
-            seen, level, found = {start}, [start], kinds.NONE._replace(name="nothing")
-            for _ in range(_MAX_DEPTH):
-                following = []
-                for step in (step for clue in level for step in self._expand(*clue)):
-                    if isinstance(step, Type):
-                        found = step if found.name == "nothing" else kinds.join(found, step)
-                    elif step not in seen:
-                        seen.add(step)
-                        following.append(step)
-                    if found.kind is Kind.UNKNOWN:
-                        break
-                level = following
-                if not level or found.kind is Kind.UNKNOWN:
-                    break
-            self._types[start] = kinds.UNKNOWN if level or found.kind is Kind.NONE else found
-        return self._types[start]
+        found = kinds.join_all(self._evidence(start))
+        return kinds.UNKNOWN if found.kind is Kind.NONE else found  # it may be set later
+
+    def _evidence(self, start: _Clue) -> list[Type]:
+        """Every type that the clue leads to."""
+        if start not in self._found:
+            seen, level, found = {start}, [start], dict[Type, None]()
+            while level and len(seen) < _MAX_CLUES:
+                steps = [step for clue in level for step in self._expand(*clue)]
+                found.update((step, None) for step in steps if isinstance(step, Type))
+                level = [
+                    s for s in dict.fromkeys(steps) if not isinstance(s, Type) and s not in seen
+                ]
+                seen.update(level)
+            self._found[start] = [*found, *[kinds.UNKNOWN] * bool(level)]
+        return self._found[start]
 
     def _expand(self, module: str, clue: str) -> Iterator[Type | _Clue]:
         sort, _, subject = clue.partition(":")
@@ -118,7 +141,10 @@ class Hints:
     def _arguments(self, module: str, inner: str, parameter: str) -> Iterator[Type | _Clue]:
         name = f"{module}:{inner}"
         function, calls = self.calls.functions[name], self.calls.callers.get(name)
-        if inner.endswith(".forward") and f"{module}:{function.owner}" in self.project.cell_classes:
+        if (
+            inner.endswith((".forward", ".__call__"))
+            and f"{module}:{function.owner}" in self.project.cell_classes
+        ):
             yield kinds.DATA
         elif not calls or self.calls.has_unseen_callers(name):
             yield kinds.UNKNOWN

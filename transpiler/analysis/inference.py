@@ -147,6 +147,8 @@ class _Inference(ExpressionTypes):
 
     def instance_attribute(self, cls: str, name: str) -> Type:
         project, hinted = self.project, self.context.hints.attribute(cls, name)
+        if hinted.state:
+            return hinted
         for ancestor in project.ancestors(cls):
             self._read_early(f"{ancestor}.__init__")
             found = self._attributes.get((ancestor, name))

@@ -63,7 +63,9 @@ def bound_by(statement: ast.stmt) -> set[str]:
     """The variables that an assignment or a loop header binds."""
     if isinstance(statement, ast.Assign):
         targets = statement.targets
-    elif isinstance(statement, ast.For) or (isinstance(statement, ast.AnnAssign) and statement.value):
+    elif isinstance(statement, ast.For) or (
+        isinstance(statement, ast.AnnAssign) and statement.value
+    ):
         targets = [statement.target]
     else:
         return set()

@@ -112,7 +112,7 @@ class CallGraph:
         """The functions that GRAPH mode compiles: each module's `forward` and all that it calls."""
         pending = []
         for cls in self.project.cell_classes:
-            pending.append(f"{cls}.forward")
+            pending += [f"{cls}.forward", f"{cls}.__call__"]
             # A function that the constructor stores, as in `self.act = swish`
             pending += [
                 name

@@ -54,6 +54,13 @@ class Source:
         text = self.lines[line - 1]
         return text[: len(text) - len(text.lstrip(" \t"))]
 
+    def has_own_lines(self, statement: ast.stmt) -> bool:
+        """False after a colon or beside a semicolon."""
+        start, end = self.span(statement)
+        before = self.text[self.line_starts[statement.lineno - 1] : start]
+        after = self.text[end : self.line_starts[statement.end_lineno or statement.lineno]]
+        return not before.strip() and not after.lstrip().startswith(";")
+
     def encode(self, text: str) -> bytes:
         return text.encode(self.encoding)
 

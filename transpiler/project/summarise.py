@@ -84,6 +84,7 @@ class _ScopeReader:
         self.assigned: defaultdict[str, list[ast.expr | None]] = defaultdict(list)
         self.handed_on: dict[ast.expr, str] = {}
         self._hints: dict[str, Hint] = {}
+        self._resolving: str | None = None
         self._calls: list[tuple[str, ast.Call]] = []
         self._returns: list[ast.expr] = []
         self._attributes: list[tuple[str, ast.expr | Hint]] = []
@@ -125,6 +126,8 @@ class _ScopeReader:
         function.returned |= effects.returned
         reader.handed_on = effects.handed_on
         reader.read(node.body)
+        function.rebound |= reader.assigned.keys() & reader.parameters.keys()
+        function.results |= {getattr(value, "id", "?") for value in reader._returns}
         function.returns = _annotated(node.returns) or function.returns
 
     def _visit(self, node: ast.AST) -> None:
@@ -143,6 +146,10 @@ class _ScopeReader:
                     self._assign(target, node.value)
             if node.value:
                 self._visit(node.value)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            if node.target.id not in self.parameters:
+                self.assigned[node.target.id].append(ast.BinOp(node.target, node.op, node.value))
+            self._visit(node.value)
         elif isinstance(node, ast.AugAssign) and self._is_self(getattr(node.target, "value", node)):
             if isinstance(node.target, ast.Attribute):
                 self._attributes.append((node.target.attr, frozenset()))  # it keeps its type
@@ -309,8 +316,10 @@ class _ScopeReader:
         if isinstance(node, ast.BinOp):
             both = self.hint(node.left) | self.hint(node.right)
             if isinstance(node.op, ast.Div) or "float" in both:
-                return frozenset({"float"}) if both <= _NUMBERS else ANYTHING
+                return frozenset({"float"}) if both <= _NUMBERS else both - _NUMBERS | {"float"}
             # An int beside a sequence or a tensor leaves its type as it is.
+            if any(clue.startswith("is:torch.") for clue in both):
+                return frozenset({"is:torch.Tensor"})
             return both - {"int"} or both
         return frozenset({_LITERALS.get(type(node), "?")})
 
@@ -334,9 +343,13 @@ class _ScopeReader:
         if name not in self.parameters and name not in self.assigned:
             return self.outer.name_hint(name) if self.outer else ANYTHING
         if name not in self._hints:
-            self._hints[name] = ANYTHING  # for an assignment that reads the name itself
+            self._hints[name] = ANYTHING  # for assignments that read each other
+            outer, self._resolving = self._resolving, name
             own = self.parameters.get(name, frozenset())
             self._hints[name] = own.union(*map(self.hint, self.assigned.get(name, ())))
+            self._resolving = outer
+        elif name == self._resolving:
+            return frozenset()  # `x = x * 2` adds nothing to what `x` may be
         return self._hints[name]
 
 

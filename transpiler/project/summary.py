@@ -38,8 +38,14 @@ class FunctionSummary:
     calls: list[CallSummary] = field(default_factory=list)
     mentions: set[str] = field(default_factory=set)  # dotted names that are read, not called
     methods: set[str] = field(default_factory=set)  # called on anything but `self`
+    results: set[str] = field(default_factory=set)  # the variables it returns; "?" for all else
+    rebound: set[str] = field(default_factory=set)  # parameters that it assigns to
     mutated: set[str] = field(default_factory=set)  # parameters that it changes in place
     returned: set[str] = field(default_factory=set)  # parameters that it may return
+
+    def only_returns(self, parameter: str) -> bool:
+        """Whether the result is always that very argument."""
+        return self.results == {parameter} and parameter not in self.rebound
 
 
 @dataclass

@@ -29,18 +29,23 @@ def summary(conversion: Conversion, source: PurePath, destination: str | None) -
             yield f'  and {len(findings) - _MOST_FINDINGS} more: search the port for "# ms-port:"'
     else:
         yield "Nothing needs a person."
-    yield from _gradient_style(conversion.training, source)
-    if conversion.options.mode == "graph" and changed and not conversion.training.tape:
+    plan = conversion.training
+    yield from _gradient_style(plan, source)
+    if conversion.options.mode == "graph" and changed and (plan.steps or not plan.tapes):
         yield "The port runs in PyNative mode. For GRAPH mode, start your program with:"
         yield "  import mindspore as ms; ms.set_context(mode=ms.GRAPH_MODE)"
 
 
 def _gradient_style(plan: TrainingPlan, source: PurePath) -> Iterator[str]:
-    if plan.tape:
-        yield "Gradients use the tape, which works in PyNative mode only, because at"
-        yield f"  {source / plan.tape.path}:{plan.tape.line} {plan.tape.text}."
-    elif plan.steps:
-        yield "Gradients use ms.value_and_grad, because each forward pass fits in one function."
+    if plan.steps:
+        paths = sorted(str(source / steps[0].path) for steps in plan.steps.values())
+        where = f" in {', '.join(paths)}" if plan.tapes else ""
+        yield f"Gradients{where} use ms.value_and_grad: each forward pass fits in one function."
+    if plan.tapes:
+        which = "Other gradients" if plan.steps else "Gradients"
+        yield f"{which} use the tape, which works in PyNative mode only, because:"
+    for reason in dict.fromkeys(plan.tapes.values()):
+        yield f"  {source / reason.path}:{reason.line}: {reason.text}"
 
 
 def _count(number: int, noun: str) -> str:

@@ -20,7 +20,6 @@ from ms_port.transpiler.syntax import (
     is_cheap,
     is_original,
     literal,
-    walk,
 )
 
 # Assigning one of these to a native layer would not change what it computes.
@@ -66,7 +65,9 @@ def translate(
     if isinstance(node, ast.Call):
         port.edits.keep_layout(new, node)
         flag = match.bound.arguments.get("requires_grad")
-        if (flag and match.form and "requires_grad" not in match.form.mentions) or (flag and not match.form and not match.rule.rename):
+        if (flag and match.form and "requires_grad" not in match.form.mentions) or (
+            flag and not match.form and not match.rule.rename
+        ):
             new = _requiring_grad(new, flag)
         if not match.rule.is_class:
             is_support = "ms_support" in {dotted(n) for n in _new_nodes(new)}
@@ -100,10 +101,8 @@ def _translate(port: Port, node: ast.expr, use: Use, match: Match) -> ast.expr |
 def _suits_any_receiver(new: ast.expr, use: Use) -> bool:
     """Whether the form means the same for an array: it only gives keywords by position."""
     is_same_method = isinstance(new, ast.Call) and getattr(new.func, "attr", None) == use.member
-    return (
-        (new is use.receiver
-        and use.member in ("to", "cuda", "cpu"))
-        or (is_same_method and use.member in ("reshape", "view"))
+    return (new is use.receiver and use.member in ("to", "cuda", "cpu")) or (
+        is_same_method and use.member in ("reshape", "view")
     )
 
 
@@ -111,7 +110,9 @@ def _new_value(port: Port, node: ast.Call, use: Use, match: Match) -> ast.expr:
     if use.receiver and match.kept:
         # `x * 2` reads better than `x.mul(2)`, and this line changes anyway.
         arguments = [use.receiver, *node.args]
-        spelled = match_call(match.rule, arguments, node.keywords, port.facts.type_of, is_method=False)
+        spelled = match_call(
+            match.rule, arguments, node.keywords, port.facts.type_of, is_method=False
+        )
         if spelled.form and isinstance(spelled.form.to, ast.BinOp | ast.UnaryOp | ast.Compare):
             return _direct(port, node, use, spelled)
         twin = ast.Attribute(use.receiver, use.member.removesuffix("_"), ast.Load())
@@ -181,6 +182,22 @@ def _apply(port: Port, node: ast.expr, new: ast.expr) -> None:
             port.edits.replace(node.func, new.func)
             return
     port.edits.replace(node, new)
+    _drop_if_idle(port, port.facts.parents.get(parent))
+
+
+def _what_is_left(port: Port, node: ast.expr) -> str | None:
+    while port.edits.is_replaced(node):
+        node = port.edits.current(node)
+    return dotted(node) if is_original(node) else None
+
+
+def _drop_if_idle(port: Port, statement: ast.AST | None) -> None:
+    """Of `x, y = x.to(device), y.to(device)` nothing is left."""
+    if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Tuple):
+        targets = [list(map(dotted, getattr(t, "elts", ()))) for t in statement.targets]
+        values = [_what_is_left(port, value) for value in statement.value.elts]
+        if targets == [values] and all(values):
+            port.edits.replace_statement(statement, [])
 
 
 def _rewrite_store(port: Port, node: ast.Attribute, use: Use) -> None:

@@ -39,6 +39,8 @@ def _rename_definitions(port: Port, cls: ast.ClassDef, names: dict[str, str]) ->
     for node in walk_scope(cls):
         if isinstance(node, Function):
             new = "set_train" if _sets_mode(node) else names.get(node.name)
+            if node.name == "__call__" and is_forward_by_another_name(port, cls):
+                new = "construct"
             if new:
                 start = port.source.span(node)[0]
                 name = re.compile(r"def[\s\\]+(\w+)").search(port.source.text, start)
@@ -49,6 +51,15 @@ def _rename_definitions(port: Port, cls: ast.ClassDef, names: dict[str, str]) ->
                 port.facts.names[cls], node.id
             ):
                 port.edits.replace_text(*port.source.span(node), names[node.id])
+
+
+def is_forward_by_another_name(port: Port, cls: ast.ClassDef) -> bool:
+    """Some modules define `__call__` where they mean `forward`."""
+    name, project = port.facts.names.get(cls, ""), port.project
+    layers = [base for base in project.ancestors(name) if project.is_torch_layer(base)]
+    family = [name, *project.descendants.get(name, ())]
+    has_forward = any(project.find_method(member, "forward") for member in family)
+    return layers == ["torch.nn.Module"] and not has_forward
 
 
 def _sets_mode(function: Function) -> bool:

@@ -21,8 +21,14 @@ from ms_port.transpiler.rewrite.call_layout import borrow_layout, realign
 from ms_port.transpiler.rewrite.printer import AsWritten, Printer, stands_alone
 from ms_port.transpiler.syntax import blocks, is_original
 
-# A line of a new statement: finished text, or a new `ast.Assign`, `ast.Expr` or `ast.Return`
-Line = str | ast.stmt
+
+@dataclass
+class Indented:
+    line: Line
+
+
+# Finished text, or a new `ast.Assign`, `ast.Expr`, `ast.Return`, or header of an `ast.If`
+Line = str | ast.stmt | Indented
 
 _STRING_OR_COMMENT = re.compile(
     r"""('''|\"\"\"|'|")(?:\\.|(?!\1).)*\1|(?P<comment>#[^\r\n]*)""", re.DOTALL
@@ -126,6 +132,10 @@ class Edits:
     def line(self, line: Line) -> str:
         if isinstance(line, str):
             return line
+        if isinstance(line, Indented):
+            return self._indent_unit + self.line(line.line)
+        if isinstance(line, ast.If):
+            return f"if {self._bare(line.test)}:"
         if is_original(line):
             return self.text_between(*self.source.span(line), inside=line)
         if isinstance(line, ast.Assign):
@@ -172,6 +182,10 @@ class Edits:
     def _formatted_strings(self) -> list[tuple[int, int, str]]:
         spans = map(self.source.span, self.facts.all(ast.JoinedStr))
         return [(start, end, self.source.text[end - 1]) for start, end in spans]
+
+    @cached_property
+    def _indent_unit(self) -> str:
+        return "\t" if "\n\t" in self.source.text else "    "
 
     @cached_property
     def _usual_quote(self) -> str:
@@ -241,8 +255,7 @@ class Edits:
         lines = self._statements.get(statement, [statement])
         if not (lines or before or after) and self._would_empty_its_block(statement):
             lines = ["pass"]
-        is_alone = first is not statement or line_start + len(indent) == start
-        if not is_alone or rest.startswith(";"):
+        if not source.has_own_lines(statement):
             everything = [*before, *lines, *after] or ["pass"]
             return [_piece(start, end, partial(self._join, statement, everything, "; "), statement)]
         separator = source.newline + indent

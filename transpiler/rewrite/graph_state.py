@@ -16,7 +16,7 @@ from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import Function, blocks, dotted, parameters, walk, walk_scope
 
 _CHANGING_METHODS = frozenset(
-    "append extend insert pop remove clear reverse sort update setdefault popleft appendleft".split()
+    ["append", "extend", "insert", "pop", "remove", "clear", "reverse", "sort", "update", "setdefault", "popleft", "appendleft"]
 )
 _MAY_HOLD_TENSORS = kinds.MAY_BE_TENSOR | kinds.CONTAINERS
 _PYNATIVE = "or run the port in PyNative mode"
@@ -48,7 +48,9 @@ def _stop_gradients(port: Port, function: Function, nodes: list[ast.expr | ast.s
 
     def cut(value: ast.expr) -> None:
         if facts.type_of(value).kind in _MAY_HOLD_TENSORS:
-            port.edits.replace(value, expression("ops.stop_gradient(v)", v=port.edits.current(value)))
+            port.edits.replace(
+                value, expression("ops.stop_gradient(v)", v=port.edits.current(value))
+            )
 
     for node in nodes:
         if isinstance(node, ast.With):
@@ -68,7 +70,12 @@ def _after_block(port: Port, function: Function, block: ast.With, manager: ast.e
     use = facts.uses.get(manager)
     if facts.stops_gradients(manager):
         template, holes = "ops.stop_gradient(value)", {}
-    elif use and use.name == "torch.set_grad_enabled" and isinstance(manager, ast.Call) and manager.args:
+    elif (
+        use
+        and use.name == "torch.set_grad_enabled"
+        and isinstance(manager, ast.Call)
+        and manager.args
+    ):
         template, holes = "ms_support.stop_gradient_unless(flag, value)", {"flag": manager.args[0]}
     else:
         return
@@ -103,7 +110,9 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
             port.warn(node, "MP402", message, f"register it as a buffer, {_PYNATIVE}")
 
 
-def _use_variable(port: Port, function: Function, store: ast.Attribute, same: list[ast.Attribute]) -> bool:
+def _use_variable(
+    port: Port, function: Function, store: ast.Attribute, same: list[ast.Attribute]
+) -> bool:
     """Where each call sets the attribute before it reads it, the reads can use a variable."""
     facts, path = port.facts, dotted(store) or ""
     stores = [node for node in same if isinstance(node.ctx, ast.Store)]
@@ -164,7 +173,9 @@ def _shared_containers(port: Port, function: Function, nodes: list[ast.expr | as
             continue
         liveness = liveness or Liveness(function)
         live = liveness.after[facts.statement_of(node)]
-        twins = {other for pair in pairs if name in pair for other in pair if other and other != name}
+        twins = {
+            other for pair in pairs if name in pair for other in pair if other and other != name
+        }
         given = {arg.arg for arg in parameters(function.args)}
         is_shared = any(twin in live or "." in twin or twin in given for twin in twins)
         if is_shared or (name not in own and not _is_own_argument(function, name, live)):
@@ -196,7 +207,12 @@ def _changing_globals(port: Port, function: Function, nodes: list[ast.expr | ast
     changing = port.project.summaries[port.facts.module].changing_globals
     names = [node for node in nodes if isinstance(node, ast.Name) and node.id in changing]
     local = {n.id for n in names if isinstance(n.ctx, ast.Store)}
-    local |= {arg.arg for scope in (function, *port.facts.ancestors(function)) if isinstance(scope, Function) for arg in parameters(scope.args)}
+    local |= {
+        arg.arg
+        for scope in (function, *port.facts.ancestors(function))
+        if isinstance(scope, Function)
+        for arg in parameters(scope.args)
+    }
     for name in names:
         if name.id not in local and port.facts.type_of(name).kind not in (Kind.MODULE, Kind.NAME):
             message = f"a graph reads the global `{name.id}` once, and misses later changes"
@@ -214,12 +230,15 @@ def _interpreted_call(port: Port, call: ast.Call) -> None:
         port.warn(call, "MP403", message, f"draw it with mindspore.ops, {_PYNATIVE}")
     if facts.no_grad_around(call):
         return
-    if use and use.certain and use.name in ("Tensor.tolist", "Tensor.numpy"):
+    is_export = use and use.certain and use.name in ("Tensor.tolist", "Tensor.numpy")
+    if use and use.receiver and is_export and not kinds.is_integral(facts.type_of(use.receiver)):
         message = f"in a graph, what is computed from `{use.member}()` loses all of its gradient"
         port.warn(call, "MP403", message, f"keep to tensor operations, {_PYNATIVE}")
     given = [*call.args, *(keyword.value for keyword in call.keywords)]
     if _makes_record(port, call) and any(facts.type_of(g).kind in kinds.TENSOR_LIKE for g in given):
-        message = f"in a graph, tensors that are read back from a `{dotted(call.func)}` have no gradient"
+        message = (
+            f"in a graph, tensors that are read back from a `{dotted(call.func)}` have no gradient"
+        )
         port.warn(call, "MP403", message, f"use a tuple or a dict, {_PYNATIVE}")
 
 

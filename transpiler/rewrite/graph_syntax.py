@@ -8,11 +8,20 @@ from collections.abc import Iterator
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.classes import is_forward_by_another_name
 from ms_port.transpiler.rewrite.edits import assignment
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.printer import Text
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import Function, dotted, literal, names_in, takes_self, walk, walk_scope
+from ms_port.transpiler.syntax import (
+    Function,
+    dotted,
+    literal,
+    names_in,
+    takes_self,
+    walk,
+    walk_scope,
+)
 
 _EAGER_ONLY = "rewrite it, or run the port in PyNative mode"
 _REJECTED = {
@@ -44,7 +53,7 @@ def rewrite_graph_syntax(port: Port) -> None:
             elif handler := getattr(rewriter, f"_{sort}", None):
                 handler(node)
     for cls in port.facts.cell_classes if port.options.mode == "graph" else ():
-        for method in cls.body:
+        for method in () if is_forward_by_another_name(port, cls) else cls.body:
             if isinstance(method, ast.FunctionDef) and method.name == "__call__":
                 message = "a graph calls a child's construct directly, and skips its __call__"
                 port.warn(method, "MP401", message, "move this code into construct")
@@ -70,7 +79,9 @@ def _rename_self(port: Port, method: Function) -> None:
         port.warn(method, "MP401", message, "rename it")
         return
     for node in walk(method):
-        if getattr(node, "id", None) == first.arg or (isinstance(node, ast.arg) and node.arg == first.arg):
+        if getattr(node, "id", None) == first.arg or (
+            isinstance(node, ast.arg) and node.arg == first.arg
+        ):
             start = port.source.span(node)[0]
             port.edits.replace_text(start, start + len(first.arg), "self")
 
@@ -89,7 +100,9 @@ class _Rewriter:
 
     def _Import(self, node: ast.Import | ast.ImportFrom) -> None:
         if not all(alias in self.facts.torch_bindings for alias in node.names):
-            self.port.warn(node, "MP401", "GRAPH mode does not compile an import", "move it to the top")
+            self.port.warn(
+                node, "MP401", "GRAPH mode does not compile an import", "move it to the top"
+            )
 
     _ImportFrom = _Import
 
@@ -100,7 +113,9 @@ class _Rewriter:
     _While = _For
 
     def _Delete(self, node: ast.Delete) -> None:
-        if all(isinstance(n, ast.Name | ast.Tuple) for target in node.targets for n in walk(target)):
+        if all(
+            isinstance(n, ast.Name | ast.Tuple) for target in node.targets for n in walk(target)
+        ):
             self.edits.replace_statement(node, [])  # a graph frees memory by itself
         else:
             self.reject(node, "`del`")
@@ -119,7 +134,8 @@ class _Rewriter:
     def _NamedExpr(self, node: ast.NamedExpr) -> None:
         earlier = order.evaluated_before(self.facts, node)
         is_blocked = any(
-            node.target.id in names_in(part) or order.has_effects(self.facts, part) for part in earlier
+            node.target.id in names_in(part) or order.has_effects(self.facts, part)
+            for part in earlier
         )
         if is_blocked or not order.runs_exactly_once(self.facts, node):
             self.reject(node, "`:=` here")
@@ -141,7 +157,9 @@ class _Rewriter:
         ]
         nested: ast.expr = ast.ListComp(node.elt, [inner])
         for generator in reversed(outer):
-            nested = expression("ms_support.chained(groups)", groups=ast.ListComp(nested, [generator]))
+            nested = expression(
+                "ms_support.chained(groups)", groups=ast.ListComp(nested, [generator])
+            )
         self.edits.replace(node, nested)
 
     _GeneratorExp = _ListComp
@@ -153,18 +171,26 @@ class _Rewriter:
     def _BinOp(self, node: ast.BinOp) -> None:
         """A graph makes 0 of `2 ** -1`."""
         is_negative = isinstance(node.right, ast.UnaryOp) and isinstance(node.right.op, ast.USub)
-        if isinstance(node.op, ast.Pow) and is_negative and not isinstance(literal(node.right), float):
+        if (
+            isinstance(node.op, ast.Pow)
+            and is_negative
+            and not isinstance(literal(node.right), float)
+        ):
             base = literal(node.left)
             if isinstance(base, int):
                 self.edits.replace(node.left, ast.Constant(float(base)))
             elif self.facts.type_of(node.left).kind is Kind.INT:
-                self.edits.replace(node.left, expression("float(n)", n=self.edits.current(node.left)))
+                self.edits.replace(
+                    node.left, expression("float(n)", n=self.edits.current(node.left))
+                )
 
     def _If(self, node: ast.If | ast.IfExp) -> None:
         """In a graph even an empty container of layers is true."""
         tested = self.facts.type_of(node.test)
         if tested.kind is Kind.MODULE and tested.item and not tested.optional:
-            self.edits.replace(node.test, expression("len(layers)", layers=self.edits.current(node.test)))
+            self.edits.replace(
+                node.test, expression("len(layers)", layers=self.edits.current(node.test))
+            )
 
     _IfExp = _If
 
@@ -195,7 +221,9 @@ class _Rewriter:
         earlier = order.evaluated_before(self.facts, node)
         reads_it = any(dotted(items) in names_in(p) and not self._has_pop(p) for p in earlier)
         if not is_own or reads_it or position not in (0, -1):
-            self.port.warn(node, "MP403", "GRAPH mode gets this `pop` wrong", "index and slice instead")
+            self.port.warn(
+                node, "MP403", "GRAPH mode gets this `pop` wrong", "index and slice instead"
+            )
             return
         statement = self.facts.statement_of(node)
         item = expression(f"items[{position}]", items=items)

@@ -63,7 +63,6 @@ def _is_still_needed(port: Port, name: str, target: str) -> bool:
     return (
         is_reexport
         or bool(by_text)
-        
         or (name in port.libraries.bindings and name in port.facts.plain_names_read)
     )
 

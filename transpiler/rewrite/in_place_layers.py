@@ -38,7 +38,9 @@ def _may_come_first(port: Port, layer: ast.Call) -> bool:
     """Whether the layer may be the first of a sequence whose callers the analysis did not see."""
     facts, parent = port.facts, port.facts.parents[layer]
     if isinstance(parent, ast.List):
-        is_added = isinstance(facts.parents[parent], ast.AugAssign) and _follows_another(port, parent)
+        is_added = isinstance(facts.parents[parent], ast.AugAssign) and _follows_another(
+            port, parent
+        )
         return parent.elts[0] is layer and not is_added
     if not isinstance(parent, ast.Call):
         return False

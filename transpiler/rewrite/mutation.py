@@ -10,10 +10,11 @@ from ms_port.transpiler.analysis.mutation.planning import Plan
 from ms_port.transpiler.analysis.mutation.sites import Change
 from ms_port.transpiler.analysis.mutation.views import Sharing, is_tensor_subscript, root_of
 from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.rewrite.edits import Line, assignment
+from ms_port.transpiler.rewrite.edits import Indented, Line, assignment
 from ms_port.transpiler.rewrite.in_place_layers import keep_layers_in_place
 from ms_port.transpiler.rewrite.new_values import new_value
 from ms_port.transpiler.rewrite.port import Port
+from ms_port.transpiler.rewrite.printer import AsWritten
 from ms_port.transpiler.rewrite.stores import Stores
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import dotted, is_cheap, names_in
@@ -29,14 +30,15 @@ _SAME = frozenset({Sharing.SAME})
 
 def rewrite_mutations(port: Port) -> None:
     plans = plan_mutations(port.facts)
-    rewriter = _Rewriter(port)
+    rewriter = _Rewriter(port, {plan.site.node for plan in plans})
     for plan in plans:
         rewriter.rewrite(plan)
     keep_layers_in_place(port, plans)
 
 
 class _Rewriter:
-    def __init__(self, port: Port) -> None:
+    def __init__(self, port: Port, writers: set[ast.expr | ast.stmt]) -> None:
+        self._writers = writers
         self.port, self.facts, self.edits = port, port.facts, port.edits
         self._moved: set[ast.expr] = set()
 
@@ -51,7 +53,8 @@ class _Rewriter:
         else:
             assert isinstance(node, ast.Call)
             self._call(plan, stores, node)
-        self._protect_constants(plan, stores)
+        if stores.is_compiled and (stores.has_written or plan.site.change is Change.CALLEE):
+            self._guard_graph_write(plan, stores)
         if plan.lost:
             who = " or ".join(dict.fromkeys(plan.lost))
             message = f"in PyTorch this change in place can reach {who}, and here it may not"
@@ -59,22 +62,27 @@ class _Rewriter:
 
     def _call(self, plan: Plan, stores: Stores, call: ast.Call) -> None:
         statement = self.facts.statement_of(call)
+        guards = order.guards(self.facts, call)
         is_statement = isinstance(statement, ast.Expr) and statement.value is call
         is_named = bool(plan.stores) and (dotted(plan.stores[0].root) or plan.stores[0].writes)
         if not is_named or not (plan.is_seen or is_statement or stores.is_untracked):
             self.edits.replace(call, new_value(self.port, plan))
-        elif not order.runs_exactly_once(self.facts, call) or stores.condition is not None:
+        elif guards is None or stores.condition is not None:
             self.edits.replace(call, stores.as_expression())
         else:
             self._make_room(plan, call)
             lines = stores.as_statements()
+            for test, outcome in guards:
+                self._move_if_affected(test, plan, has_effects=False)
+                header = ast.If(test if outcome else ast.UnaryOp(ast.Not(), test), [], [])
+                lines = [header, *map(Indented, lines)]
             if is_statement:
                 self.edits.replace_statement(statement, lines)
                 return
             result = root_of(self.facts, plan.site.receiver, _SAME)
             self._moved.add(call)
             self.edits.insert_before(statement, *lines)
-            self.edits.replace(call, result)
+            self.edits.replace(call, AsWritten(result) if dotted(result) else result)
             if isinstance(statement, ast.Assign) and statement.value is call:
                 if [dotted(target) or "" for target in statement.targets] == [dotted(result)]:
                     self.edits.replace_statement(statement, [])
@@ -89,8 +97,11 @@ class _Rewriter:
         elif is_sure or not (store.writes or stores.is_untracked):
             lines = stores.as_statements()
         elif function := _RUN_TIME_OPERATORS.get(type(statement.op)):
-            value = expression(f"ms_support.{function}(x, y)", x=target, y=statement.value)
-            lines = [assignment(value, target), *stores.afterwards()]
+            value = expression(
+                f"ms_support.{function}(x, y)", x=AsWritten(target), y=statement.value
+            )
+            lines = [assignment(value, AsWritten(target)), *stores.afterwards()]
+            stores.has_written = True
         else:
             plan.lost.append("whatever else holds it")
             return
@@ -123,9 +134,17 @@ class _Rewriter:
         call, argument = plan.site.node, plan.site.receiver
         assert isinstance(call, ast.Call)
         is_view = plan.stores[0].root is not root_of(self.facts, argument, _SAME)
-        if not plan.is_seen or not (is_view or len(plan.stores) > 1 or plan.refreshes):
+        # In a graph, a slice of a tensor that was written to can still see the old values.
+        needs_copy = stores.is_compiled and not plan.stores[0].writes and dotted(argument)
+        if not plan.is_seen or not (
+            is_view or needs_copy or len(plan.stores) > 1 or plan.refreshes
+        ):
             return
-        if call in self.facts.uses and not self.facts.is_compiled(call) and stores.writes_through_views():
+        if (
+            call in self.facts.uses
+            and not self.facts.is_compiled(call)
+            and stores.writes_through_views()
+        ):
             return
         if not order.runs_exactly_once(self.facts, call):
             plan.lost.append("the tensor that it is a view of")
@@ -136,8 +155,14 @@ class _Rewriter:
             part = self.port.new_variable("part")
             copy = expression("ops.deepcopy(view)", view=self.edits.current(argument))
             self.edits.insert_before(statement, assignment(copy, part))
-            lines = stores.as_statements(part)
+            written = expression("ops.deepcopy(t)", t=part) if stores.is_compiled else part
+            lines = stores.as_statements(written)
             self.edits.replace(argument, part)
+        elif needs_copy:
+            copy = expression("ops.deepcopy(t)", t=argument)
+            if any(memory.is_constant for memory in plan.changed):  # a graph would fold it
+                self.edits.insert_before(statement, assignment(copy, argument))
+            lines = stores.as_statements(copy)
         else:
             lines = stores.afterwards()
         if isinstance(statement, ast.Expr) and statement.value is call:
@@ -149,7 +174,9 @@ class _Rewriter:
     def _make_room(self, plan: Plan, node: ast.expr | ast.stmt) -> None:
         """Evaluate first whatever ran before the change, and what would otherwise run twice."""
         has_effects = order.has_effects(self.facts, plan.site.receiver) or any(
-            order.has_effects(self.facts, part) for link in plan.links for part in order.operands(link)[1:]
+            order.has_effects(self.facts, part)
+            for link in plan.links
+            for part in order.operands(link)[1:]
         )
         for operand in order.evaluated_before(self.facts, node):
             self._move_if_affected(operand, plan, has_effects)
@@ -186,15 +213,21 @@ class _Rewriter:
             self.edits.insert_before(statement, assignment(self.edits.current(node), variable))
             self.edits.replace(node, variable)
 
-    def _protect_constants(self, plan: Plan, stores: Stores) -> None:
-        """A graph folds a tensor such as `zeros(3)` into a constant, and drops writes to it."""
-        is_written = stores.has_written or plan.site.change is Change.CALLEE
-        if is_written and self.facts.is_compiled(plan.site.node):
-            for memory in plan.changed:
-                origin = memory.origin
-                if memory.is_constant and origin is not None and origin not in self._moved:
-                    self._moved.add(origin)
-                    self.edits.replace(origin, expression("ops.deepcopy(t)", t=self.edits.current(origin)))
+    def _guard_graph_write(self, plan: Plan, stores: Stores) -> None:
+        """A graph is sure to show a real write only to the caller, and only through a copy."""
+        if stores.is_untracked or self.facts.type_of(plan.stores[-1].root).state:
+            return
+        plan.lost += plan.sharers
+        if stores.has_written and not any(m.owner for c in plan.changed for m in c.lineage()):
+            plan.lost += [f"`{name}`" for name in sorted(plan.affected) if not plan.sharers]
+        for read in plan.later_reads - self._moved:
+            parent = self.facts.parents[read]
+            is_sliced = isinstance(parent, ast.Subscript) and parent.value is read
+            is_argument = isinstance(parent, ast.Call) and read in parent.args
+            is_kept = parent in self._writers or dotted(getattr(parent, "func", parent)) == "len"
+            if is_sliced or (is_argument and parent not in self.facts.uses and not is_kept):
+                self._moved.add(read)
+                self.edits.replace(read, expression("ops.deepcopy(t)", t=self.edits.current(read)))
 
 
 def _index_parts(index: ast.expr) -> list[ast.expr]:

@@ -15,12 +15,14 @@ from ms_port.transpiler.syntax import is_in_place_name
 
 # Their gradients do not need the old value, so it may be overwritten without a copy.
 _NEEDS_NO_OLD_VALUE = frozenset(
-    "add sub subtract neg relu masked_fill index_fill index_add scatter scatter_add addcmul".split()
+    ["add", "sub", "subtract", "neg", "relu", "masked_fill", "index_fill", "index_add", "scatter", "scatter_add", "addcmul"]
 )
 _RESULTS_OF_THEIR_OWN_DTYPE = ("bool tensor", "int tensor")
 
 
-def new_value(port: Port, plan: Plan, is_stored: bool = False, is_overwritten: bool = False) -> ast.expr:
+def new_value(
+    port: Port, plan: Plan, is_stored: bool = False, is_overwritten: bool = False
+) -> ast.expr:
     """`is_overwritten`: the receiver's memory is about to be written to, with gradients on."""
     site, facts = plan.site, port.facts
     node, receiver = site.node, site.receiver
@@ -37,7 +39,9 @@ def new_value(port: Port, plan: Plan, is_stored: bool = False, is_overwritten: b
     assert isinstance(node, ast.Call)
     if site.change is Change.LAYER:
         is_relu = facts.type_of(node.func).name == "torch.nn.ReLU"
-        return ast.Call(node.func, [receiver if is_relu else kept, *node.args[1:]], list(node.keywords))
+        return ast.Call(
+            node.func, [receiver if is_relu else kept, *node.args[1:]], list(node.keywords)
+        )
     if site.change is Change.OUT:
         return port.edits.current(node)
     return _chain(port, plan, receiver, kept)
@@ -52,7 +56,9 @@ def _chain(port: Port, plan: Plan, receiver: ast.expr, kept: ast.expr) -> ast.ex
         if value is receiver and not (is_own_rule or use.member.rstrip("_") in _NEEDS_NO_OLD_VALUE):
             value = kept
         value = translate(port, link, use, subject=value) or value
-        operands = [facts.type_of(v) for v in use.match.bound.arguments.values() if v is not use.subject]
+        operands = [
+            facts.type_of(v) for v in use.match.bound.arguments.values() if v is not use.subject
+        ]
         changes_dtype = use.match.returns in _RESULTS_OF_THEIR_OWN_DTYPE
         if not (is_own_rule or plan.site.reshapes):
             if changes_dtype or _may_widen(facts.type_of(receiver), operands):

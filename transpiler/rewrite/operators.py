@@ -70,10 +70,16 @@ def _member(port: Port, node: ast.Attribute) -> None:
     is_called = isinstance(parent, ast.Call) and parent.func is node
     if node.attr in owner.fields and owner.kind is Kind.TUPLE:
         position = ast.Constant(owner.fields.index(node.attr))
-        port.edits.replace(node, expression("result[position]", result=node.value, position=position))
+        port.edits.replace(
+            node, expression("result[position]", result=node.value, position=position)
+        )
     elif node.attr in owner.fields or (_may_be_pair(port, node) and not is_called):
         index = owner.fields.index(node.attr) if owner.fields else int(node.attr == "indices")
-        holes = {"result": node.value, "name": ast.Constant(node.attr), "index": ast.Constant(index)}
+        holes = {
+            "result": node.value,
+            "name": ast.Constant(node.attr),
+            "index": ast.Constant(index),
+        }
         port.edits.replace(node, expression("ms_support.field(result, name, index)", **holes))
     elif node.attr == "numel" and owner.name == "shape" and is_called:
         assert isinstance(parent, ast.Call)

@@ -10,14 +10,15 @@ from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.rewrite.calls import rewrite_calls
 from ms_port.transpiler.rewrite.classes import rewrite_classes
 from ms_port.transpiler.rewrite.comments import write_comments
-from ms_port.transpiler.rewrite.imports import add_imports, remove_torch_imports, reserve_place
+from ms_port.transpiler.rewrite.formatting import rewrite_formatting
 from ms_port.transpiler.rewrite.graph_state import rewrite_graph_state
 from ms_port.transpiler.rewrite.graph_syntax import rewrite_graph_syntax
+from ms_port.transpiler.rewrite.imports import add_imports, remove_torch_imports, reserve_place
 from ms_port.transpiler.rewrite.moves import apply_moves
 from ms_port.transpiler.rewrite.mutation import rewrite_mutations
 from ms_port.transpiler.rewrite.operators import rewrite_operators
-from ms_port.transpiler.rewrite.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.port import Adapter, Port
+from ms_port.transpiler.rewrite.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.training import rewrite_training
 from ms_port.transpiler.rewrite.values import rewrite_values
 
@@ -31,6 +32,7 @@ PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_mutations,
     rewrite_graph_syntax,
     rewrite_graph_state,
+    rewrite_formatting,
     rewrite_training,
     remove_torch_imports,
 )

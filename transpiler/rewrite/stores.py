@@ -7,12 +7,18 @@ import ast
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.mutation.planning import Plan, Store
 from ms_port.transpiler.analysis.mutation.sites import Change
-from ms_port.transpiler.analysis.mutation.views import Sharing, Step, is_ambiguous, is_tensor_subscript, step_of
+from ms_port.transpiler.analysis.mutation.views import (
+    Sharing,
+    Step,
+    is_ambiguous,
+    is_tensor_subscript,
+    step_of,
+)
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.edits import Line, assignment
 from ms_port.transpiler.rewrite.new_values import new_value
 from ms_port.transpiler.rewrite.port import Port
-from ms_port.transpiler.rewrite.printer import Text
+from ms_port.transpiler.rewrite.printer import AsWritten, Text
 from ms_port.transpiler.rewrite.subscripts import assigns_as_written, key_of
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import dotted
@@ -81,13 +87,17 @@ class Stores:
     def as_expression(self) -> ast.expr:
         """A real write, for a place where no statement can stand."""
         plan, first = self.plan, self.plan.stores[0]
-        value = new_value(self.port, plan, is_stored=True, is_overwritten=not self._is_assigned(first))
+        value = new_value(
+            self.port, plan, is_stored=True, is_overwritten=not self._is_assigned(first)
+        )
         if plan.site.reshapes:
             return value
         if len(plan.stores) > 1 or plan.refreshes:
             plan.lost.append("the views that share its memory")
         written = self._write(first, self._whole(first, value), may_assign=False)
-        if any(step.sharing not in (Sharing.SAME, Sharing.UNTRACKED) for _, step in self._steps(first)):
+        if any(
+            step.sharing not in (Sharing.SAME, Sharing.UNTRACKED) for _, step in self._steps(first)
+        ):
             written = expression("(written, view)[1]", written=written, view=first.target)
         if self.condition is None:
             return written
@@ -109,7 +119,9 @@ class Stores:
         store = self.plan.stores[0]
         return target.value is store.root and self._takes_native_item(store, target, value)
 
-    def _takes_native_item(self, store: Store, target: ast.Subscript, value: ast.expr | None) -> bool:
+    def _takes_native_item(
+        self, store: Store, target: ast.Subscript, value: ast.expr | None
+    ) -> bool:
         if self.facts.type_of(store.root).kind is Kind.UNKNOWN:
             return True
         if is_ambiguous(self.facts, target):
@@ -141,7 +153,7 @@ class Stores:
             assert isinstance(item, ast.Subscript)
             given = value if self.plan.site.change is Change.ITEM and len(steps) == 1 else None
             if item.value is store.root and self._takes_native_item(store, item, given):
-                place = ast.Subscript(item.value, item.slice, ast.Store())
+                place = ast.Subscript(AsWritten(item.value), item.slice, ast.Store())
                 line = assignment(self._undo(steps[:-1], value), place)
                 return [line, *self._rebind_aliases(store)]
         whole = self._undo(steps, value)
@@ -183,5 +195,7 @@ class Stores:
         if known.state and may_assign and dotted(root) and not is_recorded:
             function = "ops.assign"
         else:
-            function = "ms_support.write_data" if self._hides_gradient(store) else "ms_support.write"
-        return expression(f"{function}(target, value)", target=root, value=value)
+            function = (
+                "ms_support.write_data" if self._hides_gradient(store) else "ms_support.write"
+            )
+        return expression(f"{function}(target, value)", target=AsWritten(root), value=value)

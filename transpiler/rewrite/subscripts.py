@@ -60,7 +60,9 @@ def _is_special(facts: Facts, node: ast.Subscript) -> bool:
     entries = _entries(node)
     known = [facts.type_of(entry) for entry in entries]
     bounds = [b for e in entries if isinstance(e, ast.Slice) for b in (e.lower, e.upper) if b]
-    if any(t.kind is Kind.ARRAY or t.name == "range" for t in [*known, *map(facts.type_of, bounds)]):
+    if any(
+        t.kind is Kind.ARRAY or t.name == "range" for t in [*known, *map(facts.type_of, bounds)]
+    ):
         return True
     if any(t.kind is Kind.LIST and kinds.element(t).kind not in kinds.NUMBERS for t in known):
         return True
@@ -81,7 +83,11 @@ def _is_mask(facts: Facts, entry: ast.expr) -> bool:
 
 def _may_be_negative(index: ast.expr) -> bool:
     is_compared = isinstance(index, ast.Compare)
-    negations = (n for n in walk(index) if isinstance(n, ast.UnaryOp) and isinstance(n.op, ast.USub))
-    return not is_compared and any(True for _ in negations) and any(
-        isinstance(part, ast.List) for part in walk(index)
+    negations = (
+        n for n in walk(index) if isinstance(n, ast.UnaryOp) and isinstance(n.op, ast.USub)
+    )
+    return (
+        not is_compared
+        and any(True for _ in negations)
+        and any(isinstance(part, ast.List) for part in walk(index))
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from ms_port.transpiler.analysis.training.choice import gradient_calls
 from ms_port.transpiler.analysis.training.names import Loop, bound, is_main_guard, reads
-from ms_port.transpiler.analysis.training.plan import Step
+from ms_port.transpiler.analysis.training.plan import SetUp, Step
 from ms_port.transpiler.analysis.training.region import loss_of
 from ms_port.transpiler.rewrite import moves
 from ms_port.transpiler.rewrite.edits import assignment
@@ -22,13 +22,15 @@ def rewrite_training(port: Port) -> None:
     for step in plan.steps.get(module, ()):
         _StepWriter(port, step).write()
     if module in plan.entries:
-        _set_up_process(port, plan.entries[module], plan.distributed)
-    if plan.tape is None:
+        _set_up_process(port, plan.entries[module])
+    if module not in plan.tapes:
         return
     calls = gradient_calls(port.facts)
     if port.options.mode == "graph":
         for call in calls:
-            message = f"this gradient needs the tape, which GRAPH mode lacks: {plan.tape.text}"
+            message = (
+                f"this gradient needs the tape, which GRAPH mode lacks: {plan.tapes[module].text}"
+            )
             remedy = "run in PyNative mode, or restructure the step for ms.value_and_grad"
             port.warn(call, "MP501", message, remedy)
     if module in plan.libraries:
@@ -39,9 +41,9 @@ def rewrite_training(port: Port) -> None:
                 port.edits.insert_before(first, ast.Expr(expression("ms_support.start_tape()")))
 
 
-def _set_up_process(port: Port, tape: bool, distributed: bool) -> None:
-    calls = [f"ms_support.set_up({'tape=True' if tape else ''})"]
-    calls += ["ms_support.distributed.export_rank_variables()"] * distributed
+def _set_up_process(port: Port, wanted: SetUp) -> None:
+    calls = [f"ms_support.set_up({'tape=True' if wanted.tape else ''})"]
+    calls += ["ms_support.distributed.export_rank_variables()"] * wanted.distributed
     lines = [ast.Expr(expression(call)) for call in calls]
     body, source = port.source.tree.body, port.source
     definitions = Function | ast.ClassDef | ast.Import | ast.ImportFrom
@@ -79,7 +81,18 @@ class _StepWriter:
         self.function, self.grad_fn = self._new_name("forward_fn"), self._new_name("grad_fn")
         self.weights = self._new_name("weights", "trained_weights")
         self.grads = self._new_name("grads", "gradients")
+        self.drawn = self._lift_data()
         self.loss = step.loss or self._new_name("loss", "objective")
+
+    def _lift_data(self) -> dict[str, ast.expr]:
+        """Give each call that fetches data a parameter, and keep the call for the argument."""
+        calls = {self.source.span(call): call for call in self.port.facts.all(ast.Call)}
+        lifted = {}
+        for call in map(calls.__getitem__, self.step.drawn):
+            name = self.port.new_variable("data")
+            lifted[name.text] = self.edits.current(call)
+            self.edits.replace(call, name)
+        return lifted
 
     def _new_name(self, *wishes: str) -> str:
         """The first wish that hides nothing in this scope. Other functions may have it too."""
@@ -93,17 +106,23 @@ class _StepWriter:
 
     def write(self) -> None:
         step = self.step
-        store = ast.Expr(expression("ms_support.store_grads(w, g)", w=Text(self.weights), g=Text(self.grads)))
+        store = ast.Expr(
+            expression("ms_support.store_grads(w, g)", w=Text(self.weights), g=Text(self.grads))
+        )
         indent = self.source.indent(step.backward)
         if step.loss is None:
-            self.edits.replace_statement(self.backward, [assignment(loss_of(self.call), Text(self.loss))])
+            self.edits.replace_statement(
+                self.backward, [assignment(loss_of(self.call), Text(self.loss))]
+            )
             end = step.forward[-1].stop
             self._insert(end, lambda: [indent + self.edits.line(store)], order=0.2)
         else:
             self.edits.replace_statement(self.backward, [store])
         self._define()
         call_indent = self.source.indent(step.call_before)
-        first = moves.with_comments(self.source, range(step.call_before, step.call_before + 1)).start
+        first = moves.with_comments(
+            self.source, range(step.call_before, step.call_before + 1)
+        ).start
         self._insert(first, lambda: [call_indent + self._call_line()], order=0.3)
 
     def _insert(self, line: int, render: Callable[[], list[str]], order: float) -> None:
@@ -117,7 +136,8 @@ class _StepWriter:
         indent = source.indent(step.loop)
         inner = source.indent(self.loop.body[0].lineno)
         body = "".join(
-            moves.cut(self.edits, moves.with_comments(source, lines), inner) for lines in step.forward
+            moves.cut(self.edits, moves.with_comments(source, lines), inner)
+            for lines in step.forward
         )
         first = moves.with_comments(source, range(step.loop, step.loop + 1)).start
         above = source.lines[first - 2].strip() if first > 1 else ""
@@ -127,7 +147,7 @@ class _StepWriter:
             owners = self._code(f"ms_support.trainable({_holes(step.owners)})", step.owners)
             return [
                 *gap,
-                f"{indent}def {self.function}({', '.join(step.inputs)}):",
+                f"{indent}def {self.function}({', '.join([*step.inputs, *self.drawn])}):",
                 f"{body}{inner}return {', '.join([self.loss, *step.outputs])}",
                 "",
                 f"{indent}{self.weights} = {owners}",
@@ -141,7 +161,9 @@ class _StepWriter:
         aux = ", has_aux=True" if step.outputs else ""
         names = (self.function, self.weights, *step.switched)
         if step.switched:
-            return self._code(f"ms_support.value_and_grad(_0, _1, [{_holes(names, 2)}]{aux})", names)
+            return self._code(
+                f"ms_support.value_and_grad(_0, _1, [{_holes(names, 2)}]{aux})", names
+            )
         return self._code(f"ms.value_and_grad(_0, None, _1{aux})", names)
 
     def _call_line(self) -> str:
@@ -150,6 +172,7 @@ class _StepWriter:
             self._code(f"{wrapper}(_0)", [name]) if wrapper else name
             for name, wrapper in step.inputs.items()
         ]
+        arguments += [self.edits.line(ast.Expr(call)) for call in self.drawn.values()]
         value = f"({', '.join([self.loss, *step.outputs])})" if step.outputs else self.loss
         return f"{value}, {self.grads} = {self.grad_fn}({', '.join(arguments)})"
 

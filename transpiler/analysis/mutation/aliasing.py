@@ -11,6 +11,7 @@ from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.liveness import Liveness, bound_by
 from ms_port.transpiler.analysis.mutation.memory import (
     THE_CALLER,
+    Memory,
     State,
     Value,
     fresh,
@@ -25,13 +26,16 @@ from ms_port.transpiler.analysis.mutation.views import Sharing, root_of, step_of
 from ms_port.transpiler.syntax import Scope, blocks, dotted, names_in, parameters, walk_scope
 
 _MAX_LOOP_PASSES = 6
+_FILLING = ("zero_", "fill_", "copy_")
 
 
 def plan_mutations(facts: Facts) -> list[Plan]:
     """A plan for every in-place change in the file, in order of evaluation within a statement."""
     sites = find_sites(facts)
     plans: list[Plan] = []
-    for scope in sorted({facts.scope_of(node) for node in sites}, key=lambda s: getattr(s, "lineno", 0)):
+    for scope in sorted(
+        {facts.scope_of(node) for node in sites}, key=lambda s: getattr(s, "lineno", 0)
+    ):
         plans += _Walk(facts, scope, sites).run()
     return plans
 
@@ -40,12 +44,15 @@ class _Walk(Evaluator):
     def __init__(self, facts: Facts, scope: Scope, sites: dict[ast.AST, list[Site]]) -> None:
         nodes = list(walk_scope(scope))
         stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-        shared = {name for n in nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names}
+        shared = {
+            name for n in nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names
+        }
         given = [] if isinstance(scope, ast.Module | ast.ClassDef) else parameters(scope.args)
         super().__init__(facts, (stored - shared) | {arg.arg for arg in given})
         self.scope, self.sites, self.liveness = scope, sites, Liveness(scope)
         self.plans: dict[Site, Plan] = {}
         self._jumps: list[State] = []
+        self._written: dict[Memory, Plan] = {}
         for arg in given:
             self.state.variables[arg.arg] = owned_by(THE_CALLER)
 
@@ -61,7 +68,11 @@ class _Walk(Evaluator):
     def evaluate(self, node: ast.expr) -> Value:
         sites = self.sites.get(node, [])
         if not sites:
-            return super().evaluate(node)
+            value = super().evaluate(node)
+            if dotted(node):
+                for memory in value.may_be & self._written.keys():
+                    self._written[memory].later_reads.add(node)
+            return value
         assert isinstance(node, ast.Call)
         if sites[0].change is Change.CALL:
             return self._chain(node, sites[0])
@@ -83,11 +94,14 @@ class _Walk(Evaluator):
             for argument in self._other_arguments(link):
                 self.evaluate(argument)
             self.values[link] = value
-            self.plans.pop(self.sites[link][0], None)
+            if link is not call:
+                self.plans.pop(self.sites[link][0], None)
         self._plan(replace(site, receiver=first.receiver), links, key=site)
         if site.reshapes:
             self._forget_shape(value)
-            value = self.values[call] = self.state.variables.get(dotted(first.receiver) or "", value)
+            value = self.values[call] = self.state.variables.get(
+                dotted(first.receiver) or "", value
+            )
         return value
 
     def _other_arguments(self, link: ast.Call) -> list[ast.expr]:
@@ -122,13 +136,21 @@ class _Walk(Evaluator):
             target = target.value  # even a mask, which reads as a copy, assigns in place
         root = self.reversible_root(target)
         plan = Plan(site, links)
-        in_expression = isinstance(node, ast.expr) and not order.runs_exactly_once(facts, node)
+        in_expression = isinstance(node, ast.expr) and order.guards(facts, node) is None
         planner = Planner(facts, self.state, self._live_after(node), self.local)
         planner.plan(plan, root, self.values[root], in_expression)
         for operand in order.evaluated_before(facts, node):
             shares = overlapping(self.values.get(operand, Value()).reach, plan.changed)
             if shares and not self._is_variable(operand) and not site.reshapes:
                 plan.lost.append(f"`{' '.join(facts.source.segment(operand).split())}`")
+        self._written.update(dict.fromkeys(planner.written, plan))
+        if links and any(
+            facts.uses[link].member in _FILLING for link in links if link in facts.uses
+        ):
+            for memory in plan.changed:
+                memory.is_constant = True
+        if previous := self.plans.get(key or site):
+            plan.later_reads = previous.later_reads
         self.plans.pop(key or site, None)  # keeps the order of the last pass through a loop
         self.plans[key or site] = plan
 
@@ -148,7 +170,9 @@ class _Walk(Evaluator):
             rebound = set() if node is statement else bound_by(statement)
             live |= self.liveness.after[statement] - rebound
         for later in order.evaluated_after(self.facts, node):
-            if not isinstance(getattr(later, "ctx", None), ast.Store) or isinstance(later, ast.Subscript):
+            if not isinstance(getattr(later, "ctx", None), ast.Store) or isinstance(
+                later, ast.Subscript
+            ):
                 live |= names_in(later)
         for earlier in order.evaluated_before(self.facts, node):
             if self._is_variable(earlier):
@@ -191,7 +215,9 @@ class _Walk(Evaluator):
     def _assign(self, statement: ast.stmt, target: ast.expr, source: ast.expr) -> None:
         if isinstance(target, ast.Tuple | ast.List) and isinstance(source, ast.Tuple | ast.List):
             parts = [*target.elts, *source.elts]
-            if len(target.elts) == len(source.elts) and not any(isinstance(p, ast.Starred) for p in parts):
+            if len(target.elts) == len(source.elts) and not any(
+                isinstance(p, ast.Starred) for p in parts
+            ):
                 for part, item in zip(target.elts, source.elts):
                     self._assign(statement, part, item)
                 return

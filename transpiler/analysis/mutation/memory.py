@@ -118,7 +118,9 @@ def join_states(states: list[State]) -> State:
         for name in joined.variables.keys() | other.variables.keys():
             a, b = joined.variables.get(name), other.variables.get(name)
             if a and b:
-                joined.variables[name] = join_values(a, b, tokens.setdefault((a.token, b.token), object()))
+                joined.variables[name] = join_values(
+                    a, b, tokens.setdefault((a.token, b.token), object())
+                )
             elif known := a or b:
                 # Unbound on one path, so it cannot be rebound along with an alias.
                 token = tokens.setdefault((a and a.token, b and b.token), object())

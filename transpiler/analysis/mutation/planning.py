@@ -36,9 +36,14 @@ class Store:
 class Plan:
     site: Site
     links: list[ast.Call]  # the calls of a chain that make this one change, innermost first
-    stores: list[Store] = field(default_factory=list)  # the receiver, then the bases of a named view
+    stores: list[Store] = field(
+        default_factory=list
+    )  # the receiver, then the bases of a named view
     refreshes: list[tuple[list[str], ast.expr]] = field(default_factory=list)  # views to take again
     lost: list[str] = field(default_factory=list)  # who will not see the change
+    # Those that see it only because the tensor is really written to, apart from its owner
+    sharers: list[str] = field(default_factory=list)
+    later_reads: set[ast.expr] = field(default_factory=set)  # of a tensor that was written to
     is_seen: bool = True  # by anything but the expression's own result
     changed: Memories = frozenset()
     affected: set[str] = field(default_factory=set)  # every variable that shares the memory
@@ -93,6 +98,10 @@ class Planner:
         is_kept = any(m.owner or m in self.state.escaped for m in value.may_be)
         store.writes = bool(sharers) or is_kept
         if store.writes:
+            self.result.sharers += [f"`{name}`" for name in sharers if name != dotted(store.root)]
+            self.result.sharers += [
+                w for m, w in self.state.escaped.items() if m in value.may_be and not m.owner
+            ]
             self.written |= value.may_be
             self.current.update(self._same_object(value))
         elif rebound:
@@ -120,7 +129,9 @@ class Planner:
             return value is not None
         definition = value.definition
         is_current = definition is not None and self.state.is_current(definition)
-        return bool(definition and is_current and self._follows(dotted(definition.root) or "", token))
+        return bool(
+            definition and is_current and self._follows(dotted(definition.root) or "", token)
+        )
 
     def _is_up_to_date(self, name: str) -> bool:
         shared = overlapping(self.variables[name].reach, self.result.changed)

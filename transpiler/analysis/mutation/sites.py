@@ -15,8 +15,7 @@ from ms_port.transpiler.syntax import literal
 
 # These change the tensor object and leave its memory alone, so views do not see them.
 _RESHAPING = frozenset(
-    "squeeze_ unsqueeze_ transpose_ t_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ set_ "
-    "detach_".split()
+    ["squeeze_", "unsqueeze_", "transpose_", "t_", "swapaxes_", "swapdims_", "resize_", "resize_as_", "as_strided_", "set_", "detach_"]
 )
 _NEVER_WITH_A_TENSOR = kinds.CONTAINERS | {Kind.STR}
 
@@ -42,7 +41,11 @@ class Site:
 def find_sites(facts: Facts) -> dict[ast.AST, list[Site]]:
     found: dict[ast.AST, list[Site]] = {}
     sites = [site for call in facts.all(ast.Call) for site in _in_call(facts, call)]
-    sites += [Site(s, s.target, Change.AUGMENTED) for s in facts.all(ast.AugAssign) if _is_tensors(facts, s)]
+    sites += [
+        Site(s, s.target, Change.AUGMENTED)
+        for s in facts.all(ast.AugAssign)
+        if _is_tensors(facts, s)
+    ]
     for target in facts.all(ast.Subscript):
         if isinstance(target.ctx, ast.Store) and is_tensor_subscript(facts, target):
             statement = facts.statement_of(target)
@@ -102,14 +105,21 @@ def _is_tensors(facts: Facts, statement: ast.AugAssign) -> bool:
         return True
     if isinstance(statement.target, ast.Attribute):
         return statement.target.attr in ("data", "grad")
-    return isinstance(statement.target, ast.Name) and _only_changes(facts, statement.target)
+    return isinstance(statement.target, ast.Name) and _may_be_tensor_argument(
+        facts, statement.target
+    )
 
 
-def _only_changes(facts: Facts, name: ast.Name) -> bool:
-    """`def halve(t): t /= 2` would be pointless for a number."""
+def _may_be_tensor_argument(facts: Facts, name: ast.Name) -> bool:
+    """A caller passes a tensor, or the change would be pointless for a number."""
     scope = facts.scope_of(name)
     if not isinstance(scope, ast.FunctionDef) or name.id not in [a.arg for a in scope.args.args]:
         return False
+    function = facts.names.get(scope, "")
+    if function in facts.context.calls.functions and facts.context.hints.may_get_tensor(
+        function, name.id
+    ):
+        return True
     later = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.lineno > name.lineno)
     in_loop = any(isinstance(above, ast.For | ast.While) for above in facts.ancestors(name))
     is_read = in_loop or any(n.id == name.id and isinstance(n.ctx, ast.Load) for n in later)

@@ -33,10 +33,10 @@ from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import Comprehension, dotted, names_in
 
 _STORING_METHODS = frozenset(
-    "append appendleft extend insert add put update setdefault register_buffer save_for_backward".split()
+    ["append", "appendleft", "extend", "insert", "add", "put", "update", "setdefault", "register_buffer", "save_for_backward"]
 )
 _FETCHING = frozenset(
-    "getattr next list tuple sorted reversed zip enumerate iter dict get pop values items copy".split()
+    ["getattr", "next", "list", "tuple", "sorted", "reversed", "zip", "enumerate", "iter", "dict", "get", "pop", "values", "items", "copy"]
 )
 _NO_TENSOR_INSIDE = kinds.NUMBERS | {Kind.STR, Kind.NONE, Kind.NAME, Kind.DEVICE, Kind.DTYPE}
 
@@ -133,7 +133,9 @@ class Evaluator:
     def _definition(self, node: ast.expr) -> Definition | None:
         root = node
         while step := step_of(self.facts, root):
-            is_unsure = isinstance(root, ast.Subscript) and not is_basic_index(self.facts, root.slice)
+            is_unsure = isinstance(root, ast.Subscript) and not is_basic_index(
+                self.facts, root.slice
+            )
             if step.sharing is Sharing.CAST or root in self._copies or is_unsure:
                 return None
             root = step.base
@@ -141,7 +143,9 @@ class Evaluator:
         if name is None or has_effects(self.facts, node):
             return None
         known = self.state.variables
-        return Definition(node, root, tuple((n, known[n].token) for n in {*names_in(node), name} if n in known))
+        return Definition(
+            node, root, tuple((n, known[n].token) for n in {*names_in(node), name} if n in known)
+        )
 
     def reversible_root(self, node: ast.expr) -> ast.expr:
         """The expression under the views that a change can be written back through."""
@@ -170,7 +174,11 @@ class Evaluator:
         owner = [self.values[func.value]] if isinstance(func, ast.Attribute) else []
         if use and use.name.startswith("Module.") and name != "register_buffer":
             return self._owned(node)
-        if name in _STORING_METHODS and isinstance(func, ast.Attribute) and not (use and name == "add"):
+        if (
+            name in _STORING_METHODS
+            and isinstance(func, ast.Attribute)
+            and not (use and name == "add")
+        ):
             self.put_in(func.value, _union([value.reach for value in given]))
         elif result.kind in (Kind.OBJECT, Kind.MODULE) or result.state:
             if facts.type_of(func).kind is Kind.NAME and (use is None or result.state):
@@ -192,8 +200,14 @@ class Evaluator:
             found += given[:1]
         function = self.facts.context.project.function(self.facts.callees.get(node, ""))
         if function:
+            for parameter, value in zip(function.parameters, given):
+                if function.only_returns(parameter):
+                    return [value]
             found += [v for p, v in zip(function.parameters, given) if p in function.returned]
-            if any(clue.startswith("attr:") for clue in function.returns) and len(function.returns) == 1:
+            if (
+                any(clue.startswith("attr:") for clue in function.returns)
+                and len(function.returns) == 1
+            ):
                 found.append(self._owned(node))
         return found
 
@@ -237,20 +251,27 @@ class Evaluator:
         """Each variable gets a piece of its own, unless the container had known tensors."""
         step = step_of(self.facts, source) if source else None
         is_split = step is not None and step.sharing is Sharing.PIECES
-        is_split = is_split or (source is not None and self.facts.type_of(source).kind is Kind.TENSOR)
+        is_split = is_split or (
+            source is not None and self.facts.type_of(source).kind is Kind.TENSOR
+        )
         split = object()
         for part in target.elts:
             if is_split:
                 pieces = (Memory(m, split, is_contiguous=False) for m in value.reach)
                 self.bind(part, Value(frozenset(pieces)), None)
             else:
-                own = (Memory(origin=m.origin) if m.origin is source and source else m for m in value.reach)
+                own = (
+                    Memory(origin=m.origin) if m.origin is source and source else m
+                    for m in value.reach
+                )
                 self.bind(part, Value(frozenset(own), value.holds), None)
 
     def bind_item(self, target: ast.expr, iterated: ast.expr) -> None:
         callee = dotted(iterated.func) if isinstance(iterated, ast.Call) else None
         if isinstance(iterated, ast.Call) and isinstance(target, ast.Tuple):
-            sources = {"zip": iterated.args, "enumerate": [None, *iterated.args[:1]]}.get(callee or "")
+            sources = {"zip": iterated.args, "enumerate": [None, *iterated.args[:1]]}.get(
+                callee or ""
+            )
             if sources and len(sources) == len(target.elts):
                 for part, source in zip(target.elts, sources):
                     if source:

@@ -12,11 +12,11 @@ from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import dotted
 
 _RESHAPES = frozenset(
-    "view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze".split()
+    ["view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "ravel", "squeeze", "unsqueeze"]
 )
 MAY_COPY = frozenset({"reshape", "reshape_as", "flatten", "ravel"})  # if not contiguous
 _SWAPS = frozenset({"t", "T", "transpose", "swapaxes", "swapdims"})
-_CASTS = frozenset("float double half long int bool byte contiguous from_numpy as_tensor".split())
+_CASTS = frozenset(["float", "double", "half", "long", "int", "bool", "byte", "contiguous", "from_numpy", "as_tensor"])
 
 
 class Sharing(Enum):
@@ -30,7 +30,9 @@ class Sharing(Enum):
     PIECES = auto()  # a tuple of views that do not overlap
 
 
-REVERSIBLE = frozenset({Sharing.SAME, Sharing.ITEM, Sharing.RESHAPE, Sharing.SWAP, Sharing.UNTRACKED})
+REVERSIBLE = frozenset(
+    {Sharing.SAME, Sharing.ITEM, Sharing.RESHAPE, Sharing.SWAP, Sharing.UNTRACKED}
+)
 
 
 class Step(NamedTuple):
@@ -56,7 +58,9 @@ def step_of(facts: Facts, node: ast.expr) -> Step | None:
         return Step(subject, Sharing.UNTRACKED)
     if match.returns == "view" or use.member == "numpy":
         is_reshape, is_swap = use.member in _RESHAPES, use.member in _SWAPS
-        return Step(subject, Sharing.RESHAPE if is_reshape else Sharing.SWAP if is_swap else Sharing.OTHER)
+        return Step(
+            subject, Sharing.RESHAPE if is_reshape else Sharing.SWAP if is_swap else Sharing.OTHER
+        )
     if match.returns == "views":
         return Step(subject, Sharing.PIECES)
     if match.returns == "self" and match.form and dotted(match.form.to):
@@ -77,7 +81,9 @@ def is_tensor_subscript(facts: Facts, node: ast.Subscript) -> bool:
 
 
 def is_ambiguous(facts: Facts, node: ast.Subscript) -> bool:
-    return facts.type_of(node.value).kind is not Kind.TENSOR and not _needs_tensor(facts, node.slice)
+    return facts.type_of(node.value).kind is not Kind.TENSOR and not _needs_tensor(
+        facts, node.slice
+    )
 
 
 def _needs_tensor(facts: Facts, index: ast.expr) -> bool:

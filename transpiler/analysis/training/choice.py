@@ -1,9 +1,9 @@
-"""Chooses one style of gradient for the whole project, since the two cannot share a process."""
+"""Chooses one style of gradient for each program, since the two cannot share a process."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
@@ -11,6 +11,7 @@ from ms_port.transpiler.analysis.training import elsewhere, names
 from ms_port.transpiler.analysis.training.plan import (
     GRADIENT_CALLS,
     NeedsTape,
+    SetUp,
     Step,
     TapeReason,
     TrainingPlan,
@@ -24,22 +25,43 @@ from ms_port.transpiler.project.summary import Summary
 def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -> TrainingPlan:
     """`read` gives the bytes of one of the project's files. With `debug`, a bug here raises."""
     program, project, plan = Program(context, read), context.project, TrainingPlan()
-    modules = [key for key, summary in project.summaries.items() if _may_differentiate(summary)]
-    try:
-        modules = [module for module in modules if gradient_calls(program.facts(module))]
-        plan.tape = _plan_steps(program, modules, plan.steps) if modules else None
-    except Exception:
-        if debug:
-            raise
-        # The tape is right for any program.
-        plan.tape = TapeReason(project.paths[modules[0]], 1, "ms-port could not follow the loops")
-    if plan.tape:
-        plan.steps.clear()
+    trainers = {key for key, summary in project.summaries.items() if _may_differentiate(summary)}
+    distributed = {key for key, summary in project.summaries.items() if _starts_group(summary)}
+    if not (trainers or distributed):
+        return plan
+    scripts = {
+        key: _imported_by(project, key) for key in project.summaries if _is_script(context, key)
+    }
+    for modules in _programs(project, trainers, scripts.values()):
+        try:
+            _plan_program(program, modules, trainers, plan)
+        except Exception:
+            if debug:
+                raise
+            for module in modules & trainers:  # The tape is right for any program.
+                plan.tapes[module] = TapeReason(project.paths[module], 1, "ms-port lost its way")
     context.calls.compiled.update(
         name for steps in plan.steps.values() for step in steps for name in step.calls
     )
-    _plan_entries(context, modules, plan)
+    plan.libraries = set(plan.tapes).difference(*scripts.values())
+    for script, modules in scripts.items():
+        if modules & {*plan.steps, *plan.tapes, *distributed}:
+            plan.entries[script] = SetUp(
+                bool(modules & plan.tapes.keys()), bool(modules & distributed)
+            )
     return plan
+
+
+def _programs(project: Project, trainers: set[str], scripts: Iterable[set[str]]) -> list[set[str]]:
+    """The modules that may share a process. Scripts that share training code are one program."""
+    groups = [modules for modules in scripts if modules & trainers]
+    if trainers.difference(*groups):
+        return [set(project.summaries)]  # a library, of which anything may be imported
+    merged: list[set[str]] = []
+    for group in groups:
+        related = [other for other in merged if other & group & trainers]
+        merged = [other for other in merged if other not in related] + [group.union(*related)]
+    return merged
 
 
 def gradient_calls(facts: Facts) -> list[ast.Call]:
@@ -56,57 +78,54 @@ def _may_differentiate(summary: Summary) -> bool:
     )
 
 
-def _plan_steps(
-    program: Program, modules: list[str], steps: dict[str, list[Step]]
-) -> TapeReason | None:
-    """Fill `steps`, or return the first reason why they cannot all be functions."""
+def _starts_group(summary: Summary) -> bool:
+    calls = (call for function in summary.functions.values() for call in function.calls)
+    return any(call.callee.endswith("init_process_group") for call in calls)
+
+
+def _is_script(context: Context, module: str) -> bool:
+    summary = context.project.summaries[module]
+    has_work = summary.has_main_guard or summary.has_top_level_work
+    is_running = has_work or bool(context.calls.callees.get(f"{module}:"))
+    return is_running and context.layout.is_entry_script(module)
+
+
+def _plan_program(
+    program: Program, modules: set[str], trainers: set[str], plan: TrainingPlan
+) -> None:
     project = program.project
-    others = [m for m, s in project.summaries.items() if m not in modules and elsewhere.may_matter(s)]
-    for module in (*modules, *others):
-        facts, loops = program.facts(module), []
-        try:
-            for call in gradient_calls(facts):
-                if facts.uses[call].name != "Tensor.backward":
-                    raise NeedsTape(call.lineno, f"the program calls `{facts.uses[call].name}`")
-                around = names.surroundings(facts, facts.statement_of(call))
-                outermost = [node for node, _, _ in around if isinstance(node, names.Loop)][-1:]
-                if outermost and outermost[0] in loops:
-                    raise NeedsTape(call.lineno, "one loop has several backward passes")
-                loops += outermost
-            planned = [plan_step(program, facts, call) for call in gradient_calls(facts)]
-            elsewhere.check_file(facts, loops)
-        except NeedsTape as reason:
-            return TapeReason(project.paths[module], reason.line, reason.text)
-        if planned:
-            steps[module] = planned
-    if unused := elsewhere.unused_layer(project):
-        module, cls = split_name(unused[0])
-        definitions = program.facts(module).names.items()
-        line = next(getattr(node, "lineno", 1) for node, name in definitions if name == unused[0])
-        text = f"`{cls}.{unused[1]}` is never used, and weight decay must leave it alone"
-        return TapeReason(project.paths[module], line, text)
-    return None
-
-
-def _plan_entries(context: Context, modules: list[str], plan: TrainingPlan) -> None:
-    project = context.project
-    distributed = {
-        module
-        for module, summary in project.summaries.items()
-        for function in summary.functions.values()
-        if any(call.callee.endswith("init_process_group") for call in function.calls)
-    }
-    plan.distributed = bool(distributed)
-    if not (modules or distributed):
+    training = [m for m in sorted(modules & trainers) if gradient_calls(program.facts(m))]
+    if not training:
         return
-    plan.libraries = set(modules) if plan.tape else set()
-    for module, summary in project.summaries.items():
-        has_work = summary.has_main_guard or summary.has_top_level_work
-        if context.layout.is_entry_script(module) and (has_work or context.calls.callees.get(f"{module}:")):
-            imported = _imported_by(project, module)
-            if imported & {*modules, *distributed}:
-                plan.entries[module] = bool(plan.tape and imported & set(modules))
-                plan.libraries -= imported
+    others = [
+        m for m in sorted(modules - {*training}) if elsewhere.may_matter(project.summaries[m])
+    ]
+    steps, module = {}, training[0]
+    try:
+        for module in (*training, *others):
+            steps[module] = _plan_module(program, program.facts(module))
+        for module, line, layer in elsewhere.unused_layers(program, modules):  # noqa: B007
+            raise NeedsTape(line, f"`{layer}` is never used, and weight decay must leave it alone")
+    except NeedsTape as reason:
+        tape = TapeReason(project.paths[module], reason.line, reason.text)
+        plan.tapes.update(dict.fromkeys(training, tape))
+    else:
+        plan.steps.update((module, steps[module]) for module in training)
+
+
+def _plan_module(program: Program, facts: Facts) -> list[Step]:
+    calls, loops = gradient_calls(facts), []
+    for call in calls:
+        if facts.uses[call].name != "Tensor.backward":
+            raise NeedsTape(call.lineno, f"the program calls `{facts.uses[call].name}`")
+        around = names.surroundings(facts, facts.statement_of(call))
+        outermost = [node for node, _, _ in around if isinstance(node, names.Loop)][-1:]
+        if outermost and outermost[0] in loops:
+            raise NeedsTape(call.lineno, "one loop has several backward passes")
+        loops += outermost
+    steps = [plan_step(program, facts, call) for call in calls]
+    elsewhere.check_file(facts, loops)
+    return steps
 
 
 def _imported_by(project: Project, start: str) -> set[str]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.analysis.training import owners
 from ms_port.transpiler.analysis.training.plan import NeedsTape
-from ms_port.transpiler.project.index import Project
+from ms_port.transpiler.analysis.training.program import Program
+from ms_port.transpiler.project.index import split_name
 from ms_port.transpiler.project.summary import Summary
 from ms_port.transpiler.syntax import dotted, literal
 
@@ -29,7 +30,7 @@ def may_matter(summary: Summary) -> bool:
 
 
 def check_file(facts: Facts, loops: Collection[ast.AST]) -> None:
-    """`loops` are the outermost ones around the planned steps, which see to their own parameters."""
+    """`loops` are the outermost ones around the planned steps, whose parameters are known."""
     project = facts.context.project
     for node in sorted(facts.all(ast.Call, ast.Attribute), key=facts.source.span):
         assert isinstance(node, ast.Call | ast.Attribute)
@@ -48,7 +49,9 @@ def check_file(facts: Facts, loops: Collection[ast.AST]) -> None:
                 raise NeedsTape(node.lineno, "the program reads `.grad`, which may be None")
         elif not in_step:
             optimizer = owners.stepped(facts, node)
-            if owners.clipped_by(facts, node) or (optimizer and "opt" in ast.unparse(optimizer).lower()):
+            if owners.clipped_by(facts, node) or (
+                optimizer and "opt" in ast.unparse(optimizer).lower()
+            ):
                 raise NeedsTape(node.lineno, "gradients are used here, away from their loop")
 
 
@@ -74,29 +77,30 @@ def _asks_for_gradient(facts: Facts, node: ast.Call | ast.Attribute, use: Use) -
 def _is_parameter(facts: Facts, node: ast.expr) -> bool:
     loops = (above for above in facts.ancestors(node) if isinstance(above, ast.For))
     is_listed = any(
-        "parameters" in ast.unparse(loop.iter) and dotted(node) in ast.unparse(loop.target).strip("()").split(", ")
+        "parameters" in ast.unparse(loop.iter)
+        and dotted(node) in ast.unparse(loop.target).strip("()").split(", ")
         for loop in loops
     )
     return is_listed or facts.type_of(node).state
 
 
-def unused_layer(project: Project) -> tuple[str, str] | None:
-    """A class and a layer of it that nothing reads, if the project decays weights.
+def unused_layers(program: Program, modules: set[str]) -> Iterator[tuple[str, int, str]]:
+    """The module, line and name of each layer that nothing reads, if the program decays weights.
 
     Its gradient would be zero and not None, so it would decay.
     """
-    summaries = project.summaries.values()
-    functions = [function for summary in summaries for function in summary.functions.values()]
+    project = program.project
+    functions = [f for module in modules for f in project.summaries[module].functions.values()]
     calls = [call for function in functions for call in function.calls]
     if not any("weight_decay" in c.arguments or c.callee.endswith("AdamW") for c in calls):
-        return None
+        return
     spelled = [c.callee for c in calls] + [m for function in functions for m in function.mentions]
     used = {part for name in spelled for part in name.split(".")} | project.attributes_used
     for name in sorted(project.cell_classes):
-        cls = project.cls(name)
-        if cls is None or "torch.nn.Module" not in project.ancestors(name) or "forward" not in cls.methods:
+        cls, (module, inner) = project.cls(name), split_name(name)
+        if cls is None or module not in modules or "forward" not in cls.methods:
             continue
         for attribute, hint in cls.attributes.items():
             if attribute not in used and any(map(_HAS_WEIGHTS.match, hint)):
-                return name, attribute
-    return None
+                _, constructor = program.definition(f"{name}.__init__")
+                yield module, constructor.lineno if constructor else 1, f"{inner}.{attribute}"

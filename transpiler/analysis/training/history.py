@@ -30,7 +30,9 @@ _LEAVES_THE_GRAPH = frozenset(
     | {"argmax", "eq", "train", "eval", "zero_grad"}
 )
 # Their arguments give a place, a type or a shape.
-_RECEIVER_ONLY = frozenset({"to", "cuda", "type", "type_as", "view", "view_as", "reshape", "expand"})
+_RECEIVER_ONLY = frozenset(
+    {"to", "cuda", "type", "type_as", "view", "view_as", "reshape", "expand"}
+)
 _CREATES = re.compile(
     r"torch\.(cuda\.)?(rand\w*|zeros\w*|ones\w*|full\w*|empty\w*|arange|linspace|eye|tensor"
     r"|from_numpy|device|\w*Tensor|autograd\.Variable)|len|int|float|bool|str|range|(numpy|math)\..*"

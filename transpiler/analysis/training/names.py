@@ -75,9 +75,8 @@ def changed_objects(node: ast.AST) -> Iterator[ast.expr]:
             func = part.value.func
             if isinstance(func, ast.Attribute) and func.attr in _CHANGING:
                 yield func.value
-        elif isinstance(part, ast.Call) and isinstance(part.func, ast.Attribute):
-            if is_in_place_name(part.func.attr):
-                yield part.func.value
+        elif isinstance(part, ast.Attribute) and is_in_place_name(part.attr):
+            yield part.value
 
 
 def changed(*nodes: ast.AST) -> set[str]:
@@ -116,7 +115,9 @@ def exposed(statements: Sequence[ast.stmt], known: Iterable[str] = ()) -> list[s
     for statement in statements:
         inner = [] if isinstance(statement, Scope) else blocks(statement)
         header = [
-            part for part in children(statement) if not isinstance(part, ast.stmt | ast.ExceptHandler)
+            part
+            for part in children(statement)
+            if not isinstance(part, ast.stmt | ast.ExceptHandler)
         ]
         own = [name for part in header for name in reads(part)] if inner else reads(statement)
         found += [name for name in own if name not in assigned]
@@ -126,7 +127,9 @@ def exposed(statements: Sequence[ast.stmt], known: Iterable[str] = ()) -> list[s
     return list(dict.fromkeys(found))
 
 
-def surroundings(facts: Facts, statement: ast.stmt) -> Iterator[tuple[ast.AST, list[ast.stmt], int]]:
+def surroundings(
+    facts: Facts, statement: ast.stmt
+) -> Iterator[tuple[ast.AST, list[ast.stmt], int]]:
     """Outwards to the scope: each enclosing node, its block, and the position in that block."""
     node: ast.AST = statement
     for parent in facts.ancestors(statement):
@@ -142,7 +145,10 @@ def is_bound_at(facts: Facts, name: str, statement: ast.stmt) -> bool:
     """Whether reading the variable in front of the statement cannot raise."""
     for parent, block, position in surroundings(facts, statement):
         header = [parent.target] if isinstance(parent, ast.For) else getattr(parent, "items", [])
-        if name in surely_bound(block[:position]) | bound(*header):
+        earlier = block[:position]
+        # Had an earlier statement found it missing, the program would not have got here.
+        was_read = any(name in reads(s) for s in earlier if isinstance(s, ast.Expr | ast.Assign))
+        if was_read or name in surely_bound(earlier) | bound(*header):
             return True
     scope = facts.scope_of(statement)
     if not isinstance(scope, Function):

@@ -14,7 +14,8 @@ _NO_OPTIMIZER = re.compile(r"sched|scaler|(^|[._])(lr|env|ema|bar|pbar|prof|prof
 
 
 def owners_in(facts: Facts, loop: names.Loop) -> list[str]:
-    updated, clipped = [], []
+    updated: list[ast.expr] = []
+    clipped: list[ast.expr] = []
     for node in walk(loop):
         if isinstance(node, ast.Call):
             updated += filter(None, [stepped(facts, node)])
@@ -49,7 +50,7 @@ def iterated_for(facts: Facts, read: ast.Attribute) -> ast.expr | None:
         loops = [above] if isinstance(above, ast.For) else getattr(above, "generators", [])
         for loop in loops:
             if dotted(read.value) in names.bound(loop.target):
-                return loop.iter  # type: ignore[no-any-return]
+                return loop.iter
     return None
 
 

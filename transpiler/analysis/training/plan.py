@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ms_port.transpiler.project.source import Span
+
 GRADIENT_CALLS = frozenset({"Tensor.backward", "torch.autograd.backward", "torch.autograd.grad"})
 
 
@@ -11,12 +13,14 @@ GRADIENT_CALLS = frozenset({"Tensor.backward", "torch.autograd.backward", "torch
 class Step:
     """A forward pass that becomes one function. Each statement has its lines to itself."""
 
+    path: str
     loop: int  # the line of the loop before which the function is defined
     forward: tuple[range, ...]  # the lines of the statements that move into it
     call_before: int  # the line of the statement that its call goes in front of
     backward: int  # the line of the `backward()` statement
     loss: str | None  # None if that statement computes the loss itself, and so moves too
     inputs: dict[str, str]  # each argument, and the function that wraps it for a graph, if any
+    drawn: tuple[Span, ...]  # calls that fetch data, which a graph must get as arguments
     outputs: tuple[str, ...]  # what else the code after it reads
     owners: tuple[str, ...]  # the optimizers and modules whose parameters get gradients
     switched: tuple[str, ...]  # the modules to watch, if the loop calls `train` or `eval`
@@ -30,7 +34,13 @@ class TapeReason:
     text: str
 
 
-class NeedsTape(Exception):  # noqa: N818
+@dataclass(frozen=True)
+class SetUp:
+    tape: bool
+    distributed: bool
+
+
+class NeedsTape(Exception):
     def __init__(self, line: int, text: str) -> None:
         super().__init__(text)
         self.line, self.text = line, text
@@ -39,12 +49,10 @@ class NeedsTape(Exception):  # noqa: N818
 @dataclass
 class TrainingPlan:
     steps: dict[str, list[Step]] = field(default_factory=dict)  # by module
-    tape: TapeReason | None = None
-    # The entry scripts that set the process up, and whether each one starts the tape
-    entries: dict[str, bool] = field(default_factory=dict)
+    tapes: dict[str, TapeReason] = field(default_factory=dict)  # by module
+    entries: dict[str, SetUp] = field(default_factory=dict)  # by entry script
     # Modules that use the tape and that no entry script imports
     libraries: set[str] = field(default_factory=set)
-    distributed: bool = False
 
     def is_in_forward_pass(self, module: str, line: int) -> bool:
         return any(line in lines for step in self.steps.get(module, ()) for lines in step.forward)

@@ -45,19 +45,28 @@ class Program:
         is_unknown = facts.type_of(func.value).kind in (Kind.UNKNOWN, Kind.MODULE)
         return self._methods.get(func.attr, []) if is_unknown else []
 
-    def reached_from(self, facts: Facts, nodes: Iterable[ast.AST]) -> set[str]:
+    def reached_from(
+        self, facts: Facts, nodes: Iterable[ast.AST], without: Iterable[ast.AST] = ()
+    ) -> set[str]:
         """The project's functions that may run while these nodes do."""
-        calls = self.context.calls
-        parts = [part for node in nodes for part in walk(node)]
+        left_out = {part for node in without for part in walk(node)}
+        parts = [part for node in nodes for part in walk(node) if part not in left_out]
         pending = [t for p in parts if isinstance(p, ast.Call) for t in self.targets(facts, p)]
         pending += [facts.type_of(part).name for part in parts if isinstance(part, ast.Name)]
+        return self.closure(pending)
+
+    def closure(self, functions: Iterable[str]) -> set[str]:
+        """These functions and all that they may call, constructors aside."""
+        calls, pending = self.context.calls, list(functions)
         found: set[str] = set()
         while pending:
             name = pending.pop()
             if name in calls.functions and name not in found and not name.endswith(":"):
                 found.add(name)
                 pending += [*calls.callees.get(name, ()), *calls.mentioned.get(name, ())]
-                pending += [t for m in calls.functions[name].methods for t in self._methods.get(m, ())]
+                pending += [
+                    t for m in calls.functions[name].methods for t in self._methods.get(m, ())
+                ]
         return {name for name in found if not name.endswith(".__init__")}
 
     @cached_property

@@ -54,14 +54,16 @@ def find_region(
         position = statements.index(block)
         opened = [*statements[:position], *block.body, *statements[position + 1 :]]
         return find_region(tracer, opened, loss, states[statements[0]])
-    carrying += [s for s in needed if _starts_a_total(s) and names.bound(s) & names.written(*carrying)]
+    carrying += [
+        s for s in needed if _starts_a_total(s) and names.bound(s) & names.written(*carrying)
+    ]
     positions = list(map(statements.index, carrying))
     span = statements[min(positions) : max(positions) + 1]
     forward, call_before = _arrange(tracer.facts, span, carrying, needed)
     for statement in before:
-        if statement not in forward and _runs_model(tracer, statement):
-            if statement.lineno < span[-1].lineno:
-                raise NeedsTape(statement.lineno, "a model runs here for its side effects")
+        is_early = statement not in forward and statement.lineno < span[-1].lineno
+        if is_early and _runs_model(tracer, statement):
+            raise NeedsTape(statement.lineno, "a model runs here for its side effects")
     for statement in forward:
         _check_movable(tracer.facts, statement, forward, backward)
     outside = [s for s in statements[: statements.index(call_before)] if s not in forward]
@@ -131,7 +133,9 @@ def _is_bookkeeping(facts: Facts, statement: ast.stmt) -> bool:
     mutating = facts.context.calls.mutated
     for part in walk(statement):
         use = facts.uses.get(part) if isinstance(part, ast.expr) else None
-        if (use and use.is_in_place) or (isinstance(part, ast.Call) and facts.callees.get(part) in mutating):
+        if (use and use.is_in_place) or (
+            isinstance(part, ast.Call) and facts.callees.get(part) in mutating
+        ):
             return False
         if isinstance(part, ast.Expr):
             func = part.value.func if isinstance(part.value, ast.Call) else part.value
@@ -140,7 +144,10 @@ def _is_bookkeeping(facts: Facts, statement: ast.stmt) -> bool:
         elif isinstance(part, ast.stmt) and not isinstance(part, _MOVABLE):
             return False
         elif isinstance(part, ast.Attribute | ast.Subscript) and isinstance(part.ctx, ast.Store):
-            return isinstance(part, ast.Subscript) and facts.type_of(part.value).kind.name in ("DICT", "LIST")
+            return isinstance(part, ast.Subscript) and facts.type_of(part.value).kind.name in (
+                "DICT",
+                "LIST",
+            )
     return True
 
 

@@ -42,7 +42,9 @@ def check_state(
         for mention in graph.functions[function].mentions
         for part in mention.split(".")[1:]
     }
-    for name in sorted(direct & (kept_by_models - _WRITTEN_IN_PLACE) | (direct | indirect) & stored):
+    for name in sorted(
+        direct & (kept_by_models - _WRITTEN_IN_PLACE) | (direct | indirect) & stored
+    ):
         raise NeedsTape(loop.lineno, f"the forward pass reads `.{name}`, which this loop sets")
     if program.context.options.mode == "graph":
         _check_globals(facts, loop, calls | graph.compiled)
@@ -54,9 +56,13 @@ def _check_globals(facts: Facts, loop: names.Loop, compiled: set[str]) -> None:
     for node, name in facts.names.items():
         if name in compiled and isinstance(node, Function):
             is_visible = scope in facts.ancestors(node)
-            for variable in sorted((varying | changed if is_visible else varying) & set(names.reads(node))):
+            for variable in sorted(
+                (varying | changed if is_visible else varying) & set(names.reads(node))
+            ):
                 function = split_name(name)[1]
-                raise NeedsTape(node.lineno, f"`{function}` reads `{variable}`, which keeps changing")
+                raise NeedsTape(
+                    node.lineno, f"`{function}` reads `{variable}`, which keeps changing"
+                )
 
 
 def switches_modes(program: Program, facts: Facts, loop: names.Loop) -> bool:
@@ -66,7 +72,9 @@ def switches_modes(program: Program, facts: Facts, loop: names.Loop) -> bool:
     return any({"train", "eval"} & set(_called_methods(node)) for node in code)
 
 
-def _run_by(program: Program, facts: Facts, loop: ast.AST, skip: Iterable[str]) -> Iterator[ast.AST]:
+def _run_by(
+    program: Program, facts: Facts, loop: ast.AST, skip: Iterable[str]
+) -> Iterator[ast.AST]:
     yield loop
     for name in sorted(program.reached_from(facts, [loop]).difference(skip)):
         yield from filter(None, [program.definition(name)[1]])

@@ -8,6 +8,7 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.liveness import Liveness
 from ms_port.transpiler.analysis.training import names
+from ms_port.transpiler.analysis.training.draws import lifted_draws
 from ms_port.transpiler.analysis.training.history import History, Tracer, Variables
 from ms_port.transpiler.analysis.training.owners import owners_in
 from ms_port.transpiler.analysis.training.plan import NeedsTape, Step
@@ -33,7 +34,9 @@ class _Planner:
         self.loss = loss_of(call)
         self.around = list(names.surroundings(facts, self.backward))
         self.loops = [
-            node for node, block, _ in self.around if isinstance(node, names.Loop) and block is node.body
+            node
+            for node, block, _ in self.around
+            if isinstance(node, names.Loop) and block is node.body
         ]
         if not self.loops:
             raise NeedsTape(self.line, "`backward` is not in a loop of its own function")
@@ -54,16 +57,19 @@ class _Planner:
             if not names.is_bound_at(self.facts, owner.partition(".")[0], loop):
                 raise NeedsTape(self.line, f"`{owner}` may not exist when the loop starts")
         inputs = self._inputs(region, loop)
-        calls = self.program.reached_from(self.facts, forward)
+        drawn = lifted_draws(self.tracer, region)
+        calls = self.program.reached_from(self.facts, forward, without=drawn)
         check_state(self.program, self.facts, loop, forward, calls)
         switches = switches_modes(self.program, self.facts, loop)
         return Step(
+            path=self.program.project.paths[self.facts.module],
             loop=loop.lineno,
             forward=tuple(range(s.lineno, (s.end_lineno or s.lineno) + 1) for s in forward),
             call_before=region.call_before.lineno,
             backward=self.backward.lineno,
             loss=self.loss.id if isinstance(self.loss, ast.Name) else None,
             inputs={name: self._wrapper(name, forward) for name in inputs},
+            drawn=tuple(map(self.facts.source.span, drawn)),
             outputs=self._outputs(region, inputs),
             owners=tuple(owners),
             switched=self._watched(models, calls, loop) if switches else (),
@@ -109,7 +115,9 @@ class _Planner:
             if isinstance(callee, ast.Attribute) and dotted(callee.value) != "self":
                 is_own = callee.attr in self.facts.context.project.cell_members | {"forward"}
                 is_module = self.facts.type_of(callee.value).kind is Kind.MODULE
-                callee = callee.value if is_module or (is_own and node not in self.facts.uses) else node
+                callee = (
+                    callee.value if is_module or (is_own and node not in self.facts.uses) else node
+                )
             if (spelled := dotted(callee)) and names.root(callee) not in own:
                 found.append(spelled)
         return list(dict.fromkeys(found))
@@ -122,7 +130,9 @@ class _Planner:
                 outer = set(names.reads(node))
                 found += [model for model in self._models(node.body) if model in outer]
         if not found or not all(names.is_bound_at(facts, m.partition(".")[0], loop) for m in found):
-            raise NeedsTape(self.line, "the loop changes the mode of a model that has no fixed name")
+            raise NeedsTape(
+                self.line, "the loop changes the mode of a model that has no fixed name"
+            )
         return tuple(dict.fromkeys(found))
 
     def _outermost_loop(self, fixed: list[str], forward: list[ast.stmt]) -> names.Loop:
@@ -136,7 +146,9 @@ class _Planner:
         } - names.bound(*forward)
         stable = []
         for loop in self.loops:
-            stored = {dotted(n) for n in walk(loop) if isinstance(getattr(n, "ctx", None), ast.Store)}
+            stored = {
+                dotted(n) for n in walk(loop) if isinstance(getattr(n, "ctx", None), ast.Store)
+            }
             if names.bound(loop) & roots or stored & set(fixed):
                 break
             stable.append(loop)
@@ -150,10 +162,16 @@ class _Planner:
         inputs = []
         for name in names.exposed(region.forward):
             history = region.variables.get(name, History.NONE)
-            if history is History.LIKELY and self._kind(name, region.forward) not in (Kind.MODULE, Kind.OBJECT):
+            if history is History.LIKELY and self._kind(name, region.forward) not in (
+                Kind.MODULE,
+                Kind.OBJECT,
+            ):
                 raise NeedsTape(self.line, f"`{name}` brings a gradient in from outside the step")
             if name in varying:
-                if history and self._kind(name, region.forward) in kinds.MAY_BE_TENSOR | kinds.CONTAINERS:
+                if (
+                    history
+                    and self._kind(name, region.forward) in kinds.MAY_BE_TENSOR | kinds.CONTAINERS
+                ):
                     raise NeedsTape(self.line, f"`{name}` may bring a gradient in from elsewhere")
                 if not names.is_bound_at(self.facts, name, region.call_before):
                     raise NeedsTape(self.line, f"`{name}` is not assigned on every path")
@@ -183,7 +201,7 @@ class _Planner:
         return found.union(*map(names.reads, [*deferred, *inner]))
 
     def _kind(self, name: str, forward: list[ast.stmt]) -> Kind:
-        """The kind of the variable where the forward pass first reads it, or else last assigns it."""
+        """The variable's kind where the forward pass first reads it, or else last assigns it."""
         for node in (part for statement in forward for part in walk(statement)):
             if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
                 return self.facts.type_of(node).kind
@@ -205,15 +223,18 @@ class _Planner:
             return "ms.mutable" if name in counters else ""
         if kind is Kind.FLOAT:
             return "ms.mutable"
-        return "" if self._is_used_as_tensor(name, forward) else "ms_support.varying"
+        return "" if self._is_used_as_tensor(name) else "ms_support.varying"
 
-    def _is_used_as_tensor(self, name: str, forward: list[ast.stmt]) -> bool:
+    def _is_used_as_tensor(self, name: str) -> bool:
         """Whether the loop calls a Tensor method on it, or passes it to a loss function."""
-        for node in walk(self.loops[0]):
-            use = self.facts.uses.get(node) if isinstance(node, ast.Call) else None
-            if use and use.name.startswith("Tensor.") and use.receiver and dotted(use.receiver) == name:
-                return True
-            if use and use.name.startswith("torch.nn.functional.") and name in map(dotted, node.args[:2]):  # type: ignore[attr-defined]
+        for call in (node for node in walk(self.loops[0]) if isinstance(node, ast.Call)):
+            use = self.facts.uses.get(call)
+            operands: list[ast.expr] = []
+            if use and use.name.startswith("Tensor.") and use.receiver:
+                operands = [use.receiver]
+            elif use and use.name.startswith("torch.nn.functional."):
+                operands = call.args[:2]
+            if name in map(dotted, operands):
                 return True
         return False
 
@@ -222,7 +243,10 @@ class _Planner:
         for statement in statements:
             end = source.span(statement)[1]
             rest = source.text[end : source.line_starts[statement.end_lineno or 0]]
-            if len(source.indent(statement.lineno)) != statement.col_offset or ";" in rest.partition("#")[0]:
+            if (
+                len(source.indent(statement.lineno)) != statement.col_offset
+                or ";" in rest.partition("#")[0]
+            ):
                 raise NeedsTape(statement.lineno, "this line holds several statements")
 
 

@@ -14,7 +14,17 @@ from ..overwriting import overwrite
 from ..training.engine import compiling
 from .scatter import index_put
 
-__all__ = ["iadd", "imul", "in_place", "isub", "itruediv", "with_item", "write", "write_data", "write_item"]
+__all__ = [
+    "iadd",
+    "imul",
+    "in_place",
+    "isub",
+    "itruediv",
+    "with_item",
+    "write",
+    "write_data",
+    "write_item",
+]
 
 
 def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
