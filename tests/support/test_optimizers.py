@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from ms_port.transpiler.support import optim
-from ms_port.transpiler.support.training import tape
+from ms_port.transpiler.support.training import functional, tape
 
 OPTIONS = [
     ("SGD", {"lr": 0.1}),
@@ -92,6 +92,28 @@ def test_lbfgs_matches(recording):
     theirs, ours = pair("LBFGS", {"lr": 0.5, "max_iter": 4, "history_size": 3}, "float64")
     assert minimise(ours, tape.backward) == pytest.approx(minimise(theirs, torch.Tensor.backward))
     assert_same_weights(theirs, ours)
+
+
+@pytest.mark.parametrize("name", ["SGD", "Adam", "Adadelta"])
+def test_a_parameter_that_is_a_view_is_updated(name):
+    theirs, ours = pair(name, {"momentum": 0.9} if name == "SGD" else {}, "float32")
+    for parameter in ours.param_groups[0]["params"]:
+        parameter.set_data(parameter.value().view(1, 3).view(3))
+    train(theirs, torch.tensor, 0, "float32")
+    train(ours, ms.Tensor, 0, "float32")
+    assert_same_weights(theirs, ours)
+
+
+def test_weight_decay_on_a_gradient_of_zeros_warns_once():
+    used, unused = (ms.Parameter(ms.Tensor([1.0]), name=name) for name in ("used", "unused"))
+    optimizer = optim.AdamW([used, unused])
+    weights = functional.trainable(optimizer)
+    grad_fn = ms.value_and_grad(lambda x: (x * used).sum(), None, weights)
+    with pytest.warns(RuntimeWarning, match="gradient of unused.* is all zeros") as warned:
+        for _ in range(3):
+            functional.store_grads(weights, grad_fn(ms.Tensor([2.0]))[1])
+            optimizer.step()
+    assert len([w for w in warned if w.category is RuntimeWarning]) == 1
 
 
 def test_a_group_added_later_takes_the_defaults():

@@ -76,6 +76,18 @@ def translate(
     return new
 
 
+def applied_to(port: Port, node: ast.expr, subject: ast.expr) -> ast.expr:
+    """The call or attribute as it is ported, but on another tensor."""
+    use = port.facts.uses[node]
+    assert use.match is not None and use.subject is not None
+    new = translate(port, node, use)
+    if new is None:
+        new = ast.Attribute(use.subject, use.member, ast.Load())
+        if isinstance(node, ast.Call):
+            new = ast.Call(new, list(node.args), list(node.keywords))
+    return _with_subject(new, use.subject, subject)
+
+
 def _requiring_grad(new: ast.expr, flag: ast.expr) -> ast.expr:
     if literal(flag) is False:
         return new

@@ -38,7 +38,18 @@ def rewrite_training(port: Port) -> None:
         for scope in dict.fromkeys(map(port.facts.scope_of, calls)):
             if isinstance(scope, Function):
                 first = scope.body[ast.get_docstring(scope) is not None]
-                port.edits.insert_before(first, ast.Expr(expression("ms_support.start_tape()")))
+                _insert_above_warnings(port, first, "ms_support.start_tape()")
+
+
+def _insert_above_warnings(port: Port, statement: ast.stmt, code: str) -> None:
+    source, line = port.source, ast.Expr(expression(code))
+    indent, start = source.indent(statement.lineno), source.line_starts[statement.lineno - 1]
+    if len(indent) != statement.col_offset or getattr(statement, "decorator_list", None):
+        port.edits.insert_before(statement, line)
+    else:
+        port.edits.replace_text(
+            start, start, lambda: indent + port.edits.line(line) + source.newline, order=0
+        )
 
 
 def _set_up_process(port: Port, wanted: SetUp) -> None:

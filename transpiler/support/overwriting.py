@@ -32,6 +32,11 @@ def own_memory(parameter: Parameter) -> None:
             parameter.assign_value(Tensor(parameter.asnumpy().copy(), parameter.dtype))
 
 
+def is_assignable(tensor: Tensor) -> bool:
+    """Whether kernels that update their input would reach this tensor. On a view they do not."""
+    return _assign(tensor, tensor)
+
+
 def _assign(tensor: Tensor, values: Tensor) -> bool:
     """False for a view, which `ops.assign` refuses and which nothing else tells apart."""
     try:

@@ -11,7 +11,7 @@ from mindspore import Tensor, nn, ops
 
 from ..cell import Cell, walk
 from ..overwriting import overwrite
-from ..training.gradients import after_backward, peek_grad, replace_grad
+from ..training.gradients import after_backward, grad_of, replace_grad
 from .process_group import get_world_size
 from .transport import ReduceOp, received, reduced
 
@@ -67,7 +67,7 @@ class DistributedDataParallel(Cell):
         if set(map(id, tensors)).isdisjoint(map(id, weights)):
             return
         # A weight that only some processes used counts as a zero gradient in the others.
-        here = np.array([peek_grad(weight) is not None for weight in weights], np.float32)
+        here = np.array([grad_of(weight) is not None for weight in weights], np.float32)
         users = reduced(Tensor(here), ReduceOp.SUM).asnumpy()
         by_dtype: dict[Any, list[Tensor]] = {}
         for weight, count in zip(weights, users):
@@ -98,7 +98,7 @@ def _average_gradients(weights: list[Tensor]) -> None:
     """One exchange for all of them, since each has a fixed cost."""
     pieces = []
     for weight in weights:
-        gradient = peek_grad(weight)
+        gradient = grad_of(weight)
         pieces.append((ops.zeros_like(weight) if gradient is None else gradient).reshape(-1))
     mean = reduced(ops.cat(pieces), ReduceOp.AVG)
     start = 0

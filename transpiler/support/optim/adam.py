@@ -52,14 +52,14 @@ class Adam(ElementwiseOptimizer):
         # With the bias corrections folded into these two, the rule is MindSpore's AdamWeightDecay.
         correction = math.sqrt(1 - beta2**step)
         rate, eps = group["lr"] * correction / (1 - beta1**step), group["eps"] * correction
-        if suits_kernels(parameter) and not group["amsgrad"]:
+        moments = state["exp_avg"], state["exp_avg_sq"]
+        if not group["amsgrad"] and suits_kernels(parameter, *moments):
             decay = 0.0
             if group["decoupled_weight_decay"]:
                 decay = group["weight_decay"] * (1 - beta1**step) / correction
             else:
                 gradient = with_decay(gradient, parameter, group)
             options = map(scalar, (rate, beta1, beta2, eps, decay))
-            moments = state["exp_avg"], state["exp_avg_sq"]
             kernel(ops.AdamWeightDecay)(parameter, *moments, *options, gradient)
             return
         mean, square = _average(_decay(parameter, gradient, group), state, group)
@@ -102,7 +102,7 @@ class Adamax(ElementwiseOptimizer):
         beta1, beta2 = group["betas"]
         gradient = with_decay(gradient, parameter, group)
         mean, peak = average_into(state["exp_avg"], gradient, beta1), state["exp_inf"]
-        ops.assign(peak, ops.maximum(peak * beta2, gradient.abs() + group["eps"]))
+        peak.copy_(ops.maximum(peak * beta2, gradient.abs() + group["eps"]))
         descend(parameter, mean / peak, group["lr"] / (1 - beta1**step))
 
 

@@ -38,7 +38,7 @@ class Adadelta(ElementwiseOptimizer):
         gradient = with_decay(gradient, parameter, group)
         lr, rho, eps = group["lr"], group["rho"], group["eps"]
         square, moved = state["square_avg"], state["acc_delta"]
-        if suits_kernels(parameter):
+        if suits_kernels(parameter, square, moved):
             options = map(scalar, (lr, rho, eps))
             kernel(ops.ApplyAdadelta)(parameter, square, moved, *options, gradient)
             return
@@ -76,7 +76,7 @@ class Adagrad(ElementwiseOptimizer):
             state.update(self._first_state(parameter))
         step = advance(state, parameter)
         gradient, total = with_decay(gradient, parameter, group), state["sum"]
-        ops.assign(total, total + ops.square(gradient))
+        total.copy_(total + ops.square(gradient))
         rate = group["lr"] / (1 + (step - 1) * group["lr_decay"])
         descend(parameter, gradient / (total.sqrt() + group["eps"]), rate)
 
@@ -120,7 +120,7 @@ class RMSprop(ElementwiseOptimizer):
         direction = gradient / (spread.sqrt() + group["eps"])
         if group["momentum"]:
             direction = state["momentum_buffer"] * group["momentum"] + direction
-            ops.assign(state["momentum_buffer"], direction)
+            state["momentum_buffer"].copy_(direction)
         descend(parameter, direction, group["lr"])
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ..overwriting import is_assignable
 from ..training.grad_mode import enable_grad, no_grad
-from ..training.gradients import peek_grad
+from ..training.gradients import grad_of
 from .optimizer import Group, Optimizer, State
 
 # These choose among PyTorch's implementations of one rule.
@@ -46,7 +47,7 @@ class ElementwiseOptimizer(Optimizer):
             for group in self.param_groups:
                 options = {**group, "lr": float(group["lr"])}
                 for parameter in group["params"]:
-                    gradient = peek_grad(parameter)
+                    gradient = grad_of(parameter)
                     if gradient is not None:
                         gradient = -gradient if group["maximize"] else gradient
                         state = self.state.get(parameter, {})
@@ -61,7 +62,7 @@ class ElementwiseOptimizer(Optimizer):
     def _warn_of_decayed_unused(self) -> None:
         decayed = (p for g in self.param_groups if g.get("weight_decay") for p in g["params"])
         for parameter in decayed:
-            gradient = peek_grad(parameter)
+            gradient = grad_of(parameter)
             if gradient is None or not getattr(parameter, "_zero_if_unused", False):
                 continue
             if not (gradient != 0).any():
@@ -93,17 +94,17 @@ def with_decay(gradient: Tensor, parameter: Tensor, group: Group) -> Tensor:
 
 def average_into(average: Tensor, value: Tensor, keep: float) -> Tensor:
     """Move an exponential moving average towards `value`, in place."""
-    ops.assign(average, average * keep + value * (1 - keep))
+    average.copy_(average * keep + value * (1 - keep))
     return average
 
 
 def descend(parameter: Tensor, direction: Tensor, rate: float) -> None:
-    ops.assign(parameter, parameter - direction * rate)
+    parameter.copy_(parameter - direction * rate)
 
 
-def suits_kernels(parameter: Tensor) -> bool:
-    """MindSpore's fused updates write to a converted copy of anything else."""
-    return bool(parameter.dtype == ms.float32 and parameter.is_contiguous())
+def suits_kernels(*updated: Tensor) -> bool:
+    """Given another dtype or a view, MindSpore's fused updates silently write to a copy."""
+    return all(tensor.dtype == ms.float32 and is_assignable(tensor) for tensor in updated)
 
 
 @functools.lru_cache(maxsize=64)

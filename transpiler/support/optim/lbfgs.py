@@ -8,7 +8,7 @@ from typing import Any
 from mindspore import Tensor, ops
 
 from ..training.grad_mode import enable_grad, no_grad
-from ..training.gradients import peek_grad
+from ..training.gradients import grad_of
 from .elementwise import descend
 from .optimizer import Optimizer, State, parameters_of
 
@@ -71,7 +71,7 @@ class LBFGS(Optimizer):
     def _evaluate(self, closure: Callable[[], Any], state: State) -> tuple[Any, Tensor]:
         loss = enable_grad()(closure)()
         state["func_evals"] = state.get("func_evals", 0) + 1
-        pairs = ((p, peek_grad(p)) for p in parameters_of(self))
+        pairs = ((p, grad_of(p)) for p in parameters_of(self))
         flat = [(ops.zeros_like(p) if g is None else g).reshape(-1) for p, g in pairs]
         return loss, ops.deepcopy(ops.cat(flat))
 

@@ -50,13 +50,13 @@ class SGD(ElementwiseOptimizer):
         classic = not (group["dampening"] or group["nesterov"])
         if not momentum:
             descend(parameter, gradient, lr)
-        elif velocity is not None and classic and suits_kernels(parameter):
+        elif velocity is not None and classic and suits_kernels(parameter, velocity):
             kernel(ops.ApplyMomentum)(parameter, velocity, scalar(lr), gradient, scalar(momentum))
         else:
             if velocity is None:
                 velocity = state["momentum_buffer"] = ops.deepcopy(gradient)
             else:
-                ops.assign(velocity, velocity * momentum + gradient * (1 - group["dampening"]))
+                velocity.copy_(velocity * momentum + gradient * (1 - group["dampening"]))
             direction = gradient + velocity * momentum if group["nesterov"] else velocity
             descend(parameter, direction, lr)
 
@@ -81,6 +81,6 @@ class ASGD(ElementwiseOptimizer):
         lr, lambd = group["lr"], group["lambd"]
         rate, weight = (float(state["eta"]), float(state["mu"])) if step > 1 else (lr, 1.0)
         descend(parameter, with_decay(gradient, parameter, group) + parameter * lambd, rate)
-        ops.assign(state["ax"], state["ax"] * (1 - weight) + parameter * weight)
+        state["ax"].copy_(state["ax"] * (1 - weight) + parameter * weight)
         state["eta"] = Tensor(lr / (1 + lambd * lr * step) ** group["alpha"], ms.float32)
         state["mu"] = Tensor(1 / max(1, step - group["t0"]), ms.float32)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from mindspore import Tensor, ops
 
 from .grad_mode import no_grad
-from .gradients import peek_grad, replace_grad
+from .gradients import grad_of, replace_grad
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_", "total_norm"]
 
@@ -59,4 +59,4 @@ def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -
 
 def _with_gradients(parameters: Tensor | Iterable[Tensor]) -> list[tuple[Tensor, Tensor]]:
     listed = [parameters] if isinstance(parameters, Tensor) else parameters
-    return [(p, gradient) for p in listed if (gradient := peek_grad(p)) is not None]
+    return [(p, gradient) for p in listed if (gradient := grad_of(p)) is not None]

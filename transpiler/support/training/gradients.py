@@ -79,18 +79,8 @@ def register_hook(tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> An
 
 
 def grad_of(tensor: Any) -> Any:
-    """The stored gradient, or None. Writing to it changes no other tensor."""
-    if not isinstance(tensor, Tensor):
-        return tensor.grad
-    gradient = peek_grad(tensor)
-    if gradient is not None and _is_borrowed(gradient):
-        gradient = tensor.grad = ops.deepcopy(gradient)
-    return gradient
-
-
-def peek_grad(tensor: Tensor) -> Tensor | None:
-    """The stored gradient, to read only: it may share memory with another tensor."""
-    return tensor.__dict__.get("grad")
+    """The stored gradient, or None."""
+    return tensor.__dict__.get("grad") if isinstance(tensor, Tensor) else tensor.grad
 
 
 def add_grads(tensors: Iterable[Tensor], gradients: Iterable[Tensor | None]) -> None:
@@ -104,29 +94,20 @@ def add_grads(tensors: Iterable[Tensor], gradients: Iterable[Tensor | None]) -> 
 
 
 def _add_grad(tensor: Tensor, gradient: Tensor) -> None:
-    """Add to the stored gradient. The copy that makes it writable waits for `grad_of`."""
     if gradient.dtype != tensor.dtype:
         gradient = gradient.astype(tensor.dtype)
-    stored = peek_grad(tensor)
-    if stored is None:
-        gradient._borrowed = True
-        tensor.grad = gradient
-    else:
-        replace_grad(tensor, stored + gradient)
+    stored = grad_of(tensor)
+    # The engine may hand one tensor, or a view of it, to several inputs.
+    replace_grad(tensor, ops.deepcopy(gradient) if stored is None else stored + gradient)
 
 
 def replace_grad(tensor: Tensor, gradient: Tensor) -> None:
-    """Store a newly computed gradient, in place if `grad_of` has handed out the old one."""
-    stored = peek_grad(tensor)
-    if stored is None or _is_borrowed(stored) or gradient._requires_grad:
-        gradient._borrowed = True
+    """Store a newly computed gradient, in place if there is one: the program may hold it."""
+    stored = grad_of(tensor)
+    if stored is None or gradient._requires_grad:
         tensor.grad = gradient
     else:
-        ops.assign(stored, gradient)
-
-
-def _is_borrowed(gradient: Tensor) -> bool:
-    return "_borrowed" in gradient.__dict__
+        stored.copy_(gradient)
 
 
 def zero_grad(cell: nn.Cell, set_to_none: bool = True) -> None:
@@ -139,5 +120,5 @@ def clear_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
         for tensor in tensors:
             if set_to_none:
                 tensor.grad = None
-            elif peek_grad(tensor) is not None:
+            elif grad_of(tensor) is not None:
                 replace_grad(tensor, ops.zeros_like(tensor))

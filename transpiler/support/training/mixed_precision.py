@@ -7,7 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from .gradients import peek_grad
+from .gradients import grad_of
 from .stand_ins import plain_block
 
 __all__ = ["GradScaler", "full_precision"]
@@ -29,7 +29,7 @@ class GradScaler:
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         if self._enabled:
-            stored = (peek_grad(p) for group in optimizer.param_groups for p in group["params"])
+            stored = (grad_of(p) for group in optimizer.param_groups for p in group["params"])
             if not all(ops.isfinite(g).all() for g in stored if g is not None):
                 return None
         return optimizer.step(*args, **kwargs)

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import mindspore as ms
 
+from .tape import start_tape
+
 __all__ = ["set_up"]
 
 
-def set_up() -> None:
-    """Launch CPU kernels one by one: handing each to another thread costs more than it saves."""
+def set_up(tape: bool = False) -> None:
+    """Prepare the process for training, and start the tape if the program calls `backward`."""
     if ms.get_context("device_target") == "CPU":
+        # Handing each kernel to another thread costs more than it saves.
         ms.runtime.launch_blocking()
+    if tape:
+        start_tape()

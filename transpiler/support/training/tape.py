@@ -165,4 +165,7 @@ def _require_recorded(outputs: Sequence[Tensor]) -> None:
             "nothing was recorded: call ms_support.start_tape() before the forward pass, "
             "in this thread and after any use of mindspore.grad or value_and_grad"
         )
-    raise RuntimeError("the output does not depend on any tensor that requires a gradient")
+    raise RuntimeError(
+        "the output does not depend on any tensor that requires a gradient, "
+        "or it was computed before ms_support.start_tape()"
+    )

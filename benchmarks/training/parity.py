@@ -1,0 +1,120 @@
+"""Trains public programs on PyTorch and as ports, and prints how far the runs differ.
+
+    python benchmarks/training/parity.py --examples PYTORCH_EXAMPLES --nanogpt NANOGPT [NAME...]
+
+The paths are checkouts of pytorch/examples and karpathy/nanoGPT, whose code this runs.
+Those programs import torchvision, six and tiktoken.
+"""
+
+from __future__ import annotations
+
+import argparse
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from programs import PROGRAMS, Program
+
+TOLERANCE = 1e-3
+PERTURBATION = 1e-6
+# Two runs that fall on the same side of a ReLU diverge equally, but for their own rounding.
+SAME_DIVERGENCE = 1.01
+OBSERVE = Path(__file__).with_name("observe.py")
+
+
+def run(folder: Path, *arguments: Any) -> str:
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed in {folder}:\n{done.stderr[-2500:]}")
+    return done.stdout
+
+
+def train(program: Program, folder: Path, framework: str, name: str, *options: Any) -> Any:
+    record = folder.parent / f"{name}.pickle"
+    options += ("--passes", program.backward_passes, framework, record)
+    run(folder, OBSERVE, *options, *program.command.split())
+    return pickle.loads(record.read_bytes())
+
+
+def distance(want: Any, got: Any) -> float:
+    """The largest difference, relative to the largest magnitude if that exceeds 1."""
+    want, got = np.asarray(want, float), np.asarray(got, float)
+    if want.shape != got.shape:
+        return np.inf
+    return float(np.abs(want - got).max(initial=0) / max(1, np.abs(want).max(initial=0)))
+
+
+def distances(want: Any, got: Any) -> np.ndarray:
+    """Of the losses, and of the final weights and buffers."""
+    same_keys = [set(state) for state in want["final"]] == [set(state) for state in got["final"]]
+    pairs = zip(want["final"], got["final"])
+    state = np.max([distance(a[k], b[k]) for a, b in pairs for k in a]) if same_keys else np.inf
+    return np.array([distance(want["losses"], got["losses"]), state])
+
+
+def compare(program: Program, checkout: Path, work: Path) -> bool:
+    source, port = work / "pytorch/program", work / "mindspore/program"
+    shutil.copytree(checkout / program.folder, source, ignore=shutil.ignore_patterns(".git"))
+    convert = [Path(sys.executable).with_name("ms-port"), "convert", source, "--out", port]
+    subprocess.run([*convert, "--device", "cpu"], check=True, capture_output=True)
+    if program.write_data:
+        program.write_data(source)
+        program.write_data(port)
+    reference = train(program, source, "pytorch", "reference")
+    if len(reference["losses"]) != program.backward_passes:
+        raise RuntimeError(f"{program.name} made {len(reference['losses'])} backward passes")
+    expected_text = run(source, *program.follow_up.split()) if program.follow_up else ""
+    start = ("--start", source.parent / "reference.pickle")
+    perturbed = [
+        train(program, source, "pytorch", "perturbed", *start, f"--perturb={size}")
+        for size in (PERTURBATION, -PERTURBATION)
+    ]
+    own = np.max([distances(reference, record) for record in perturbed], axis=0)
+
+    on_tape = "tape=True" in (port / program.command.split()[0]).read_text()
+    modes = {"PyNative": ()}
+    if not (on_tape or program.draws_in_forward):
+        modes["GRAPH"] = ("--graph",)
+    passed = True
+    for mode, options in modes.items():
+        found = distances(reference, train(program, port, "mindspore", mode, *start, *options))
+        verdict = "same" if all(found <= TOLERANCE) else "DIFFERS"
+        if verdict != "same" and all(found <= np.maximum(own * SAME_DIVERGENCE, TOLERANCE)):
+            verdict = "as close as PyTorch to itself"
+        if program.follow_up and run(port, *program.follow_up.split()) != expected_text:
+            verdict = "DIFFERS in its printed text"
+        figures = " | ".join(f"{value:.2e}" for value in (*found, *own))
+        style = "tape" if on_tape else "value_and_grad"
+        print(f"| {program.name} | {style} | {mode} | {figures} | {verdict} |", flush=True)
+        passed &= not verdict.startswith("DIFFERS")
+    return passed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="programs to run (default: all)")
+    parser.add_argument("--examples", type=Path, required=True)
+    parser.add_argument("--nanogpt", type=Path, required=True)
+    parser.add_argument("--keep", type=Path, help="a new folder in which to keep the runs")
+    options = parser.parse_args()
+    print(
+        "| Program | Style | Mode | Losses | State | Perturbed losses | Perturbed state | Verdict |"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        work = (options.keep or Path(scratch)).resolve()
+        passed = [
+            compare(program, getattr(options, program.checkout), work / program.name)
+            for program in PROGRAMS
+            if program.name in options.names or not options.names
+        ]
+    sys.exit(not (passed and all(passed)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Times a training step of a CNN and a small GPT: PyTorch, its port, and handwritten MindSpore.
+
+    python benchmarks/training/speed.py [--rounds 3] [--steps 30]
+
+Each figure is the median step of a fresh process. The processes take turns, and the fastest
+round counts, since other work on the machine can only slow one down.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+PROGRAMS = Path(__file__).with_name("speed_programs")
+IN_GRAPH_MODE = (
+    "import mindspore, runpy, sys; mindspore.set_context(mode=mindspore.GRAPH_MODE); "
+    "runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+)
+
+
+def milliseconds(script: Path, mode: str, model: str, steps: int) -> float:
+    launcher = ["-c", IN_GRAPH_MODE] if mode == "GRAPH" else []
+    printed = subprocess.check_output(
+        [sys.executable, *launcher, script, model, str(steps)],
+        cwd=script.parent,
+        env={**os.environ, "OMP_NUM_THREADS": "1", "GLOG_v": "3"},
+    )
+    return float(printed.split()[-1]) * 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=30)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        source, port = Path(scratch, "source"), Path(scratch, "port")
+        shutil.copytree(PROGRAMS, source)
+        convert = [Path(sys.executable).with_name("ms-port"), "convert", source, "--out", port]
+        subprocess.run([*convert, "--device", "cpu"], check=True, capture_output=True)
+        print("| Model | Mode | PyTorch, ms | Port, ms | Handwritten, ms | Port / handwritten |")
+        for model in ("cnn", "gpt"):
+            pytorch = min(
+                milliseconds(source / "pytorch.py", "", model, options.steps)
+                for _ in range(options.rounds)
+            )
+            for mode in ("PyNative", "GRAPH"):
+                scripts = (port / "pytorch.py", source / "handwritten.py")
+                rounds = [
+                    [milliseconds(script, mode, model, options.steps) for script in scripts]
+                    for _ in range(options.rounds)
+                ]
+                ported, by_hand = map(min, zip(*rounds))
+                figures = f"{pytorch:.0f} | {ported:.0f} | {by_hand:.0f} | {ported / by_hand:.2f}"
+                print(f"| {model.upper()} | {mode} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
