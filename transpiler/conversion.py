@@ -17,13 +17,15 @@ from ms_port.transpiler.analysis.training.plan import TrainingPlan
 from ms_port.transpiler.errors import PortError, SourceError
 from ms_port.transpiler.findings import FILE_FAILURES, Finding
 from ms_port.transpiler.options import Options
+from ms_port.transpiler.project.cache import SummaryCache
 from ms_port.transpiler.project.files import Tree, find_files, join_path, module_key
 from ms_port.transpiler.project.source import Source
 from ms_port.transpiler.project.summarise import summarise
 from ms_port.transpiler.project.summary import Summary
 from ms_port.transpiler.rewrite.bundle import build_support
 from ms_port.transpiler.rewrite.passes import PortedFile, rewrite
-from ms_port.transpiler.rulebook.loading import load_rulebook
+from ms_port.transpiler.rulebook.book import Rulebook
+from ms_port.transpiler.rulebook.loading import load_with_user_rules
 from ms_port.transpiler.workers import map_files
 
 StrPath = str | os.PathLike[str]
@@ -39,6 +41,7 @@ class Conversion:
     files: list[PortedFile]
     support: dict[str, bytes]  # the support package's files, by path from the root
     training: TrainingPlan
+    book: Rulebook
 
     @property
     def findings(self) -> list[Finding]:
@@ -65,24 +68,52 @@ def convert(
     raises instead of becoming a finding.
     """
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    options, book = options or Options(), load_rulebook()
     tree = find_files([Path(path) for path in listed], [Path(path) for path in exclude])
-    sources, report = tree.sources, progress or (lambda done, total: None)
-    summaries = {}
-    for path, summary in zip(sources, map_files(_summarise, tree.root, sources, jobs)):
-        summaries[path] = summary
-        report(len(summaries), 2 * len(sources))
+    return convert_tree(tree, options or Options(), jobs=jobs, progress=progress, debug=debug)
+
+
+def convert_tree(
+    tree: Tree,
+    options: Options,
+    *,
+    only: Sequence[str] | None = None,
+    cache: SummaryCache | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    debug: bool = False,
+) -> Conversion:
+    """With `only`, the whole tree is still the project, but just those of its files are ported."""
+    book = load_with_user_rules(options.rule_files)
+    sources, report = tree.sources if only is None else only, progress or (lambda done, total: None)
+    total = len(tree.sources) + len(sources)
+    summaries = _summaries(tree, cache, jobs, lambda done: report(done, total))
     context = Context(tree, summaries, book, options)
     context.training = plan_training(context, partial(_read, tree.root), debug)
     files: list[PortedFile] = []
     for file in map_files(_port, (tree.root, context, debug), sources, jobs):
         files.append(file)
-        report(len(sources) + len(files), 2 * len(sources))
+        report(len(summaries) + len(files), total)
     names = {name for file in files for name in file.support_names}
     package = build_support(book, names, {a for file in files for a in file.adapters})
     home = context.layout.support_path
     support = {join_path(home, path): data for path, data in package.items()}
-    return Conversion(tree, options, files, support, context.training)
+    return Conversion(tree, options, files, support, context.training, book)
+
+
+def _summaries(
+    tree: Tree, cache: SummaryCache | None, jobs: int | None, report: Callable[[int], None]
+) -> dict[str, Summary]:
+    found = {}
+    for path in tree.sources:
+        if cache and (summary := cache.get(path, _read(tree.root, path))):
+            found[path] = summary
+    missing = [path for path in tree.sources if path not in found]
+    for path, summary in zip(missing, map_files(_summarise, tree.root, missing, jobs)):
+        found[path] = summary
+        report(len(found))
+    if cache:
+        cache.save(found)
+    return {path: found[path] for path in tree.sources}
 
 
 def _read(root: Path, path: str) -> bytes:

@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-CODES = {
-    "MP101": "A torch name has no rule",
-    "MP102": "A call has an argument that its rule does not handle",
-    "MP103": "An imported library needs torch",
-    "MP104": "A class may be a module, but its base class is not among the converted files",
-    "MP201": "An argument value is limited in MindSpore",
-    "MP202": "A call is limited on a target device",
-    "MP203": "A call is limited in GRAPH mode",
-    "MP204": "A call's gradient is missing or differs",
-    "MP205": "A call is limited to some dtypes or ranks",
-    "MP301": "An in-place change may not reach another name for the same memory",
-    "MP401": "GRAPH mode does not compile this syntax",
-    "MP402": "GRAPH mode does not keep this change of state",
-    "MP403": "GRAPH mode computes another value here, or loses the gradient",
-    "MP501": "A gradient needs the tape, which GRAPH mode lacks",
-    "MP601": "A file cannot be read as Python, and is copied as it is",
-    "MP602": "A file trips a bug in ms-port, and is copied as it is",
-}
+from ms_port import rules
+from ms_port.transpiler.toml_files import read_toml
+
+
+@dataclass(frozen=True)
+class Severity:
+    label: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One code of rules/findings.toml, which is where a new code is added."""
+
+    title: str
+    severity: str
+    effort: str
+    meaning: str
+    fix: str
+    modes: Sequence[str] = ()  # the modes that it concerns, if not all
+
+
+_TABLES = read_toml(Path(rules.__file__).with_name("findings.toml"))
+SEVERITIES = {name: Severity(**table) for name, table in _TABLES["severities"].items()}
+EFFORTS: dict[str, str] = _TABLES["efforts"]
+EXPLANATIONS = {code: Explanation(**table) for code, table in _TABLES["codes"].items()}
+CODES = {code: explanation.title for code, explanation in EXPLANATIONS.items()}
 FILE_FAILURES = frozenset({"MP601", "MP602"})
 
 
@@ -35,6 +46,10 @@ class Finding:
     code: str
     message: str
     remedy: str
+
+    @property
+    def explanation(self) -> Explanation:
+        return EXPLANATIONS[self.code]
 
     @property
     def text(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from ms_port.transpiler.errors import PortError
 
@@ -16,6 +17,7 @@ class Options:
 
     mode: str = "graph"
     devices: tuple[str, ...] = DEVICES
+    rule_files: tuple[Path, ...] = ()  # the user's own, which extend or override ours
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:

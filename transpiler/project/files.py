@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from ms_port.transpiler.errors import PortError
@@ -38,7 +39,12 @@ def join_path(*parts: str) -> str:
     return "/".join(filter(None, parts))
 
 
-def find_files(paths: Sequence[Path], excluded: Collection[Path] = ()) -> Tree:
+def find_files(
+    paths: Sequence[Path],
+    excluded: Collection[Path] = (),
+    leaves_out: Callable[[Path], bool] = lambda path: False,
+) -> Tree:
+    """`excluded` and `leaves_out` apply to what is inside the folders, not to `paths` themselves."""
     if not paths:
         raise PortError("no file or folder was given")
     for path in paths:
@@ -47,7 +53,11 @@ def find_files(paths: Sequence[Path], excluded: Collection[Path] = ()) -> Tree:
     resolved = [path.resolve() if path.is_dir() else _in_real_folder(path) for path in paths]
     root = common_root(paths)
     skipped = {path.resolve() for path in excluded}
-    found = {file for path in resolved for file in _walk(path, skipped)}
+    found = {
+        file
+        for path in resolved
+        for file in _walk(path, lambda child: child in skipped or leaves_out(child))
+    }
     sources, others = [], []
     for file in sorted(found):
         relative = file.relative_to(root)
@@ -67,7 +77,7 @@ def _in_real_folder(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def _walk(path: Path, skipped: Collection[Path]) -> Iterator[Path]:
+def _walk(path: Path, is_skipped: Callable[[Path], bool]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
@@ -75,9 +85,9 @@ def _walk(path: Path, skipped: Collection[Path]) -> Iterator[Path]:
         entries = sorted(path.iterdir())
     except OSError as error:
         raise PortError(f"{path}: {error.strerror}") from None
-    for child in entries:
+    for child in filterfalse(is_skipped, entries):
         if child.is_symlink() or child.is_file():
             yield child
-        elif child.is_dir() and child not in skipped and child.name not in _SKIPPED_FOLDERS:
+        elif child.is_dir() and child.name not in _SKIPPED_FOLDERS:
             if not (child / "pyvenv.cfg").exists():
-                yield from _walk(child, skipped)
+                yield from _walk(child, is_skipped)

@@ -38,6 +38,20 @@ class Rulebook:
             while name := name.rpartition(".")[0]:
                 self.namespaces.add(name)
 
+    def override_rule(self, rule: Rule) -> None:
+        """Add a rule in place of any that its names have, and of those rules' limitations."""
+        for name in (rule.name, *rule.also):
+            old, limits = self.rules.pop(name, None), self.limitations.pop(name, [])
+            for alias in old.also if old and limits and old.name == name else ():
+                self.limitations.setdefault(alias, list(limits))
+        self.add_rule(rule)
+
+    def copy(self) -> Rulebook:
+        book = Rulebook(self.names)
+        book.rules, book.namespaces = dict(self.rules), set(self.namespaces)
+        book.limitations.update((name, list(found)) for name, found in self.limitations.items())
+        return book
+
     def add_limitation(self, limitation: Limitation) -> None:
         for name in limitation.api:
             self.limitations[name].append(limitation)

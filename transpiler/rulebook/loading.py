@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 from ms_port import rules
 from ms_port.transpiler.errors import RuleError
 from ms_port.transpiler.rulebook.book import Rulebook
-from ms_port.transpiler.rulebook.model import Names
+from ms_port.transpiler.rulebook.model import Names, Rule
 from ms_port.transpiler.rulebook.parsing import (
     check_choice,
     parse_limitation,
@@ -21,11 +20,7 @@ from ms_port.transpiler.rulebook.parsing import (
     parse_rule,
 )
 from ms_port.transpiler.rulebook.support_index import support_exports
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(rules.__file__).parent
@@ -50,6 +45,33 @@ def load_rulebook(folder: Path = BUILT_IN) -> Rulebook:
     return book
 
 
+def load_with_user_rules(paths: Sequence[Path]) -> Rulebook:
+    """Our rules, extended or overridden by each file in turn."""
+    if not paths:
+        return load_rulebook()
+    book = load_rulebook().copy()
+    for path in paths:
+        tables = _read(path)
+        limitations = tables.pop("limitation", [])
+        for name, table in tables.items():
+            with _blame(path, name):
+                book.override_rule(_parse_user_rule(name, table, path))
+        if not isinstance(limitations, list):
+            raise RuleError(f"{path}: write [[limitation]], with two pairs of brackets")
+        for number, table in enumerate(limitations, start=1):
+            with _blame(path, f"limitation {number}"):
+                book.add_limitation(parse_limitation(table, book.rules))
+    return book
+
+
+def _parse_user_rule(name: str, table: Any, path: Path) -> Rule:
+    if not isinstance(table, dict) or "." not in name:
+        raise RuleError('expected a table with a quoted name, such as ["torch.cat"]')
+    # Only our own rules must have examples, since only our test suite runs them.
+    rule = parse_rule(name, {"examples": [name], **table}, path.stem, support_exports())
+    return rule if "examples" in table else replace(rule, examples=())
+
+
 def _load_names(folder: Path) -> Names:
     names = Names()
     for path, lists in _read_all(folder):
@@ -62,13 +84,14 @@ def _load_names(folder: Path) -> Names:
 
 def _read_all(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     for path in sorted(folder.rglob("*.toml")):
-        try:
-            tables = tomllib.loads(path.read_text(encoding="utf-8"))
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise RuleError(f"{path}: {error}") from None
-        if tables.pop("version", None) != FORMAT_VERSION:
-            raise RuleError(f"{path}: needs `version = {FORMAT_VERSION}` at its top")
-        yield path, tables
+        yield path, _read(path)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    tables = read_toml(path, RuleError)
+    if tables.pop("version", None) != FORMAT_VERSION:
+        raise RuleError(f"{path}: needs `version = {FORMAT_VERSION}` at its top")
+    return tables
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""`ms-port check` and the hooks: which files to look at, and which findings count."""
