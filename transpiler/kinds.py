@@ -42,6 +42,8 @@ class Type(NamedTuple):
     ported: bool = False  # a torch NAME that reached here through a variable, so already rewritten
     heads: frozenset[ast.Call] = frozenset()  # in-place layers that get this module's own input
     passes_input: bool = False  # a module that may return the tensor that it was given
+    # What it is on some path, though `kind` does not say so. See `may_be`
+    suspected: frozenset[str] = frozenset()
 
 
 UNKNOWN = Type(Kind.UNKNOWN)
@@ -69,6 +71,7 @@ MAY_BE_TENSOR = UNDECIDED | {Kind.TENSOR}
 DTYPE_FAMILIES = ("bool", "short", "int", "half", "float", "double", "complex")
 NARROW_FAMILIES = ("bool", "short", "half")
 
+_SUSPECT_KINDS = {Kind.ARRAY: "numpy", Kind.LIST: "list"}
 _CONSTANTS: dict[type, Type] = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
 
 
@@ -96,6 +99,21 @@ def join(a: Type, b: Type) -> Type:
         return a
     if a.kind is Kind.NONE or b.kind is Kind.NONE:
         return (b if a.kind is Kind.NONE else a)._replace(optional=True)
+    joined = _join_different(a, b)
+    return joined._replace(suspected=(_suspicions(a) | _suspicions(b)) - _suspicions(joined))
+
+
+def may_be(value: Type, what: str) -> bool:
+    """Whether the source shows the value, or an item, to be "numpy", a "list" or "empty" at times."""
+    return what in _suspicions(value) or bool(value.item and may_be(value.item, what))
+
+
+def _suspicions(value: Type) -> frozenset[str]:
+    own = _SUSPECT_KINDS.get(value.kind)
+    return value.suspected | {own} if own else value.suspected
+
+
+def _join_different(a: Type, b: Type) -> Type:
     heads, passes = a.heads | b.heads, a.passes_input or b.passes_input
     optional = a.optional or b.optional
     if a.kind is b.kind and (a.kind is not Kind.NAME or a.name == b.name):

@@ -34,8 +34,9 @@ def port_text(text, folder, mode="graph", devices=("cpu",)):
     return source, out, port_folder(source.parent, out.parent, mode, devices).findings
 
 
-def run_script(path, mode="pynative"):
-    return _ask("forking", {"path": str(path), "mode": mode})
+def run_script(path, mode="pynative", **settings):
+    """`settings` may give a limit in `seconds`, and `blocking=True` to launch kernels in turn."""
+    return _ask("forking", {"path": str(path), "mode": mode, **settings})
 
 
 def run_module(path, job, mode):

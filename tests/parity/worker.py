@@ -103,8 +103,10 @@ def _use_support_package_in(folder):
 def answer(job):
     import mindspore as ms
 
-    signal.alarm(SECONDS_PER_JOB)
+    signal.alarm(job.get("seconds", SECONDS_PER_JOB))
     try:
+        if job.get("blocking"):
+            ms.runtime.launch_blocking()
         ms.set_context(mode=ms.GRAPH_MODE if job["mode"] == "graph" else ms.PYNATIVE_MODE)
         return "ok", (run_module if "inputs" in job else run_script)(job)
     except BaseException:

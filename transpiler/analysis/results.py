@@ -17,6 +17,10 @@ _FROM_NUMBERS = frozenset({"torch.tensor", "torch.as_tensor", "torch.arange", "t
 _DTYPE_PARAMETERS = ("dtype", "target", "other", "tensor")
 # An int given for one of these is an operand and no axis, so it promotes a mask.
 _OPERAND_PARAMETERS = ("other", "exponent", "min", "max")
+# NumPy hands the results of these back to PyTorch, so a tensor gives a tensor.
+NUMPY_TWINS = frozenset(
+    f"numpy.{name}" for name in ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt")
+)
 _SHAPING_METHODS = frozenset({"copy", "strip", "lower", "upper", "format", "replace", "astype"})
 
 
@@ -40,10 +44,12 @@ def arithmetic(op: ast.operator, left: Type, right: Type) -> Type:
         return kinds.DATA
     if Kind.STR in both:
         return kinds.STR
+    if Kind.ARRAY in both and Kind.UNKNOWN not in both:
+        return kinds.ARRAY
+    if kinds.may_be(left, "numpy") or kinds.may_be(right, "numpy"):
+        return Type(Kind.UNKNOWN, suspected=frozenset({"numpy"}))
     if Kind.UNKNOWN in both:
         return kinds.UNKNOWN
-    if Kind.ARRAY in both:
-        return kinds.ARRAY
     return Type(Kind.OBJECT, "number") if all(map(kinds.is_number, (left, right))) else PLAIN
 
 
@@ -105,7 +111,20 @@ def of_use(facts: Facts, use: Use) -> Type:
         return result
     if is_in_place_name(use.name) or use.member == "data":
         return Type(Kind.TENSOR, _family(subject), state=subject.state)
-    return Type(Kind.TENSOR, _result_family(facts, use, match, result))
+    suspected = subject.suspected if match.returns == "self" else frozenset()
+    if _makes_empty(match):
+        suspected = frozenset({"empty"})
+    return Type(Kind.TENSOR, _result_family(facts, use, match, result), suspected=suspected)
+
+
+def _makes_empty(match: Match) -> bool:
+    """`torch.Tensor()`, `torch.tensor([])` or `torch.empty(0)`, which code then concatenates to."""
+    name, bound = match.rule.name, match.bound
+    first = bound.signature.rest or next(iter(bound.signature.positional), "")
+    given = literal(bound.arguments.get(first) or ast.Tuple([], ast.Load()))
+    if name == "torch.zeros" or name.endswith("Tensor"):
+        return given in ((), (0,), ([],), ((0,),))
+    return name == "torch.tensor" and given in ([], ())
 
 
 def _result_family(facts: Facts, use: Use, match: Match, declared: Type) -> str:
@@ -150,6 +169,8 @@ def of_builtin(facts: Facts, name: str, call: ast.Call) -> Type:
     elif name in ("zip", "enumerate") and not any(isinstance(a, ast.Starred) for a in call.args):
         items = [kinds.INT, iterated(first)] if name == "enumerate" else map(iterated, given)
         return Type(Kind.LIST, item=kinds.sequence(Kind.TUPLE, items))
+    elif name == "abs" and kinds.is_complex(first):
+        return Type(Kind.TENSOR, "float")
     elif name in ("copy.copy", "copy.deepcopy", "abs"):
         return first._replace(state=False)
     elif name in ("next", "sum") or (name in ("min", "max") and len(given) == 1):
@@ -158,6 +179,8 @@ def of_builtin(facts: Facts, name: str, call: ast.Call) -> Type:
         return kinds.join_all(given)
     elif name == "round" and len(given) == 1:
         return kinds.INT
+    elif name in NUMPY_TWINS and len(given) == 1 and first.kind is Kind.TENSOR:
+        return Type(Kind.TENSOR, "double" if kinds.is_integral(first) else first.name)
     result = external_result(facts.context.project, name)
     if result.kind is Kind.ARRAY:
         return Type(Kind.ARRAY, _numpy_family(name, call, given))

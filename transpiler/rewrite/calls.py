@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 
+from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import has_effects
 from ms_port.transpiler.analysis.facts import Use
 from ms_port.transpiler.kinds import Kind
@@ -68,7 +69,7 @@ def translate(
         if (flag and match.form and "requires_grad" not in match.form.mentions) or (
             flag and not match.form and not match.rule.rename
         ):
-            new = _requiring_grad(new, flag)
+            new = new if _becomes_parameter(port, node) else _requiring_grad(new, flag)
         if not match.rule.is_class:
             is_support = "ms_support" in {dotted(n) for n in _new_nodes(new)}
             port.support_calls += is_support
@@ -86,6 +87,13 @@ def applied_to(port: Port, node: ast.expr, subject: ast.expr) -> ast.expr:
         if isinstance(node, ast.Call):
             new = ast.Call(new, list(node.args), list(node.keywords))
     return _with_subject(new, use.subject, subject)
+
+
+def _becomes_parameter(port: Port, node: ast.Call) -> bool:
+    """A Parameter has its own `requires_grad`, whatever its data asked for."""
+    parent = port.facts.parents[node]
+    use = port.facts.uses.get(parent) if isinstance(parent, ast.Call) else None
+    return use is not None and use.name == "torch.nn.Parameter"
 
 
 def _requiring_grad(new: ast.expr, flag: ast.expr) -> ast.expr:
@@ -254,7 +262,8 @@ def _suits_native_layer(port: Port, node: ast.expr, match: Match) -> bool:
         rule.lacks & project.attributes_used or _FIXED_WHEN_BUILT & project.attributes_written
     ):
         return False
-    if any(facts.type_of(value).kind is Kind.ARRAY for value in match.bound.arguments.values()):
+    given = [facts.type_of(value) for value in match.bound.arguments.values()]
+    if any(kinds.may_be(t, "numpy") or "list" in t.suspected for t in given):
         return False
     return not rule.needs_parent or any(
         above in facts.cell_classes for above in facts.ancestors(node)

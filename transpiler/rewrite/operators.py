@@ -6,6 +6,7 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import has_effects
+from ms_port.transpiler.analysis.results import NUMPY_TWINS
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.values import value_of
@@ -16,6 +17,8 @@ _SHIFTS: dict[type, str] = {
     ast.LShift: "torch.bitwise_left_shift",
     ast.RShift: "torch.bitwise_right_shift",
 }
+# MindSpore cannot mix complex and real operands, or differentiate a complex product.
+_COMPLEX_FUNCTIONS: dict[type, str] = {ast.Add: "add", ast.Mult: "multiply"}
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
 
 
@@ -31,6 +34,23 @@ def rewrite_operators(port: Port) -> None:
                 port.edits.replace(unary, _call(port, unary, "torch.bitwise_not", unary.operand))
     for attribute in facts.all(ast.Attribute):
         _member(port, attribute)
+    for call in facts.all(ast.Call):
+        if new := _foreign_function(port, call):
+            port.edits.replace(call, new)
+
+
+def _foreign_function(port: Port, call: ast.Call) -> ast.expr | None:
+    """Python's and NumPy's functions of one tensor, which PyTorch answers itself."""
+    if len(call.args) != 1 or call.keywords:
+        return None
+    name, tensor = port.facts.type_of(call.func).name, call.args[0]
+    known = port.facts.type_of(tensor)
+    if name == "abs" and kinds.is_complex(known):
+        return expression("ms_support.absolute(z)", z=tensor)
+    if name in NUMPY_TWINS and known.kind is Kind.TENSOR:
+        value = expression("n.double()", n=tensor) if kinds.is_integral(known) else tensor
+        return expression(f"ops.{name.removeprefix('numpy.')}(x)", x=value)
+    return None
 
 
 def _call(port: Port, node: ast.expr, name: str, *operands: ast.expr) -> ast.expr:
@@ -41,6 +61,13 @@ def _binary(port: Port, node: ast.BinOp) -> ast.expr | None:
     left, right = port.facts.type_of(node.left), port.facts.type_of(node.right)
     if Kind.TENSOR in (left.kind, right.kind) and type(node.op) in _SHIFTS:
         return _call(port, node, _SHIFTS[type(node.op)], node.left, node.right)
+    if type(node.op) in _COMPLEX_FUNCTIONS and (kinds.is_complex(left) or kinds.is_complex(right)):
+        function = _COMPLEX_FUNCTIONS[type(node.op)]
+        return expression(f"ms_support.{function}(a, b)", a=node.left, b=node.right)
+    if isinstance(node.op, ast.Div) and kinds.is_integral(left) and port.facts.is_compiled(node):
+        # A graph gives an integer dividend a float gradient, which it then cannot add up.
+        if right.name != "double":
+            return ast.BinOp(expression("n.float()", n=node.left), node.op, node.right)
     if left.kind is Kind.ARRAY and right.kind in kinds.TENSOR_LIKE:
         # A NumPy scalar on the left would turn the tensor into an array.
         if isinstance(node.op, ast.Add | ast.Mult) and not _both_have_effects(port, node):

@@ -61,7 +61,7 @@ def _is_special(facts: Facts, node: ast.Subscript) -> bool:
     known = [facts.type_of(entry) for entry in entries]
     bounds = [b for e in entries if isinstance(e, ast.Slice) for b in (e.lower, e.upper) if b]
     if any(
-        t.kind is Kind.ARRAY or t.name == "range" for t in [*known, *map(facts.type_of, bounds)]
+        kinds.may_be(t, "numpy") or t.name == "range" for t in [*known, *map(facts.type_of, bounds)]
     ):
         return True
     if any(t.kind is Kind.LIST and kinds.element(t).kind not in kinds.NUMBERS for t in known):

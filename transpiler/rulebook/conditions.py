@@ -15,7 +15,17 @@ from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_original, literal,
 
 CONDITION_NAMES = frozenset(
     {"Tensor", "Device", "Dtype", "Shape"}
-    | {"boolean", "indexed", "integral", "literal", "named", "positional", "selected"}
+    | {
+        "boolean",
+        "indexed",
+        "integral",
+        "literal",
+        "may_be",
+        "mixed",
+        "named",
+        "positional",
+        "selected",
+    }
 )
 
 _CLASSES = {
@@ -84,6 +94,10 @@ class Conditions:
             return any(map(self._selects, walk(self.argument(node.args[0]))))
         if isinstance(node, ast.Call) and dotted(node.func) == "complex":
             return kinds.is_complex(self.type_of(node.args[0]))
+        if isinstance(node, ast.Call) and dotted(node.func) == "may_be":
+            return kinds.may_be(self.type_of(node.args[0]), str(literal(node.args[1])))
+        if isinstance(node, ast.Call) and dotted(node.func) == "mixed":
+            return _has_unusual_dtype(self.type_of(node.args[0]))
         if isinstance(node, ast.Call) and dotted(node.func) == "literal":
             return _is_real(self.value_of(node.args[0]))
         value = self.value_of(node)
@@ -174,6 +188,11 @@ class Conditions:
         if not possible & accepted:
             return False
         return True if possible <= accepted and not actual.optional else None
+
+
+def _has_unusual_dtype(tensors: Type) -> bool:
+    families = {item.name for item in tensors.items if item.kind is Kind.TENSOR}
+    return bool(families - {"", "float"}) and len(set(tensors.items)) > 1
 
 
 def _is_real(value: object) -> bool:

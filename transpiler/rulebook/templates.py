@@ -13,6 +13,7 @@ from ms_port.transpiler.rulebook.conditions import Conditions
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, literal
 
 MACROS = frozenset({"always", "sizes", "floating"})
+_SOURCE_TESTS = ("literal", "may_be", "mixed", "selected")
 _RUN_TIME_CLASSES = {"Device": "ms_support.is_device(p)", "Dtype": "ms_support.is_dtype(p)"}
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -128,7 +129,7 @@ class Filler:
             return self._sizes(self.fill(node.args[0]))
         if name == "floating":
             return self._floating(node.args[0])
-        if name in ("isinstance", "literal", "selected", "integral", "boolean", "complex"):
+        if name in ("isinstance", "integral", "boolean", "complex", *_SOURCE_TESTS):
             return self._test(node)
         args = list(node.args)
         while args and self._is_omitted(args[-1]):
@@ -174,7 +175,7 @@ class Filler:
 
     def _run_time_test(self, node: ast.Call) -> ast.expr:
         subject = self.fill(node.args[0])
-        if dotted(node.func) in ("literal", "selected") or dotted(node.args[-1]) == "Shape":
+        if dotted(node.func) in _SOURCE_TESTS or dotted(node.args[-1]) == "Shape":
             return ast.Constant(False)
         if dotted(node.func) == "integral":
             return expression("ms_support.is_integral(p)", p=subject)

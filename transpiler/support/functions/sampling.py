@@ -38,16 +38,20 @@ __all__ = [
 CHUNK = 2**22
 
 
+def _sizes(shape: Any) -> tuple[int, ...]:
+    return tuple([size if isinstance(size, int) else int(size) for size in shape])
+
+
 def rand(shape: Any, dtype: Any = None, generator: Any = None) -> ms.Tensor:
     if generator is None:
-        return ops.rand(tuple(shape), dtype=dtype)
+        return ops.rand(_sizes(shape), dtype=dtype)
     values = generator.numpy.random(tuple(shape), "float32")
     return as_tensor(values, ms.float32 if dtype is None else dtype)
 
 
 def randn(shape: Any, dtype: Any = None, generator: Any = None) -> ms.Tensor:
     if generator is None:
-        return ops.randn(tuple(shape), dtype=dtype)
+        return ops.randn(_sizes(shape), dtype=dtype)
     values = generator.numpy.standard_normal(tuple(shape))
     return as_tensor(values, ms.float32 if dtype is None else dtype)
 

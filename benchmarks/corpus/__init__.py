@@ -1,0 +1,1 @@
+"""The parts of github_corpus.py."""
