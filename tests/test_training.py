@@ -86,6 +86,19 @@ FUNCTIONS = {
 
         Trainer(net).fit()
         """,
+    "a batch that is a dict, a NumPy weight and two optimizers": """
+        head = Net()
+        other = torch.optim.SGD(head.parameters(), lr=0.2)
+        for weight, x in zip(np.linspace(0, 1, 3), batches):
+            batch = {"x": x, "y": x * 2}
+            out = head(net(batch["x"]))
+            loss = F.l1_loss(out, batch["y"]) + out.sum() * weight
+            loss.backward()
+            nn.utils.clip_grad_value_(head.parameters(), 0.5)
+            optimizer.step()
+            other.step()
+        seen.append(head.state_dict())
+        """,
     "a new model for each fold": """
         for fold in range(2):
             net = Net()
@@ -198,6 +211,22 @@ TAPES = {
             scaled(net(x)).backward()
             optimizer.step()
         """,
+    "`item` brings a gradient in": """
+        def encoded(encoder):
+            for x in batches:
+                yield encoder(x)
+
+        for item in encoded([net][0]):
+            net(item).sum().backward()
+            optimizer.step()
+        """,
+    "`lambda` reads `out`": """
+        penalty = lambda: out.abs().sum()
+        for x in batches:
+            out = net(x)
+            (out.sum() + penalty()).backward()
+            optimizer.step()
+        """,
     "changes which parameters are trained": """
         net.fc.bias.requires_grad = False
         for x in batches:
@@ -264,8 +293,7 @@ def test_any_other_step_gets_the_tape_and_says_why(reason, tmp_path):
     assert "MP501" in {finding.code for finding in result.findings}
 
 
-# A global that changes matters to a graph alone, and this test converts for PyNative.
-@pytest.mark.parametrize("reason", [reason for reason in TAPES if "`scaled`" not in reason])
+@pytest.mark.parametrize("reason", TAPES)
 def test_the_tape_trains_as_pytorch_does(reason, tmp_path):
     assert "set_up(tape=True)" in check_script(script(TAPES[reason]), tmp_path)
 

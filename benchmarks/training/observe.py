@@ -27,7 +27,7 @@ class Observer:
         self.given = pickle.loads(options.start.read_bytes())["initial"] if options.start else None
         self.record: dict[str, Any] = {"initial": [], "losses": []}
         self.streams: dict[Any, np.random.Generator] = {}
-        self.seen: set[int] = set()
+        self.seen: dict[int, Any] = {}
         self.models: list[Any] = []
         self.depth = 0
 
@@ -54,7 +54,7 @@ class Observer:
         for parameter in parameters:
             if id(parameter) in self.seen or self.record["losses"]:
                 continue
-            self.seen.add(id(parameter))
+            self.seen[id(parameter)] = parameter
             if self.given is not None:
                 value = self.given[len(self.record["initial"])]
                 noise = self.stream("perturbation").standard_normal(value.shape, np.float32)
@@ -85,7 +85,9 @@ class Observer:
 
     def finish(self) -> None:
         if "final" not in self.record:
-            states = filter(None, (model.state_dict() for model in self.models))
+            # A model that only a graph calls is known by its parameters alone.
+            weights = dict(enumerate(self.seen.values()))
+            states = filter(None, [weights, *(model.state_dict() for model in self.models)])
             self.record["final"] = [{k: _array(v) for k, v in s.items()} for s in states]
 
 

@@ -52,8 +52,8 @@ def distance(want: Any, got: Any) -> float:
 
 def distances(want: Any, got: Any) -> np.ndarray:
     """Of the losses, and of the final weights and buffers."""
-    same_keys = [set(state) for state in want["final"]] == [set(state) for state in got["final"]]
-    pairs = zip(want["final"], got["final"])
+    pairs = list(zip(want["final"], got["final"]))
+    same_keys = all(a.keys() == b.keys() for a, b in pairs)
     state = np.max([distance(a[k], b[k]) for a, b in pairs for k in a]) if same_keys else np.inf
     return np.array([distance(want["losses"], got["losses"]), state])
 

@@ -118,10 +118,10 @@ PROGRAMS = [
     ),
     Program("word_language_model", "examples", "word_language_model", _LANGUAGE, _corpus),
     Program(
-        "word_language_model_transformer",
+        "word_language_model_gru",
         "examples",
         "word_language_model",
-        f"{_LANGUAGE} --model Transformer --use-optimizer --lr 0.001",
+        f"{_LANGUAGE} --model GRU --tied --use-optimizer --lr 0.001",
         _corpus,
     ),
     Program(

@@ -23,10 +23,10 @@ IN_GRAPH_MODE = (
 )
 
 
-def milliseconds(script: Path, mode: str, model: str, steps: int) -> float:
+def milliseconds(script: Path, mode: str, model: str, steps: int, *extra: str) -> float:
     launcher = ["-c", IN_GRAPH_MODE] if mode == "GRAPH" else []
     printed = subprocess.check_output(
-        [sys.executable, *launcher, script, model, str(steps)],
+        [sys.executable, *launcher, script, model, str(steps), *extra],
         cwd=script.parent,
         env={**os.environ, "OMP_NUM_THREADS": "1", "GLOG_v": "3"},
     )
@@ -50,12 +50,17 @@ def main() -> None:
                 for _ in range(options.rounds)
             )
             for mode in ("PyNative", "GRAPH"):
-                scripts = (port / "pytorch.py", source / "handwritten.py")
+                runs = [(port / "pytorch.py",), (source / "handwritten.py",)]
+                runs += [(source / "handwritten.py", "jit")] * (mode == "GRAPH")
                 rounds = [
-                    [milliseconds(script, mode, model, options.steps) for script in scripts]
+                    [
+                        milliseconds(script, mode, model, options.steps, *extra)
+                        for script, *extra in runs
+                    ]
                     for _ in range(options.rounds)
                 ]
-                ported, by_hand = map(min, zip(*rounds))
+                ported, *handwritten = map(min, zip(*rounds))
+                by_hand = min(handwritten)
                 figures = f"{pytorch:.0f} | {ported:.0f} | {by_hand:.0f} | {ported / by_hand:.2f}"
                 print(f"| {model.upper()} | {mode} | {figures} |", flush=True)
 

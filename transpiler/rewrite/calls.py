@@ -9,6 +9,7 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import has_effects
 from ms_port.transpiler.analysis.facts import Use
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.edits import Line, assignment
 from ms_port.transpiler.rewrite.limitations import warn_of_limitations
 from ms_port.transpiler.rewrite.port import Adapter, Port
 from ms_port.transpiler.rewrite.values import adapter_of, unsupported
@@ -16,6 +17,7 @@ from ms_port.transpiler.rulebook.matching import Match, match_call
 from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS
 from ms_port.transpiler.rulebook.templates import Filler, expression, rebuild, substitute
 from ms_port.transpiler.syntax import (
+    NOT_LITERAL,
     children,
     dotted,
     is_cheap,
@@ -221,17 +223,34 @@ def _drop_if_idle(port: Port, statement: ast.AST | None) -> None:
 
 
 def _rewrite_store(port: Port, node: ast.Attribute, use: Use) -> None:
-    statement = port.facts.parents[node]
-    template = use.match.rule.assign if use.match else None
-    if (
-        template
-        and use.certain
-        and isinstance(statement, ast.Assign)
-        and len(statement.targets) == 1
-    ):
-        port.converted[use.name] += 1
-        new = substitute(template, {"self": node.value, "value": statement.value})
-        port.edits.replace_statement(statement, [ast.Expr(new)])
+    statement = port.facts.statement_of(node)
+    if not (use.match and use.match.rule.assign and use.certain):
+        return
+    pairs = _assigned_pairs(statement) if isinstance(statement, ast.Assign) else []
+    if node not in (target for target, _ in pairs):
+        port.warn(node, "MP102", f"{use.name} cannot be set here", "assign it on a line of its own")
+        return
+    port.converted[use.name] += 1
+    lines: list[Line] = []
+    for target, value in pairs:
+        other = port.facts.uses.get(target)
+        template = other.match.rule.assign if other and other.match and other.certain else None
+        if template and isinstance(target, ast.Attribute):
+            lines.append(ast.Expr(substitute(template, {"self": target.value, "value": value})))
+        else:
+            lines.append(assignment(value, target))
+    port.edits.replace_statement(statement, lines)
+
+
+def _assigned_pairs(statement: ast.Assign) -> list[tuple[ast.expr, ast.expr]]:
+    """Each target with its value, if assigning them one at a time changes nothing."""
+    targets, value = statement.targets, statement.value
+    if isinstance(targets[0], ast.Tuple):
+        is_plain = (
+            len(targets) == 1 and isinstance(value, ast.Tuple) and literal(value) is not NOT_LITERAL
+        )
+        return list(zip(targets[0].elts, children(value))) if is_plain else []  # type: ignore[arg-type]
+    return [(target, value) for target in targets] if len(targets) == 1 or is_cheap(value) else []
 
 
 def _refuse(port: Port, node: ast.expr, use: Use) -> None:

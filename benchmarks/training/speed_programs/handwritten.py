@@ -70,7 +70,8 @@ def train_step(x, y):
 
 model.set_train()
 grad_fn = ms.value_and_grad(forward_fn, None, optimizer.parameters)
-step = ms.jit(train_step) if ms.get_context("mode") == ms.GRAPH_MODE else train_step
+# On a CPU, compiling the optimizer in as well is not always faster, so speed.py tries both.
+step = ms.jit(train_step) if sys.argv[3:] == ["jit"] else train_step
 seconds = []
 for _ in range(int(sys.argv[2])):
     start = time.perf_counter()

@@ -65,10 +65,10 @@ else:
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3)
 
 seconds = []
-for _ in range(int(sys.argv[2])):
+for inputs, targets in [(x, y)] * int(sys.argv[2]):
     start = time.perf_counter()
     optimizer.zero_grad()
-    loss = F.cross_entropy(model(x), y)
+    loss = F.cross_entropy(model(inputs), targets)
     loss.backward()
     optimizer.step()
     loss.item()

@@ -12,7 +12,15 @@ from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.training import names
 from ms_port.transpiler.analysis.training.program import Program
 from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.syntax import Comprehension, Scope, blocks, children, dotted, parameters
+from ms_port.transpiler.syntax import (
+    Comprehension,
+    Scope,
+    blocks,
+    children,
+    dotted,
+    parameters,
+    walk,
+)
 
 
 class History(IntEnum):
@@ -140,7 +148,14 @@ class Tracer:
             variables = tracer.trace(facts.source.tree.body, {}, shallow=True)
             variables.update(dict.fromkeys(local, History.NONE))
             is_off = any(map(facts.stops_gradients, node.decorator_list))
-            known[name] = History.NONE if is_off else tracer._most(node.body, variables)
+            history = History.NONE if is_off else tracer._most(node.body, variables)
+            # A loop takes what it cannot see into for data, which a generator's items need not be.
+            is_generator = any(isinstance(part, ast.Yield) for part in walk(node))
+            known[name] = (
+                History.LIKELY
+                if history and is_generator and _calls_variable(facts, node)
+                else history
+            )
         return History(known[name])
 
     def trace(
@@ -184,6 +199,15 @@ class Tracer:
             return variables
         history = _of_items(self.of(loop.iter, variables))
         return {**variables, **dict.fromkeys(names.bound(loop.target), history)}
+
+
+def _calls_variable(facts: Facts, function: ast.AST) -> bool:
+    callees = (part.func for part in walk(function) if isinstance(part, ast.Call))
+    return any(
+        facts.type_of(callee).kind is not Kind.NAME
+        and (dotted(callee) or "..").removeprefix("self.").isidentifier()
+        for callee in callees
+    )
 
 
 def _of_items(iterable: History) -> History:

@@ -46,23 +46,24 @@ def check_state(
         direct & (kept_by_models - _WRITTEN_IN_PLACE) | (direct | indirect) & stored
     ):
         raise NeedsTape(loop.lineno, f"the forward pass reads `.{name}`, which this loop sets")
-    if program.context.options.mode == "graph":
-        _check_globals(facts, loop, calls | graph.compiled)
+    _check_outer_variables(facts, loop, forward, calls | graph.compiled)
 
 
-def _check_globals(facts: Facts, loop: names.Loop, compiled: set[str]) -> None:
+def _check_outer_variables(
+    facts: Facts, loop: names.Loop, forward: list[ast.stmt], compiled: set[str]
+) -> None:
+    """The functions that the forward pass calls must get what changes as arguments."""
     varying = names.declared_elsewhere(facts.source.tree)
     scope, changed = facts.scope_of(loop), names.written(loop)
-    for node, name in facts.names.items():
-        if name in compiled and isinstance(node, Function):
-            is_visible = scope in facts.ancestors(node)
-            for variable in sorted(
-                (varying | changed if is_visible else varying) & set(names.reads(node))
-            ):
-                function = split_name(name)[1]
-                raise NeedsTape(
-                    node.lineno, f"`{function}` reads `{variable}`, which keeps changing"
-                )
+    moved = {part for statement in forward for part in walk(statement)}
+    functions = {node: name for node, name in facts.names.items() if name in compiled}
+    functions.update((node, ":lambda") for node in facts.all(ast.Lambda) if node not in moved)
+    for node, name in functions.items():
+        if isinstance(node, Function | ast.Lambda):
+            visible = varying | changed if scope in facts.ancestors(node) else varying
+            for variable in sorted(visible.intersection(names.reads(node))):
+                text = f"`{split_name(name)[1]}` reads `{variable}`, which keeps changing"
+                raise NeedsTape(node.lineno, text)
 
 
 def switches_modes(program: Program, facts: Facts, loop: names.Loop) -> bool:

@@ -51,7 +51,9 @@ def store_grads(weights: Sequence[Parameter], gradients: Sequence[Tensor]) -> No
 
 def varying(value: Any) -> Any:
     """Make a float or a collection of tensors an input of the graph, and not a constant in it."""
-    return ms.mutable(value) if isinstance(value, float) or _holds_tensors(value) else value
+    if isinstance(value, float):
+        return ms.mutable(float(value))  # It refuses NumPy's subclass.
+    return ms.mutable(value) if _holds_tensors(value) else value
 
 
 def _holds_tensors(value: Any) -> bool:
