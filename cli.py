@@ -1,22 +1,34 @@
-"""The `ms-port` command: read options, call the library, print."""
+"""The `ms-port` command: read options and call the library."""
 
 from __future__ import annotations
 
-import os
+import gc
+import io
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
-from ms_port.transpiler import conversion, output
+from ms_port.transpiler import commands
+from ms_port.transpiler.commands import Run
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.options import DEVICES, MODES, Options
-from ms_port.transpiler.project.files import common_root
-from ms_port.transpiler.report.terminal import summary
+from ms_port.transpiler.options import DEVICES, MODES
+from ms_port.transpiler.report import explaining
+from ms_port.transpiler.report.formats import FORMATS
+from ms_port.transpiler.report.terminal import progress_line
+from ms_port.transpiler.rulebook.loading import load_with_user_rules
+from ms_port.transpiler.settings import find_settings
 
-_BAR_STEPS = 1000
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for the port.  [default: the input's name with _ms added]",
+)
+_report = click.option("--report", type=_FILE, help="Write an HTML report to this file.")
 
 
 class CannotRun(click.ClickException):
@@ -26,44 +38,54 @@ class CannotRun(click.ClickException):
 @click.group()
 @click.version_option(package_name="ms-port")
 def main() -> None:
-    """Convert PyTorch source to MindSpore source that computes the same numbers."""
+    """Convert PyTorch source to MindSpore source that computes the same numbers.
+
+    Defaults come from [tool.ms-port] in the nearest pyproject.toml.
+    """
+    gc.set_threshold(1_000_000, 10, 10)  # nearly all that a run allocates lives to its end
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _converting(command: Callable[..., int]) -> Callable[..., None]:
+    """Adds the options that make a `Run`, and exits with the command's status."""
+
+    @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+    @click.option(
+        "--mode",
+        type=click.Choice(MODES, case_sensitive=False),
+        help="graph makes the port valid in both modes; pynative skips what only GRAPH mode needs."
+        "  [default: graph]",
+    )
+    @click.option(
+        "--device",
+        "devices",
+        type=click.Choice(DEVICES, case_sensitive=False),
+        multiple=True,
+        help="Warn of this device's limitations; may be repeated.  [default: all three]",
+    )
+    @click.option("--jobs", type=click.IntRange(1), help="Processes to use.  [default: all cores]")
+    @click.option("--debug", is_flag=True, help="Show a traceback if ms-port itself fails.")
+    @wraps(command)
+    def wrapper(**options: Any) -> None:
+        shared = [options.pop(name) for name in ("paths", "mode", "devices", "jobs", "debug")]
+        try:
+            sys.exit(
+                command(Run(*shared, progress_line if sys.stderr.isatty() else None), **options)
+            )
+        except PortError as error:
+            raise CannotRun(str(error)) from None
+
+    return wrapper
 
 
 @main.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for the port.  [default: the input's name with _ms added]",
-)
+@_converting
+@_out
 @click.option("--in-place", is_flag=True, help="Overwrite the input files.")
 @click.option("--diff", is_flag=True, help="Print the changes and write nothing.")
-@click.option(
-    "--mode",
-    type=click.Choice(MODES, case_sensitive=False),
-    default="graph",
-    show_default=True,
-    help="graph makes the port valid in both modes; pynative skips what only GRAPH mode needs.",
-)
-@click.option(
-    "--device",
-    "devices",
-    type=click.Choice(DEVICES, case_sensitive=False),
-    multiple=True,
-    help="Warn of this device's limitations; may be repeated.  [default: all three]",
-)
-@click.option("--jobs", type=click.IntRange(min=1), help="Processes to use.  [default: all cores]")
-@click.option("--debug", is_flag=True, help="Show a traceback if ms-port itself fails.")
-def convert(
-    paths: tuple[Path, ...],
-    out: Path | None,
-    in_place: bool,
-    diff: bool,
-    mode: str,
-    devices: tuple[str, ...],
-    jobs: int | None,
-    debug: bool,
-) -> None:
+@_report
+def convert(run: Run, out: Path | None, in_place: bool, diff: bool, report: Path | None) -> int:
     """Convert the files and folders in PATHS, as one project.
 
     Your code is never imported or run. Whatever needs a person gets a `# ms-port:` comment.
@@ -71,43 +93,54 @@ def convert(
     """
     if (out is not None) + in_place + diff > 1:
         raise click.UsageError("choose one of --out, --in-place and --diff")
-    root = common_root(paths)
-    if not (in_place or diff):
-        out = out or output.default_output(paths)
+    return commands.convert(run, out, in_place, diff, report)
+
+
+@main.command()
+@_converting
+@click.option("--format", "output_format", type=click.Choice(list(FORMATS)), default="text")
+@click.option(
+    "--select", multiple=True, metavar="CODES", help="Report only these, as in MP1,MP301."
+)
+@click.option("--ignore", multiple=True, metavar="CODES", help="Do not report these.")
+@click.option("--baseline", type=_FILE, help="Report only findings that are not in this file.")
+@click.option("--update-baseline", "update", is_flag=True, help="Accept the present findings.")
+@_report
+@click.option("--force-exclude", is_flag=True, help="Skip named files that the settings leave out.")
+@click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
+def check(run: Run, **options: Any) -> int:
+    """List what a port of PATHS would leave to a person, and write no source.
+
+    A file is checked as part of the project around it. The exit status is 0 if there is nothing
+    to report, 1 if there is, and 2 if the check could not run.
+    """
+    return commands.check(run, **options)
+
+
+@main.command()
+@_converting
+@_out
+def sync(run: Run, out: Path | None) -> int:
+    """Bring a port in step with the files that git tracks.
+
+    This is the ms-port-convert hook. It overwrites edits to the port, and removes the ports of
+    deleted files. The exit status is 1 if it changed anything or a file could not be converted.
+    """
+    return commands.keep_in_step(run, out)
+
+
+@main.command()
+@click.argument("subject", required=False)
+@click.option("--markdown", is_flag=True, help="Print every code as a Markdown page.")
+def explain(subject: str | None, markdown: bool) -> None:
+    """Explain a finding code or a torch name.
+
+    SUBJECT is, for example, MP301, torch.cat, F.gelu or Tensor.view. Without it, list the codes.
+    """
+    if subject is None:
+        click.echo(explaining.markdown() if markdown else explaining.code_list())
+        return
     try:
-        with _progress_bar() as progress:
-            result = conversion.convert(
-                paths,
-                Options(mode, devices or DEVICES),
-                exclude=[out] if out else [],
-                jobs=jobs,
-                progress=progress,
-                debug=debug,
-            )
-        if out:
-            output.write_tree(result, out)
-        elif in_place:
-            output.write_in_place(result)
-        else:
-            sys.stdout.buffer.writelines(output.unified_diff(result))
-            sys.stdout.buffer.flush()
+        click.echo(explaining.explain(subject, load_with_user_rules(find_settings([]).rules)))
     except PortError as error:
         raise CannotRun(str(error)) from None
-    destination = None if diff else f"{_shown(out or root)}{os.sep}"
-    for line in summary(result, _shown(root), destination):
-        click.echo(line, err=diff)
-    sys.exit(1 if result.failures else 0)
-
-
-def _shown(path: Path) -> Path:
-    path = path.resolve()
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
-@contextmanager
-def _progress_bar() -> Iterator[conversion.Progress | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    with click.progressbar(length=_BAR_STEPS, label="Converting", file=sys.stderr) as bar:
-        yield lambda done, total: bar.update(done * _BAR_STEPS // total - bar.pos)

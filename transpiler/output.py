@@ -35,7 +35,7 @@ def write_tree(conversion: Conversion, folder: StrPath) -> None:
     for path in conversion.tree.others:
         _replace(out / path, partial(_copy, root / path))
     for file in conversion.files:
-        _write(out / file.path, file.content, like=root / file.path)
+        write_file(out / file.path, file.content, like=root / file.path)
     _write_support(conversion, out)
 
 
@@ -44,7 +44,7 @@ def write_in_place(conversion: Conversion) -> None:
     _write_support(conversion, root)
     for file in conversion.files:
         if file.changed:
-            _write(root / file.path, file.content, like=root / file.path)
+            write_file(root / file.path, file.content, like=root / file.path)
 
 
 def unified_diff(conversion: Conversion) -> Iterator[bytes]:
@@ -58,10 +58,10 @@ def unified_diff(conversion: Conversion) -> Iterator[bytes]:
 
 def _write_support(conversion: Conversion, out: Path) -> None:
     for path, content in conversion.support.items():
-        _write(out / path, content)
+        write_file(out / path, content)
 
 
-def _write(path: Path, content: bytes, like: Path | None = None) -> None:
+def write_file(path: Path, content: bytes, like: Path | None = None) -> None:
     def fill(scratch: Path) -> None:
         scratch.write_bytes(content)
         if like:

@@ -1,0 +1,56 @@
+"""Findings as `check` reports them: chosen by code, and known by their line's text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ms_port.transpiler.conversion import Conversion
+from ms_port.transpiler.findings import Finding
+from ms_port.transpiler.project.lines import text_lines
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Codes or their beginnings. The longest that matches decides, and `ignore` wins a tie."""
+
+    select: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+
+    def __contains__(self, code: str) -> bool:
+        def longest(starts: Sequence[str]) -> int:
+            return max((len(start) for start in starts if code.startswith(start)), default=-1)
+
+        return longest(self.select or [""]) > longest(self.ignore)
+
+
+@dataclass(frozen=True)
+class Problem:
+    finding: Finding
+    file: Path
+    source: str  # the text of its line, with white space evened out
+
+    def path_from(self, folder: Path) -> str:
+        return Path(os.path.relpath(self.file, folder)).as_posix()
+
+    @property
+    def shown_path(self) -> str:
+        return shown(self.file).as_posix()
+
+
+def shown(path: Path) -> Path:
+    """An absolute path as the user would spell it."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def problems_of(conversion: Conversion, selection: Selection) -> list[Problem]:
+    problems = []
+    for file in conversion.files:
+        lines = text_lines(file.original) if file.findings else []
+        for finding in file.findings:
+            if finding.code in selection:
+                source = " ".join("".join(lines[finding.line - 1 : finding.line]).split())
+                problems.append(Problem(finding, conversion.tree.root / file.path, source))
+    return problems

@@ -1,0 +1,150 @@
+"""What each command does once its options are read. Each returns the exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ms_port.transpiler import output
+from ms_port.transpiler.checking.baseline import new_problems, update_baseline
+from ms_port.transpiler.checking.problems import Selection, problems_of, shown
+from ms_port.transpiler.checking.scope import absolute, belongs, find_scope, is_left_out
+from ms_port.transpiler.checking.sync import sync, tracked_tree
+from ms_port.transpiler.conversion import Conversion, Progress, convert_tree
+from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.project.cache import SummaryCache, cache_folder
+from ms_port.transpiler.project.files import Tree, find_files
+from ms_port.transpiler.report import terminal
+from ms_port.transpiler.report.formats import FORMATS
+from ms_port.transpiler.settings import Settings, find_settings, parse_codes
+
+_SYNC_FOLDER = "mindspore_port"  # for a source that is the whole repository
+
+
+@dataclass(frozen=True)
+class Run:
+    """The options that every converting command takes."""
+
+    paths: Sequence[Path]
+    mode: str | None
+    devices: Sequence[str]
+    jobs: int | None
+    debug: bool
+    progress: Progress | None = None
+
+    def convert(
+        self, tree: Tree, settings: Settings, only: Sequence[str] | None = None, cache: bool = False
+    ) -> Conversion:
+        return convert_tree(
+            tree,
+            settings.options(self.mode, self.devices),
+            only=only,
+            cache=SummaryCache(cache_folder(), tree.root, settings.rules) if cache else None,
+            jobs=self.jobs,
+            progress=self.progress,
+            debug=self.debug,
+        )
+
+
+def convert(run: Run, out: Path | None, in_place: bool, diff: bool, report: Path | None) -> int:
+    settings = find_settings(run.paths)
+    paths = run.paths or settings.source
+    if not paths:
+        raise PortError("name the files or folders to convert, or set `source` in [tool.ms-port]")
+    if not (in_place or diff):
+        out = out or _set_output(paths, settings) or output.default_output(paths)
+    tree = find_files(paths, list(filter(None, [out, report])), partial(is_left_out, settings))
+    result = run.convert(tree, settings)
+    if out:
+        output.write_tree(result, out)
+    elif in_place:
+        output.write_in_place(result)
+    else:
+        sys.stdout.buffer.writelines(output.unified_diff(result))
+        sys.stdout.buffer.flush()
+    say = _remark if diff else print
+    destination = None if diff else f"{shown((out or tree.root).resolve())}{os.sep}"
+    for line in terminal.summary(result, shown(tree.root), destination):
+        say(line)
+    if report:
+        _write_report(result, Selection(), report, run, say)
+    return 1 if result.failures else 0
+
+
+def check(
+    run: Run,
+    *,
+    output_format: str,
+    select: Sequence[str],
+    ignore: Sequence[str],
+    baseline: Path | None,
+    update: bool,
+    report: Path | None,
+    force_exclude: bool,
+    no_cache: bool,
+) -> int:
+    # A hook names any file of the repository, so the settings are those where it runs.
+    settings = find_settings([] if force_exclude else run.paths)
+    selected = parse_codes(select)
+    ignored = (*(code for code in settings.ignore if code not in selected), *parse_codes(ignore))
+    selection, baseline = (
+        Selection(selected or settings.select, ignored),
+        baseline or settings.baseline,
+    )
+    if update and not baseline:
+        raise PortError("--update-baseline needs --baseline FILE, or `baseline` in [tool.ms-port]")
+    paths = run.paths or settings.source or [settings.folder or Path()]
+    if force_exclude:
+        paths = [p for p in paths if belongs(settings, p) and (p.is_dir() or p.suffix == ".py")]
+        if not paths:
+            sys.stdout.write(FORMATS[output_format]([]))
+            return 0
+    tree, chosen = find_scope(paths, settings)
+    result = run.convert(tree, settings, chosen, cache=not no_cache)
+    problems = problems_of(result, selection)
+    if baseline and update:
+        update_baseline(baseline, problems, [tree.root / path for path in chosen], selection)
+    new = new_problems(baseline, problems) if baseline else problems
+    sys.stdout.write(FORMATS[output_format](new))
+    sys.stdout.flush()
+    _remark(terminal.check_summary(len(chosen), len(new), len(problems) - len(new)))
+    if report:
+        _write_report(result, selection, report, run, _remark)
+    return 1 if new else 0
+
+
+def keep_in_step(run: Run, out: Path | None) -> int:
+    settings = find_settings(run.paths)
+    paths = run.paths or settings.source or [settings.folder or Path()]
+    out = out or _set_output(paths, settings)
+    if out is None:
+        out = output.default_output(paths).resolve()
+        out = out if out.is_relative_to(Path.cwd()) else Path(_SYNC_FOLDER)
+    result = run.convert(tracked_tree(paths, out, settings), settings, cache=True)
+    changes, folder = sync(result, out), shown(out.resolve())
+    for line in terminal.sync_summary(result, shown(result.tree.root), folder, changes):
+        print(line)
+    return 1 if changes or result.failures else 0
+
+
+def _set_output(paths: Sequence[Path], settings: Settings) -> Path | None:
+    """The port of a part of the source must not overwrite the support package of the whole."""
+    is_whole = not settings.source or set(map(absolute, paths)) == set(settings.source)
+    return settings.output if is_whole else None
+
+
+def _write_report(
+    conversion: Conversion, selection: Selection, path: Path, run: Run, say: Callable[[str], None]
+) -> None:
+    from ms_port.transpiler.report.page import render  # Jinja2 and Pygments are slow to import
+
+    output.write_file(path, render(conversion, selection, run.jobs).encode(errors="replace"))
+    say(f"The report is in {path}.")
+
+
+def _remark(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -1,0 +1,132 @@
+"""Reads `[tool.ms-port]` from pyproject.toml. docs/settings.md describes each key."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.findings import CODES
+from ms_port.transpiler.options import DEVICES, MODES, Options
+from ms_port.transpiler.project.files import common_root
+from ms_port.transpiler.toml_files import read_toml
+
+FORMAT_VERSION = 1
+_SINGLE_KEYS = ("mode", "output", "baseline")  # the others hold lists
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Paths are absolute. Without a settings file, `folder` is None and the rest are defaults."""
+
+    folder: Path | None = None
+    source: tuple[Path, ...] = ()
+    output: Path | None = None
+    mode: str = "graph"
+    devices: tuple[str, ...] = DEVICES
+    exclude: tuple[str, ...] = ()
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    baseline: Path | None = None
+    rules: tuple[Path, ...] = ()
+
+    def options(self, mode: str | None = None, devices: Sequence[str] = ()) -> Options:
+        """The command line wins over the file."""
+        return Options(mode or self.mode, tuple(devices) or self.devices, self.rules)
+
+    def excludes(self, path: Path) -> bool:
+        """Whether a pattern matches this very path. One without a slash matches at any depth."""
+        if not (self.exclude and self.folder and path.is_relative_to(self.folder)):
+            return False
+        relative = path.relative_to(self.folder).as_posix()
+        patterns = (pattern.rstrip("/") for pattern in self.exclude)
+        return any(
+            fnmatchcase(relative, pattern.removeprefix("./").lstrip("/"))
+            if "/" in pattern
+            else fnmatchcase(path.name, pattern)
+            for pattern in patterns
+        )
+
+
+def folders_up_to_repository(start: Path) -> Iterator[Path]:
+    for folder in (start, *start.parents):
+        yield folder
+        if (folder / ".git").exists():
+            return
+
+
+def find_settings(paths: Sequence[Path]) -> Settings:
+    """From the nearest pyproject.toml that has the table, above `paths` or the current folder."""
+    for folder in folders_up_to_repository(common_root(paths or [Path.cwd()])):
+        file = folder / "pyproject.toml"
+        # Another tool's broken file is none of our business.
+        if os.access(file, os.R_OK) and file.is_file() and b"ms-port" in file.read_bytes():
+            table = read_toml(file).get("tool", {}).get("ms-port")
+            if table is not None:
+                try:
+                    return _parse(table, folder)
+                except PortError as error:
+                    raise PortError(f"{file}: [tool.ms-port] {error}") from None
+    return Settings()
+
+
+def parse_codes(given: Iterable[str]) -> tuple[str, ...]:
+    """Codes or their beginnings, such as `MP4`. One string may list several, with commas."""
+    codes = tuple(code for text in given for code in text.upper().replace(",", " ").split())
+    for code in codes:
+        if not any(known.startswith(code) for known in CODES):
+            raise _unknown("code", code, CODES)
+    return codes
+
+
+def _parse(table: Any, folder: Path) -> Settings:
+    if not isinstance(table, dict):
+        raise PortError("must be a table")
+    version = table.pop("version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise PortError(f"has version {version!r}, and this ms-port reads version {FORMAT_VERSION}")
+    keys, values = [field.name for field in fields(Settings) if field.name != "folder"], {}
+    for key, value in table.items():
+        if key not in keys:
+            raise _unknown("key", key, [*keys, "version"])
+        is_single = key in _SINGLE_KEYS
+        listed = value if isinstance(value, list) and not is_single else [value]
+        if not all(isinstance(item, str) for item in listed):
+            wanted = "a string" if is_single else "a list of strings"
+            raise PortError(f"`{key}` must be {wanted}, not {value!r}")
+        parsed = _parse_values(key, listed, folder)
+        values[key] = parsed[0] if is_single else parsed
+    return Settings(folder, **values)
+
+
+def _parse_values(key: str, values: list[str], folder: Path) -> Any:
+    if key in ("select", "ignore"):
+        return parse_codes(values)
+    if key in ("mode", "devices"):
+        choices = MODES if key == "mode" else DEVICES
+        if not values:
+            raise PortError(f"`{key}` is empty; choose from {', '.join(choices)}")
+        for value in values:
+            if value.lower() not in choices:
+                raise _unknown(key.removesuffix("s"), value, choices)
+        return tuple(value.lower() for value in values)
+    if key == "exclude":
+        return tuple(values)
+    paths = tuple((folder / value).resolve() for value in values)
+    for value, path in zip(values, paths):
+        if key in ("source", "rules") and not path.exists():
+            raise PortError(f"`{key}` names {value!r}, which does not exist")
+    if key == "rules":
+        return tuple(f for p in paths for f in (sorted(p.rglob("*.toml")) if p.is_dir() else [p]))
+    return paths
+
+
+def _unknown(what: str, value: str, choices: Collection[str]) -> PortError:
+    near = difflib.get_close_matches(value, list(choices), n=1)
+    advice = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(choices)}"
+    return PortError(f"unknown {what} {value!r}; {advice}")
