@@ -1,0 +1,85 @@
+"use strict";
+// One file, source and port side by side. The user's text only ever becomes text nodes.
+
+const byId = (id) => document.getElementById(id);
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+async function unpack(path) {
+  const packed = all("[data-listing]").find((script) => script.dataset.listing === path);
+  if (!packed) return null;
+  const bytes = Uint8Array.from(atob(packed.textContent), (char) => char.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function side(name, line, pieces) {
+  const coloured = (piece) => (piece[0] === " " ? piece.slice(1) : element("span", piece[0], piece.slice(1)));
+  const cell = element("div", name);
+  for (const piece of pieces) cell.append(coloured(piece));
+  if (line) cell.dataset.line = line;
+  return cell;
+}
+
+function withCode(text) {
+  return text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
+}
+
+function banner(path, finding) {
+  const at = `${finding.line}:${finding.column}:${finding.code}`;
+  const link = element("a", "code", finding.code);
+  link.href = `#${new URLSearchParams({ view: "file", path, at })}`;
+  link.title = "Link to this finding";
+  const remedy = element("span", "quiet", " — ", ...withCode(finding.remedy));
+  const made = element("div", `finding ${finding.severity}`, link, element("p", "", ...withCode(finding.message), remedy));
+  made.dataset.at = at;
+  return made;
+}
+
+function listingRows(path, { rows, findings }) {
+  const made = document.createDocumentFragment();
+  const waiting = [...findings];
+  for (const [line, portLine, pieces, portPieces] of rows) {
+    const cells = [side("old", line, pieces), side("new", portLine, portPieces ?? pieces)];
+    made.append(element("div", portPieces ? "row changed" : "row", ...cells));
+    while (waiting[0]?.line <= line) made.append(banner(path, waiting.shift()));
+  }
+  made.append(...waiting.map((finding) => banner(path, finding)));
+  return made;
+}
+
+async function showFile(path, at) {
+  const rows = byId("rows");
+  if (rows.dataset.path !== path) {
+    rows.dataset.path = byId("file-name").textContent = path;
+    rows.replaceChildren();
+    const listing = await unpack(path);
+    if (rows.dataset.path !== path) return; // another file was opened meanwhile
+    rows.replaceChildren(listing ? listingRows(path, listing) : element("p", "empty", "This report has no such file."));
+  }
+  const banners = all(".finding", rows);
+  const index = banners.findIndex((finding) => finding.dataset.at === at);
+  banners.forEach((finding, number) => (finding.ariaCurrent = number === index ? "true" : null));
+  banners[index]?.scrollIntoView({ block: "center" });
+  byId("file-status").textContent = (index < 0 ? "" : `${index + 1} of `) + counted(banners.length, "finding");
+  byId("next").hidden = byId("previous").hidden = !banners.length;
+}
+
+function stepThroughFindings(step) {
+  const banners = all("#rows .finding");
+  const current = banners.find((finding) => finding.ariaCurrent)?.dataset.at;
+  const links = new Map(banners.map((finding) => [finding.dataset.at, finding.firstChild.href]));
+  const next = neighbour([...links.keys()], current, step);
+  if (next) location.replace(links.get(next));
+}
+
+function neighbour(items, current, step) {
+  const index = items.indexOf(current);
+  return index < 0 ? items.at(Math.min(step, 0)) : items.at((index + step) % items.length);
+}
