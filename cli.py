@@ -68,11 +68,10 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
     @click.option("--debug", is_flag=True, help="Show a traceback if ms-port itself fails.")
     @wraps(command)
     def wrapper(**options: Any) -> None:
-        shared = [options.pop(name) for name in ("paths", "mode", "devices", "jobs", "debug")]
+        shared = {name: options.pop(name) for name in ("paths", "mode", "devices", "jobs", "debug")}
+        run = Run(**shared, progress=progress_line if sys.stderr.isatty() else None)
         try:
-            sys.exit(
-                command(Run(*shared, progress_line if sys.stderr.isatty() else None), **options)
-            )
+            sys.exit(command(run, **options))
         except PortError as error:
             raise CannotRun(str(error)) from None
 

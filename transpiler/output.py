@@ -51,8 +51,8 @@ def unified_diff(conversion: Conversion) -> Iterator[bytes]:
     """The changes to the user's files. The support package is left out."""
     for file in conversion.files:
         old, new = (data.splitlines(keepends=True) for data in (file.original, file.content))
-        names = (os.fsencode(f"{side}/{file.path}") for side in "ab")
-        for line in difflib.diff_bytes(difflib.unified_diff, old, new, *names):
+        before, after = (os.fsencode(f"{side}/{file.path}") for side in "ab")
+        for line in difflib.diff_bytes(difflib.unified_diff, old, new, before, after):
             yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 

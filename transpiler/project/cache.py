@@ -92,7 +92,7 @@ _PLAIN = _Codec(lambda value: value, lambda value: value)
 
 
 def _codec_for(annotation: Any) -> _Codec:
-    """Between a type and JSON values. The annotation alone decides what is built, never the data."""
+    """Between a type and JSON. The annotation decides what is built, never the data."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if isinstance(annotation, type) and is_dataclass(annotation):
         return _record_codec(annotation)

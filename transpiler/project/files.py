@@ -44,7 +44,7 @@ def find_files(
     excluded: Collection[Path] = (),
     leaves_out: Callable[[Path], bool] = lambda path: False,
 ) -> Tree:
-    """`excluded` and `leaves_out` apply to what is inside the folders, not to `paths` themselves."""
+    """`excluded` and `leaves_out` apply inside the folders, not to `paths` themselves."""
     if not paths:
         raise PortError("no file or folder was given")
     for path in paths:
@@ -88,6 +88,9 @@ def _walk(path: Path, is_skipped: Callable[[Path], bool]) -> Iterator[Path]:
     for child in filterfalse(is_skipped, entries):
         if child.is_symlink() or child.is_file():
             yield child
-        elif child.is_dir() and child.name not in _SKIPPED_FOLDERS:
-            if not (child / "pyvenv.cfg").exists():
-                yield from _walk(child, is_skipped)
+        elif child.is_dir() and not _belongs_to_a_tool(child):
+            yield from _walk(child, is_skipped)
+
+
+def _belongs_to_a_tool(folder: Path) -> bool:
+    return folder.name in _SKIPPED_FOLDERS or (folder / "pyvenv.cfg").exists()

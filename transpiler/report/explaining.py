@@ -129,8 +129,8 @@ def markdown() -> str:
     lines = [
         "# Findings\n",
         "<!-- From rules/findings.toml: ms-port explain --markdown > docs/findings.md -->\n",
-        "A finding marks a line whose port needs a person. `ms-port explain CODE` prints its entry.",
-        "To silence one, write `# ms-port: ignore[CODE]` on or above the line in the PyTorch source.\n",
+        "A finding marks a line whose port needs a person. `ms-port explain CODE` shows it.",
+        "To silence one, write `# ms-port: ignore[CODE]` on or above the PyTorch line.\n",
         "| Severity | In the report | Meaning |\n|---|---|---|",
         *(f"| {name} | {s.label} | {s.meaning} |" for name, s in SEVERITIES.items()),
         "\nEffort is a rough guide for each code, not a measurement: "

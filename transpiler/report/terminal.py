@@ -18,7 +18,8 @@ def summary(conversion: Conversion, source: PurePath, destination: str | None) -
     uses = sum(sum(file.converted.values()) for file in files)
     changed = sum(file.changed for file in files)
     where = f", written to {destination}" if destination else ""
-    yield f"Converted {count_of(uses, 'use')} of torch in {changed} of {count_of(len(files), 'file')}{where}."
+    among = f"{changed} of {count_of(len(files), 'file')}"
+    yield f"Converted {count_of(uses, 'use')} of torch in {among}{where}."
     if findings:
         places = len({finding.path for finding in findings})
         verb = "needs" if len(findings) == 1 else "need"

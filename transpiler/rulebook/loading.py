@@ -67,6 +67,10 @@ def load_with_user_rules(paths: Sequence[Path]) -> Rulebook:
 def _parse_user_rule(name: str, table: Any, path: Path) -> Rule:
     if not isinstance(table, dict) or "." not in name:
         raise RuleError('expected a table with a quoted name, such as ["torch.cat"]')
+    for key in ("also", "fields", "lacks"):
+        names = table.get(key, [])
+        if not (isinstance(names, list) and all(isinstance(item, str) for item in names)):
+            raise RuleError(f"`{key}` must be a list of strings")
     # Only our own rules must have examples, since only our test suite runs them.
     rule = parse_rule(name, {"examples": [name], **table}, path.stem, support_exports())
     return rule if "examples" in table else replace(rule, examples=())

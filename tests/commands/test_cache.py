@@ -1,0 +1,25 @@
+from ms_port.transpiler.project.cache import SummaryCache
+from ms_port.transpiler.project.source import Source
+from ms_port.transpiler.project.summarise import summarise
+
+
+def stored(folder, source, rule_files=()):
+    cache, summary = SummaryCache(folder, folder, rule_files), summarise(Source(source).tree)
+    assert cache.get("a.py", source) is None
+    cache.save({"a.py": summary})
+    return summary
+
+
+def test_a_summary_comes_back_equal(tmp_path, checkout):
+    for path in sorted((checkout / "transpiler" / "project").glob("s*.py")):
+        summary = stored(tmp_path, path.read_bytes())
+        assert SummaryCache(tmp_path, tmp_path).get("a.py", path.read_bytes()) == summary
+
+
+def test_changed_rules_empty_it(tmp_path):
+    rules = tmp_path / "rules.toml"
+    rules.write_text("version = 1")
+    summary = stored(tmp_path, b"x = 1", [rules])
+    assert SummaryCache(tmp_path, tmp_path, [rules]).get("a.py", b"x = 1") == summary
+    rules.write_text("version = 1\n")
+    assert SummaryCache(tmp_path, tmp_path, [rules]).get("a.py", b"x = 1") is None

@@ -1,0 +1,140 @@
+"""Drives the report in headless Chromium. Set MS_PORT_CHROMIUM if it is not on PATH."""
+
+import os
+import shutil
+import textwrap
+
+import pytest
+from click.testing import CliRunner
+from playwright.sync_api import expect, sync_playwright
+
+from ms_port.cli import main
+
+ODD_NAME = "a<img src=x>&'\"#%.py"
+ODD_TEXT = 'text = "</script><img src=x onerror=alert(1)> {{ 1 + 1 }} é"; torch.other(text)'
+FILES = {
+    "clean.py": "import torch\n\nx = torch.cat([torch.ones(2)])\n",
+    "model.py": """
+        import einops
+        import torch
+
+        class Net(torch.nn.Module):
+            def forward(self, x):
+                import os
+                x = torch.no_such_function(x)
+                return torch.no_such_function(torch.cat([x]))
+
+        with torch.cuda.amp.autocast():
+            pass
+    """,
+    ODD_NAME: f"import torch\n{ODD_TEXT}\n",
+}
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    source = tmp_path_factory.mktemp("report") / "source"
+    source.mkdir()
+    for name, text in FILES.items():
+        (source / name).write_text(textwrap.dedent(text).lstrip(), encoding="utf-8")
+    path = source.with_name("report.html")
+    assert CliRunner().invoke(main, ["convert", str(source), "--report", str(path)]).exit_code == 0
+    return path.as_uri()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("MS_PORT_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    assert program, "these tests need Chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser, report):
+    """Every test also shows that the page logs nothing and asks for nothing but itself."""
+    page, noise = browser.new_page(), []
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda happening: noise.append(str(happening)))
+    page.on("request", lambda request: request.url.startswith(report) or noise.append(request.url))
+    page.goto(report)
+    yield page
+    page.close()
+    assert noise == []
+
+
+def test_the_overview_leads_to_filtered_work(page):
+    expect(page.locator("#overview h1")).to_have_text("6 places in 2 files need a person")
+    expect(page.locator(".cards")).to_contain_text("1 of 3")
+    expect(page.locator(".unverified")).to_contain_text("Not run")
+    places = ["4 places", "5 places", "5 places", "5 places", "6 places", "6 places"]
+    expect(page.locator(".reach b")).to_have_text(places)
+    page.click(".chart >> text=1 large")
+    expect(page.locator("#work li:visible")).to_have_text(["model.py:1 import einops"])
+    page.go_back()
+    page.click(".start a >> nth=0")
+    expect(page.locator("details:has(:focus) li")).to_have_count(2)
+
+
+def test_filters_and_search(page):
+    status = page.locator("#work [role=status]")
+    page.click("nav >> text=Work list")
+    page.select_option("[data-filter=severity]", "note")
+    expect(status).to_have_text("2 of 6 places")
+    page.select_option("[data-filter=device]", "cpu")
+    expect(page.locator("#work li:visible")).to_have_text(["model.py:6 import os"])
+    page.reload()
+    expect(status).to_have_text("1 of 6 places")
+    page.fill("#search", "nothing like this")
+    expect(page.locator("#work .empty")).to_be_visible()
+    page.click("nav >> text=APIs")
+    page.fill("#search", "torch.cat")
+    expect(page.locator("#apis td:visible")).to_contain_text(["torch.cat", "cat", "2", "2"])
+    page.click("nav >> text=Files")
+    page.select_option("#files select", "clear")
+    expect(page.locator("#files a:visible")).to_have_text(["clean.py"])
+
+
+def test_keyboard_reaches_a_finding_whose_link_can_be_shared(page):
+    page.keyboard.type("/mp101 model.py\n")
+    page.keyboard.type("j\n")
+    current = page.locator(".finding[aria-current]")
+    expect(current).to_have_attribute("data-at", "7:13:MP101")
+    page.keyboard.press("j")
+    expect(current).to_have_attribute("data-at", "8:16:MP101")
+    page.reload()
+    expect(current).to_be_in_viewport()
+    row = page.locator(".row:has(+ .finding[aria-current])")
+    expect(row.locator(".old")).to_contain_text("torch.cat([x])")
+    expect(row.locator(".new")).to_contain_text("ms_support.unsupported(")
+    expect(row.locator(".new .k")).to_have_text("return")
+    page.keyboard.press("1")
+    expect(page.locator("#overview")).to_be_visible()
+
+
+def test_source_and_names_stay_text(page):
+    page.keyboard.press("4")
+    page.locator("#files").get_by_text(ODD_NAME).click()
+    expect(page.locator("#file-name")).to_have_text(ODD_NAME)
+    expect(page.locator(".old[data-line='2']")).to_have_text(ODD_TEXT)
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_light_and_dark(page):
+    def background():
+        return page.evaluate("getComputedStyle(document.body).backgroundColor")
+
+    light = background()
+    page.emulate_media(color_scheme="dark")
+    assert background() != light
+    page.click("#theme")
+    assert background() == light
+
+
+def test_a_narrow_window_needs_no_sideways_scrolling(page, report):
+    page.set_viewport_size({"width": 360, "height": 700})
+    for view in ("overview", "work", "apis", "files", "file"):
+        page.goto(f"{report}#view={view}&path=model.py")
+        expect(page.locator(".row >> nth=0" if view == "file" else f"#{view}")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
