@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import sys
@@ -42,7 +43,9 @@ def main() -> None:
 
     Defaults come from [tool.ms-port] in the nearest pyproject.toml.
     """
-    gc.set_threshold(1_000_000, 10, 10)  # nearly all that a run allocates lives to its end
+    # The project's index lives to the end of a run, so looking for garbage in it is wasted time.
+    gc.set_threshold(1_000_000, 10, 10)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -14,11 +14,12 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from ms_port import rules
-from ms_port.transpiler.project.summary import Summary
+from ms_port.transpiler.project.summary import Hint, Summary
 
 FORMAT_VERSION = 1
 
@@ -101,9 +102,11 @@ def _codec_for(annotation: Any) -> _Codec:
         if item is _PLAIN:  # pairs, since JSON would turn integer keys into strings
             return _Codec(lambda table: list(table.items()), dict)
         return _Codec(
-            lambda table: [(key, encode(value)) for key, value in table.items()],
-            lambda pairs: {key: decode(value) for key, value in pairs},
+            lambda table: [part for key, value in table.items() for part in (key, encode(value))],
+            lambda flat: dict(zip(flat[::2], map(decode, flat[1::2]))) if flat else {},
         )
+    if annotation == Hint:  # most of the data, with few distinct values
+        return _Codec(lambda hint: json.dumps(sorted(hint)), cache(lambda text: frozenset(json.loads(text))))
     if origin in (list, tuple, set, frozenset):
         encode, decode = item = _codec_for(arguments[0])
         if item is _PLAIN:

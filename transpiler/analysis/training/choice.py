@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
@@ -29,8 +30,11 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
     distributed = {key for key, summary in project.summaries.items() if _starts_group(summary)}
     if not (trainers or distributed):
         return plan
+    imports = cache(lambda module: set(_direct_imports(project, module)))
     scripts = {
-        key: _imported_by(project, key) for key in project.summaries if _is_script(context, key)
+        key: _imported_by(project, imports, key)
+        for key in project.summaries
+        if _is_script(context, key)
     }
     for modules in _programs(project, trainers, scripts.values()):
         try:
@@ -128,14 +132,14 @@ def _plan_module(program: Program, facts: Facts) -> list[Step]:
     return steps
 
 
-def _imported_by(project: Project, start: str) -> set[str]:
+def _imported_by(project: Project, imports: Callable[[str], set[str]], start: str) -> set[str]:
     """The module and every module of the project that importing it runs."""
     found, pending = set(), [start]
     while pending:
         module = pending.pop()
         if module in project.summaries and module not in found:
             found.add(module)
-            pending += _direct_imports(project, module)
+            pending += imports(module)
     return found
 
 
