@@ -37,19 +37,28 @@ class CallGraph:
         self.callers: defaultdict[str, list[Call]] = defaultdict(list)
         self.callees: defaultdict[str, set[str]] = defaultdict(set)
         self.mentioned: defaultdict[str, set[str]] = defaultdict(set)
+        # A name runs the same functions throughout a class, unless a function defines its own.
+        nesting = {name.rpartition(".")[0] for name in (*self.functions, *project.classes)}
+        shared: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
         for name, function in self.functions.items():
-            self._add(name, function)
+            module, inner = split_name(name)
+            around = inner.rpartition(".")[0]
+            key = name if name in nesting else f"{module}:{around}:{function.owner}"
+            self._add(name, function, shared[key])
 
-    def _add(self, name: str, function: FunctionSummary) -> None:
+    def _add(self, name: str, function: FunctionSummary, targets: dict[str, list[str]]) -> None:
+        for spelled in (*[call.callee for call in function.calls], *function.mentions):
+            if spelled not in targets:
+                targets[spelled] = list(self._targets(name, spelled))
         for call in function.calls:
-            for callee in self._targets(name, call.callee):
+            for callee in targets[call.callee]:
                 is_unbound = "." in call.callee and not call.callee.startswith(("self.", "super."))
                 shift = is_unbound and callee.endswith(f".{call.callee.rpartition('.')[2]}")
                 shift = shift and self.functions[callee].owner is not None
                 self.callers[callee].append(Call(name, call, int(shift)))
                 self.callees[name].add(callee)
         for mention in function.mentions:
-            self.mentioned[name].update(self._targets(name, mention))
+            self.mentioned[name].update(targets[mention])
 
     def _targets(self, caller: str, spelled: str) -> Iterator[str]:
         """The project functions that a name may run. A class runs its `__init__`."""
@@ -129,6 +138,12 @@ class CallGraph:
             for method in self.functions[name].methods - _COMMON_METHODS:
                 pending += self._methods.get(method, ())
         return found
+
+    @cached_property
+    def attributes_in_graphs(self) -> set[str]:
+        """Those that compiled code reads from some object other than its own `self`."""
+        mentions = (m.removeprefix("self.") for n in self.compiled for m in self.functions[n].mentions)
+        return {attribute for mention in mentions for attribute in mention.split(".")[1:]}
 
     @cached_property
     def _methods(self) -> dict[str, list[str]]:
