@@ -29,7 +29,18 @@ _out = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="Folder for the port.  [default: the input's name with _ms added]",
 )
-_report = click.option("--report", type=_FILE, help="Write an HTML report to this file.")
+
+
+def _not_source(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """`--report a.py b.py`, with the report's name forgotten, must not overwrite a.py."""
+    if path and path.suffix == ".py":
+        raise click.BadParameter(f"{path} is a Python file; give a name such as report.html")
+    return path
+
+
+_report = click.option(
+    "--report", type=_FILE, callback=_not_source, help="Write an HTML report to this file."
+)
 
 
 class CannotRun(click.ClickException):

@@ -51,6 +51,7 @@ def test_refuses_what_it_cannot_check(project):
     project.write("a.py", UNKNOWN)
     project.write("notes/a.txt", "")
     assert "unknown code 'MP199'" in project.refusal("check", "--select", "MP199")
+    assert "is a Python file" in project.refusal("check", "--report", "a.py")
     assert "no Python file" in project.refusal("check", "notes")
     assert "no Python file" in project.refusal("check", "notes/a.txt")
 

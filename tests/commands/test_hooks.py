@@ -12,6 +12,8 @@ _NOT_INSTALLED = shutil.ignore_patterns(
 def test_real_pre_commit_runs_both_hooks(project, checkout, tmp_path, monkeypatch):
     """pre-commit installs a copy of this checkout with pip, as it would for a user."""
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    monkeypatch.setenv("PIP_COMPILE", "0")  # compiling only what gets imported is quicker
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     hooks = type(project)(shutil.copytree(checkout, tmp_path / "hooks", ignore=_NOT_INSTALLED))
     hooks.git("add", ".")
     hooks.git("commit", "-m", "Hooks")

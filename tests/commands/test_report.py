@@ -13,7 +13,7 @@ from ms_port.cli import main
 ODD_NAME = "a<img src=x>&'\"#%.py"
 ODD_TEXT = 'text = "</script><img src=x onerror=alert(1)> {{ 1 + 1 }} é"; torch.other(text)'
 FILES = {
-    "clean.py": "import torch\n\nx = torch.cat([torch.ones(2)])\n",
+    "clean.py": "import torch\n\nx = torch.cat([torch.ones(2)])\n" + "print(1)\n" * 50,
     "model.py": """
         import einops
         import torch
@@ -94,6 +94,9 @@ def test_filters_and_search(page):
     page.click("nav >> text=Files")
     page.select_option("#files select", "clear")
     expect(page.locator("#files a:visible")).to_have_text(["clean.py"])
+    page.click("#files a:visible")
+    page.click("text=Show 38 unchanged lines")
+    expect(page.locator(".old[data-line]")).to_have_count(53)
 
 
 def test_keyboard_reaches_a_finding_whose_link_can_be_shared(page):

@@ -106,7 +106,8 @@ def _codec_for(annotation: Any) -> _Codec:
             lambda flat: dict(zip(flat[::2], map(decode, flat[1::2]))) if flat else {},
         )
     if annotation == Hint:  # most of the data, with few distinct values
-        return _Codec(lambda hint: json.dumps(sorted(hint)), cache(lambda text: frozenset(json.loads(text))))
+        decode = cache(lambda text: frozenset(json.loads(text)))
+        return _Codec(lambda hint: json.dumps(sorted(hint)), decode)
     if origin in (list, tuple, set, frozenset):
         encode, decode = item = _codec_for(arguments[0])
         if item is _PLAIN:

@@ -1,6 +1,8 @@
 "use strict";
 // One file, source and port side by side. The user's text only ever becomes text nodes.
 
+const CONTEXT_LINES = 6;
+
 const byId = (id) => document.getElementById(id);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -42,15 +44,34 @@ function banner(path, finding) {
   return made;
 }
 
+function row([line, portLine, pieces, portPieces]) {
+  const cells = [side("old", line, pieces), side("new", portLine, portPieces ?? pieces)];
+  return element("div", portPieces ? "row changed" : "row", ...cells);
+}
+
+// A long run of rows with nothing to see is folded, and built only when it is asked for.
+function quietRows(rows) {
+  if (rows.length <= 4 * CONTEXT_LINES) return rows.map(row);
+  const folded = rows.slice(CONTEXT_LINES, -CONTEXT_LINES);
+  const button = element("button", "fold", `Show ${counted(folded.length, "unchanged line")}`);
+  button.addEventListener("click", () => {
+    for (const data of folded) button.before(row(data));
+    button.remove();
+  });
+  return [...rows.slice(0, CONTEXT_LINES).map(row), button, ...rows.slice(-CONTEXT_LINES).map(row)];
+}
+
 function listingRows(path, { rows, findings }) {
   const made = document.createDocumentFragment();
   const waiting = [...findings];
-  for (const [line, portLine, pieces, portPieces] of rows) {
-    const cells = [side("old", line, pieces), side("new", portLine, portPieces ?? pieces)];
-    made.append(element("div", portPieces ? "row changed" : "row", ...cells));
+  const quiet = [];
+  for (const data of rows) {
+    const [line, , , portPieces] = data;
+    if (portPieces || waiting[0]?.line <= line) made.append(...quietRows(quiet.splice(0)), row(data));
+    else quiet.push(data);
     while (waiting[0]?.line <= line) made.append(banner(path, waiting.shift()));
   }
-  made.append(...waiting.map((finding) => banner(path, finding)));
+  made.append(...quietRows(quiet), ...waiting.map((finding) => banner(path, finding)));
   return made;
 }
 
