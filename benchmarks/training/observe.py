@@ -57,8 +57,10 @@ class Observer:
             self.seen[id(parameter)] = parameter
             if self.given is not None:
                 value = self.given[len(self.record["initial"])]
-                noise = self.stream("perturbation").standard_normal(value.shape, np.float32)
-                write(parameter, value * (1 + self.options.perturb * noise))
+                if self.options.perturb:
+                    random = self.stream("perturbation", self.options.perturb)
+                    value = value * (1 + 1e-6 * random.standard_normal(value.shape, np.float32))
+                write(parameter, value)
             self.record["initial"].append(_array(parameter))
 
     def watch_calls(self, base: type, on_first_call: Callable[[Any], None]) -> None:
@@ -116,6 +118,7 @@ def watch_pytorch(observer: Observer) -> None:
     import torch
 
     runpy.run_path(str(TORCHVISION_IMPORT))["import_torchvision"]()
+    torch.manual_seed(0)
 
     def write(parameter: Any, value: np.ndarray) -> None:
         parameter.data.copy_(torch.from_numpy(value))
@@ -180,7 +183,7 @@ def watch_mindspore(observer: Observer) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--start", type=Path, help="a record whose initial weights to use")
-    parser.add_argument("--perturb", type=float, default=0, help="relative noise on those weights")
+    parser.add_argument("--perturb", type=int, help="a seed for 1e-6 of noise on those weights")
     parser.add_argument("--passes", type=int, required=True, help="backward passes to record")
     parser.add_argument("--graph", action="store_true")
     parser.add_argument("framework", choices=["pytorch", "mindspore"])

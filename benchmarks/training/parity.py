@@ -9,6 +9,7 @@ Those programs import torchvision, six and tiktoken.
 from __future__ import annotations
 
 import argparse
+import functools
 import pickle
 import shutil
 import subprocess
@@ -21,7 +22,7 @@ import numpy as np
 from programs import PROGRAMS, Program
 
 TOLERANCE = 1e-3
-PERTURBATION = 1e-6
+PERTURBED_RUNS = 8
 # Two runs that fall on the same side of a ReLU diverge equally, but for their own rounding.
 SAME_DIVERGENCE = 1.01
 OBSERVE = Path(__file__).with_name("observe.py")
@@ -71,11 +72,12 @@ def compare(program: Program, checkout: Path, work: Path) -> bool:
         raise RuntimeError(f"{program.name} made {len(reference['losses'])} backward passes")
     expected_text = run(source, *program.follow_up.split()) if program.follow_up else ""
     start = ("--start", source.parent / "reference.pickle")
-    perturbed = [
-        train(program, source, "pytorch", "perturbed", *start, f"--perturb={size}")
-        for size in (PERTURBATION, -PERTURBATION)
-    ]
-    own = np.max([distances(reference, record) for record in perturbed], axis=0)
+
+    @functools.cache
+    def own_divergence() -> np.ndarray:
+        seeds = range(1, PERTURBED_RUNS + 1)
+        runs = (train(program, source, "pytorch", "again", *start, "--perturb", n) for n in seeds)
+        return np.array([distances(reference, record) for record in runs])
 
     on_tape = "tape=True" in (port / program.command.split()[0]).read_text()
     modes = {"PyNative": ()}
@@ -84,15 +86,17 @@ def compare(program: Program, checkout: Path, work: Path) -> bool:
     passed = True
     for mode, options in modes.items():
         found = distances(reference, train(program, port, "mindspore", mode, *start, *options))
-        verdict = "same" if all(found <= TOLERANCE) else "DIFFERS"
-        if verdict != "same" and all(found <= np.maximum(own * SAME_DIVERGENCE, TOLERANCE)):
-            verdict = "as close as PyTorch to itself"
-        if program.follow_up and run(port, *program.follow_up.split()) != expected_text:
-            verdict = "DIFFERS in its printed text"
-        figures = " | ".join(f"{value:.2e}" for value in (*found, *own))
-        style = "tape" if on_tape else "value_and_grad"
-        print(f"| {program.name} | {style} | {mode} | {figures} | {verdict} |", flush=True)
-        passed &= not verdict.startswith("DIFFERS")
+        is_close, own = all(found <= TOLERANCE), ["", ""]
+        if not is_close:
+            least, most = own_divergence().min(axis=0), own_divergence().max(axis=0)
+            is_close = all(found <= np.maximum(most * SAME_DIVERGENCE, TOLERANCE))
+            own = [f"{low:.1e} to {high:.1e}" for low, high in zip(least, most)]
+        if program.follow_up:
+            is_close &= run(port, *program.follow_up.split()) == expected_text
+        cells = [program.name, "tape" if on_tape else "value_and_grad", mode]
+        cells += [*(f"{value:.1e}" for value in found), *own, "passes" if is_close else "FAILS"]
+        print(f"| {' | '.join(cells)} |", flush=True)
+        passed &= is_close
     return passed
 
 

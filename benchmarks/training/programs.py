@@ -104,7 +104,8 @@ PROGRAMS = [
         "dcgan",
         "examples",
         "dcgan",
-        "main.py --dataset folder --dataroot pictures --batchSize 4 --niter 1 --ngf 8 --ndf 8",
+        "main.py --dataset folder --dataroot pictures --batchSize 4 --niter 1 --ngf 8 --ndf 8 "
+        "--manualSeed 1",
         _faces,
         backward_passes=60,
     ),
