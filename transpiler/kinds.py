@@ -104,7 +104,7 @@ def join(a: Type, b: Type) -> Type:
 
 
 def may_be(value: Type, what: str) -> bool:
-    """Whether the source shows the value, or an item, to be "numpy", a "list" or "empty" at times."""
+    """Whether the value, or an item of it, is on some path "numpy", a "list" or "empty"."""
     return what in _suspicions(value) or bool(value.item and may_be(value.item, what))
 
 

@@ -10,17 +10,25 @@ Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Scope = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 NOT_LITERAL = object()
-_LEAVES = (ast.expr_context, ast.operator, ast.cmpop, ast.unaryop, ast.boolop)
+_NO_NODES = frozenset(
+    ["ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "module", "level", "kind", "type_comment", "conversion", "is_async", "simple", "type_ignores", "kwd_attrs", "rest"]
+)
+_CHILD_FIELDS: dict[type, tuple[str, ...]] = dict.fromkeys(
+    [ast.Constant, ast.Global, ast.Nonlocal, ast.MatchSingleton], ()
+)
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    """Like `ast.iter_child_nodes`, without operators and contexts, at twice the speed."""
+    """Like `ast.iter_child_nodes`, without operators and contexts, and three times as fast."""
+    fields = _CHILD_FIELDS.get(type(node))
+    if fields is None:
+        fields = _CHILD_FIELDS[type(node)] = tuple(f for f in node._fields if f not in _NO_NODES)
     found: list[ast.AST] = []
-    for field in node._fields:
+    for field in fields:
         value = getattr(node, field, None)
         if type(value) is list:
-            found += [item for item in value if isinstance(item, ast.AST)]
-        elif isinstance(value, ast.AST) and not isinstance(value, _LEAVES):
+            found += filter(None, value)
+        elif value is not None:
             found.append(value)
     return found
 

@@ -27,7 +27,7 @@ def operands(node: ast.AST) -> list[ast.expr]:
 
 def _path(facts: Facts, node: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
     """Each (parent, operand) from the node up to its statement or lambda."""
-    steps = []
+    steps: list[tuple[ast.AST, ast.AST]] = []
     for parent in facts.ancestors(node):
         if isinstance(node, ast.stmt):
             break
@@ -58,7 +58,11 @@ def guards(facts: Facts, node: ast.AST) -> list[tuple[ast.expr, bool]] | None:
             if found or any(not dotted(part) for part in _before_within(facts, node, parent)):
                 return None
             found.append((parent.test, child is parent.body))
-        elif (isinstance(parent, ast.BoolOp) and child is not parent.values[0]) or (isinstance(parent, ast.Compare) and child in parent.comparators[1:]) or isinstance(parent, ast.Lambda | ast.While | ast.Assert):
+        elif (
+            (isinstance(parent, ast.BoolOp) and child is not parent.values[0])
+            or (isinstance(parent, ast.Compare) and child in parent.comparators[1:])
+            or isinstance(parent, ast.Lambda | ast.While | ast.Assert)
+        ):
             return None
     statement = facts.statement_of(node)
     is_elif = facts.source.text.startswith(("elif ", "elif("), facts.source.span(statement)[0])
@@ -75,7 +79,7 @@ def evaluated_before(facts: Facts, node: ast.AST) -> list[ast.expr]:
     for parent, child in _path(facts, node):
         if not isinstance(parent, Comprehension | ast.IfExp | ast.BoolOp):
             listed = operands(parent)
-            earlier = listed[: listed.index(child)] if child in listed else []  # type: ignore[arg-type]
+            earlier = listed[: listed.index(child)] if child in listed else []
             is_method = isinstance(parent, ast.Call) and earlier[:1] == [parent.func]
             if is_method and isinstance(earlier[0], ast.Attribute):
                 earlier[0] = earlier[0].value
@@ -90,7 +94,7 @@ def evaluated_after(facts: Facts, node: ast.AST) -> list[ast.AST]:
             found.append(parent)
         elif not isinstance(parent, ast.IfExp) or child is parent.test:
             listed = operands(parent)
-            found += listed[listed.index(child) + 1 :] if child in listed else []  # type: ignore[arg-type]
+            found += listed[listed.index(child) + 1 :] if child in listed else []
     return found
 
 

@@ -37,6 +37,7 @@ class ExpressionTypes(ABC):
         self.facts, self.context = facts, facts.context
         self.project, self.book = self.context.project, self.context.book
         self.receivers = Receivers(facts)
+        self.given_tensors: set[tuple[str, str]] = set()  # by function and parameter
 
     @abstractmethod
     def assign(self, target: ast.expr, value: Type) -> None: ...
@@ -70,14 +71,15 @@ class ExpressionTypes(ABC):
     def _Name(self, node: ast.Name) -> Type:
         found = self.scope.find(node.id, self.project)
         if found is None:
-            found = self._from_torch_star(node.id)
+            found = self._from_torch_star(node)
         return self._named(node, self.of_target(found) if isinstance(found, Target) else found)
 
-    def _from_torch_star(self, name: str) -> Type:
+    def _from_torch_star(self, node: ast.Name) -> Type:
         """An undefined name beside `from torch.nn import *` is one that has no rule."""
         stars = self.project.summaries[self.facts.module].stars
-        if stars and all(map(is_torch_name, stars)) and not name.startswith("_"):
-            return Type(Kind.NAME, f"{stars[-1]}.{name}")
+        if stars and all(map(is_torch_name, stars)):
+            if node.id[0].isupper() or getattr(self.facts.parents[node], "func", None) is node:
+                return Type(Kind.NAME, f"{stars[-1]}.{node.id}")
         return kinds.UNKNOWN
 
     def of_target(self, target: Target) -> Type:
@@ -120,7 +122,7 @@ class ExpressionTypes(ABC):
         found = self.infer(node)
         if found.kind in kinds.UNDECIDED and isinstance(node, ast.Name) and not found.fields:
             used = self.scope.members_used.get(node.id)
-            guess = self.receivers.guess_from_use(used) if used else None
+            guess = self.receivers.guess_from_use(used, found) if used else None
             if guess:
                 found = self.facts.types[node] = guess
         return found
@@ -213,7 +215,9 @@ class ExpressionTypes(ABC):
         if callee.kind in (Kind.MODULE, Kind.NAME) and func.attr not in ("values", "items", "keys"):
             return self._call(node, callee)
         result = results.of_plain_method(owner, func.attr, given)
-        is_child = owner.kind is Kind.MODULE and result.kind is Kind.UNKNOWN
+        in_model = self.scope.name in self.context.calls.compiled
+        may_be_module = owner.kind is Kind.MODULE or (owner.kind is Kind.UNKNOWN and in_model)
+        is_child = may_be_module and result.kind is Kind.UNKNOWN
         return (
             kinds.DATA if is_child and any(g.kind in kinds.TENSOR_LIKE for g in given) else result
         )
@@ -238,7 +242,9 @@ class ExpressionTypes(ABC):
 
     def _call_torch(self, node: ast.Call, callee: Type) -> Type:
         rule, type_of = self.book.find(callee.name), self.facts.type_of
-        match = rule and match_call(rule, node.args, node.keywords, type_of, is_method=False)
+        match = (
+            match_call(rule, node.args, node.keywords, type_of, is_method=False) if rule else None
+        )
         use = Use(callee.name, match)
         if not callee.ported:
             self.facts.uses[node] = use
@@ -282,6 +288,9 @@ class ExpressionTypes(ABC):
         if function is None:
             return kinds.UNKNOWN
         self.facts.callees[node] = name
+        for parameter, argument in zip(function.parameters, node.args):
+            if self.facts.type_of(argument).kind is Kind.TENSOR:
+                self.given_tensors.add((name, parameter))
         for parameter, argument in zip(function.parameters, node.args):
             if function.only_returns(parameter):
                 return self.facts.type_of(argument)

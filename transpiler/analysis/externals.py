@@ -68,6 +68,7 @@ _ARRAY_LIBRARIES = frozenset({"numpy", "scipy", "cv2", "skimage", "imageio"})
 _CONTAINER_LAYERS = frozenset({"torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict"})
 _PASSING_LAYERS = ("torch.nn.Identity", "torch.nn.Dropout", "torch.nn.Flatten")
 PLAIN = Type(Kind.OBJECT, "plain")
+BY_COMPUTED_NAME = Type(Kind.UNKNOWN, "getattr")
 
 
 def external_result(project: Project, name: str) -> Type:

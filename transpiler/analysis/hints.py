@@ -33,14 +33,17 @@ class Hints:
         self.project, self.calls = project, calls
         self._found: dict[_Clue, list[Type]] = {}
 
-    def parameter(self, function: str, name: str) -> Type:
+    def parameter(self, function: str, name: str, gets_tensor: bool) -> Type:
+        """`gets_tensor`: the function's own file is seen to pass one."""
         module, inner = split_name(function)
         clue = (module, f"param:{inner}:{name}")
         found = self._resolve(clue)
         if found.kind in kinds.UNDECIDED and function in self.calls.compiled:
             # What a model hands to its helpers is data, unless some caller shows otherwise.
             known = [t for t in self._evidence(clue) if t.kind not in (Kind.UNKNOWN, Kind.NONE)]
-            if known and all(t.kind is Kind.TENSOR for t in known):
+            gets_tensor = gets_tensor or any(t.kind is Kind.TENSOR for t in known)
+            is_forward = function.endswith(".forward")  # which anyone may call
+            if gets_tensor and not is_forward and all(t.kind in kinds.TENSOR_LIKE for t in known):
                 return kinds.TENSOR
             if kinds.join_all([kinds.DATA, *known]).kind is Kind.DATA:
                 return kinds.DATA

@@ -52,6 +52,10 @@ class _Inference(ExpressionTypes):
     def run(self) -> None:
         self._block(self.facts.source.tree.body)
         self.scope.is_finished = True
+        # Methods first: their calls show what the file's functions are given.
+        for node in [n for n, outer in self._waiting.items() if outer.owner]:
+            if node in self._waiting:
+                self._read_body(node)
         while self._waiting:
             self._read_body(next(iter(self._waiting)))
 
@@ -119,7 +123,9 @@ class _Inference(ExpressionTypes):
         for arg in arguments:
             value = self.annotated(arg.annotation) if arg.annotation else kinds.UNKNOWN
             if value.kind is Kind.UNKNOWN and known:
-                value = self.context.hints.parameter(scope.name, arg.arg)
+                value = self.context.hints.parameter(
+                    scope.name, arg.arg, gets_tensor=(scope.name, arg.arg) in self.given_tensors
+                )
             if arg in (node.args.vararg, node.args.kwarg):
                 item = value if value.kind is Kind.DATA or arg.annotation else kinds.UNKNOWN
                 value = Type(Kind.TUPLE if arg is node.args.vararg else Kind.DICT, item=item)

@@ -7,18 +7,23 @@ import re
 from collections.abc import Collection
 
 from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.externals import BY_COMPUTED_NAME
 from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rulebook.matching import match_attribute, match_call
 from ms_port.transpiler.rulebook.model import Rule
-from ms_port.transpiler.syntax import dotted, is_super_call
+from ms_port.transpiler.syntax import dotted, is_super_call, literal
 
 # `x.float()` on an unknown value is nearly always a tensor's, and a Cell would raise. Deciding at
 # run time is always right, so a name that suggests a module is enough to do that instead.
 _CASTS = frozenset({"float", "double", "half", "bfloat16", "type", "requires_grad_"})
+_LAYER_LIKE = frozenset({"relu", "sigmoid", "tanh"})
 _MODULE_LIKE = re.compile(r"model|net|module|coder|layer|backbone|criterion|generator|critic", re.I)
 _OPTIMIZER_LIKE = re.compile(r"(optim\w*|(\b|_)opt(_?[a-z]?\d*))$", re.I)
-_TORCH_KEYWORDS = frozenset({"dim", "keepdim", "dim0", "dim1", "start_dim", "end_dim", "unbiased"})
+_LAYER_NAMES = frozenset({"relu", "sigmoid", "tanh", "softmax", "log_softmax", "unfold", "prelu"})
+_TORCH_KEYWORDS = frozenset(
+    {"dim", "keepdim", "dim0", "dim1", "start_dim", "end_dim", "unbiased", "descending"}
+)
 
 
 class Receivers:
@@ -27,9 +32,11 @@ class Receivers:
         self.project, self.book = facts.context.project, facts.context.book
         self.names = self.book.names
 
-    def guess_from_use(self, members: Collection[str]) -> Type | None:
+    def guess_from_use(self, members: Collection[str], known: Type) -> Type | None:
         """What a variable must be, given all the members that the code reads from it."""
         foreign = [m for m in members if m not in self.names.tensor_members and m[:1] != "_"]
+        if not foreign and known == BY_COMPUTED_NAME and "data" in members:
+            return kinds.TENSOR  # `getattr(layer, name + "_u").data`
         if not foreign:
             return kinds.TENSOR if any(map(self.is_tensors_own, members)) else None
         if "astype" in members:
@@ -39,6 +46,8 @@ class Receivers:
         return Type(Kind.UNKNOWN, "no tensor")
 
     def is_tensors_own(self, member: str) -> bool:
+        if member in _LAYER_NAMES:
+            return False
         return (
             self._is_own(f"Tensor.{member}", member) and f"Module.{member}" not in self.book.rules
         )
@@ -100,7 +109,7 @@ class Receivers:
             return Use(name, None, node.value)  # a bound method, taken as a value
         if use is None or receiver.kind is Kind.TENSOR:
             return use
-        if call and self._rules_out_tensor(member, call):
+        if call and (self._rules_out_tensor(member, call) or self._is_child_call(use, call)):
             return None
         use.certain = certain or bool(call and self._proves_tensor(member, call))
         return None if use.match and use.match.problem and not use.certain else use
@@ -134,14 +143,29 @@ class Receivers:
             return member in ("size", "view") and given[:1] == [Kind.INT]
         if member == "view":
             return len(given) > 1 or given == [Kind.INT]
+        if member == "transpose":  # an array would need all of its axes
+            axes = [literal(argument) for argument in call.args]
+            return len(axes) == 2 and any(isinstance(a, int) and not -2 <= a < 2 for a in axes)
         if member == "split":
             return bool(given) and given[0] in (Kind.INT, Kind.LIST, Kind.TUPLE)
         return member in ("size", "expand") or (member == "repeat" and len(given) > 2)
+
+    def _is_child_call(self, use: Use, call: ast.Call) -> bool:
+        """In `backbone.relu(x)`, `relu` is a layer: the method would not take such an argument."""
+        if use.match is None or not call.args:
+            return False
+        if use.match.problem:
+            return self.facts.type_of(call.args[0]).kind in kinds.TENSOR_LIKE | {Kind.UNKNOWN}
+        first = use.match.bound.signature.positional[1:2]
+        is_tensor = self.facts.type_of(call.args[0]).kind is Kind.TENSOR
+        return first == ("inplace",) or (is_tensor and first in (("dim",), ("start_dim",), ("p",)))
 
     def _rules_out_tensor(self, member: str, call: ast.Call) -> bool:
         given = [self.facts.type_of(argument).kind for argument in call.args]
         if member == "sort" and not given and not call.keywords:
             return isinstance(self.facts.parents[call], ast.Expr)
+        if member in _LAYER_LIKE and given:
+            return True  # `self.backbone.relu(x)` calls a child
         if member == "add":
             return isinstance(self.facts.parents[call], ast.Expr)
         return Kind.STR in given and member not in ("to", "type", "norm", "scatter_reduce")

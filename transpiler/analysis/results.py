@@ -5,7 +5,13 @@ from __future__ import annotations
 import ast
 
 from ms_port.transpiler import kinds
-from ms_port.transpiler.analysis.externals import DTYPE_FAMILY, PLAIN, external_result, layer_type
+from ms_port.transpiler.analysis.externals import (
+    BY_COMPUTED_NAME,
+    DTYPE_FAMILY,
+    PLAIN,
+    external_result,
+    layer_type,
+)
 from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rulebook.matching import Match
@@ -177,6 +183,8 @@ def of_builtin(facts: Facts, name: str, call: ast.Call) -> Type:
         return iterated(first)
     elif name in ("min", "max"):
         return kinds.join_all(given)
+    elif name == "getattr" and len(given) == 2 and not isinstance(call.args[1], ast.Constant):
+        return BY_COMPUTED_NAME
     elif name == "round" and len(given) == 1:
         return kinds.INT
     elif name in NUMPY_TWINS and len(given) == 1 and first.kind is Kind.TENSOR:

@@ -140,12 +140,6 @@ class CallGraph:
         return found
 
     @cached_property
-    def attributes_in_graphs(self) -> set[str]:
-        """Those that compiled code reads from some object other than its own `self`."""
-        mentions = (m.removeprefix("self.") for n in self.compiled for m in self.functions[n].mentions)
-        return {attribute for mention in mentions for attribute in mention.split(".")[1:]}
-
-    @cached_property
     def _methods(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         tensor_members = self.project.book.names.tensor_members

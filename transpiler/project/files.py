@@ -58,7 +58,8 @@ def find_files(
         for path in resolved
         for file in _walk(path, lambda child: child in skipped or leaves_out(child))
     }
-    sources, others = [], []
+    sources: list[str] = []
+    others: list[str] = []
     for file in sorted(found):
         relative = file.relative_to(root)
         is_ours = SUPPORT_PACKAGE in relative.parts[:-1]

@@ -37,12 +37,24 @@ class Project:
         self.packages = {key for key, path in self.paths.items() if path.endswith("__init__.py")}
         self.folders = {folder for path in summaries for folder in _folders_above(path)}
         self._members: dict[tuple[str, str], Target | None] = {}
+        self._imports: dict[tuple[str, str], Target] = {}
+        self._classes = {
+            f"{key}:{name}": cls
+            for key, s in self.summaries.items()
+            for name, cls in s.classes.items()
+        }
         self._ancestors: dict[str, list[str]] = {}
 
     # Imports
 
     def resolve_import(self, module: str, name: str) -> Target:
         """What `import name` or `from ... import name` gives in `module`."""
+        key = (module, name)
+        if key not in self._imports:
+            self._imports[key] = self._resolve_import(module, name)
+        return self._imports[key]
+
+    def _resolve_import(self, module: str, name: str) -> Target:
         first, *rest = name.lstrip(".").split(".")
         start = self.import_start(module, name)
         if start is None:
@@ -188,9 +200,7 @@ class Project:
     # Classes and functions
 
     def cls(self, name: str) -> ClassSummary | None:
-        module, inner = split_name(name)
-        summary = self.summaries.get(module) if ":" in name else None
-        return summary.classes.get(inner) if summary else None
+        return self._classes.get(name)
 
     def function(self, name: str) -> FunctionSummary | None:
         module, inner = split_name(name)
@@ -246,7 +256,7 @@ class Project:
 
     @cached_property
     def classes(self) -> list[str]:
-        return [f"{key}:{name}" for key, s in self.summaries.items() for name in s.classes]
+        return list(self._classes)
 
     @cached_property
     def descendants(self) -> dict[str, list[str]]:
@@ -261,6 +271,20 @@ class Project:
         """Module classes and the mixins that they are built from."""
         modules = filter(self.is_module_class, self.classes)
         return {ancestor for name in modules for ancestor in self.ancestors(name)}
+
+    @cached_property
+    def compared_classes(self) -> set[str]:
+        """The torch names that are stored as values, if the project may compare classes to them."""
+        if not any(summary.compares_classes for summary in self.summaries.values()):
+            return set()
+        spelled = {
+            (module, name)
+            for module, summary in self.summaries.items()
+            for function in summary.functions.values()
+            for name in function.mentions
+            if name.rpartition(".")[2][0].isupper()
+        }
+        return {target.name for place in spelled if (target := self.lookup(*place))}
 
     @cached_property
     def cell_members(self) -> set[str]:

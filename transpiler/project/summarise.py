@@ -85,6 +85,7 @@ class _ScopeReader:
         self.handed_on: dict[ast.expr, str] = {}
         self._hints: dict[str, Hint] = {}
         self._resolving: str | None = None
+        self._tested: list[str] = []
         self._calls: list[tuple[str, ast.Call]] = []
         self._returns: list[ast.expr] = []
         self._attributes: list[tuple[str, ast.expr | Hint]] = []
@@ -93,6 +94,11 @@ class _ScopeReader:
     def read(self, body: list[ast.stmt]) -> None:
         for statement in body:
             self._visit(statement)
+        self.function.mentions -= self.parameters.keys() | (
+            self.assigned.keys() if self.outer else set()
+        )
+        if any(name == self.self_name or self._is_variable(name) for name in self._tested):
+            self.summary.compares_classes = True
         for callee, call in self._calls:
             self.function.calls.append(self._call_summary(callee, call))
         self.function.returns = self.function.returns.union(*map(self.hint, self._returns))
@@ -165,6 +171,8 @@ class _ScopeReader:
                 self._returns.append(node.value)
             elif isinstance(node, ast.Yield | ast.YieldFrom):
                 self.function.returns |= ANYTHING
+            elif isinstance(node, ast.Compare | ast.Subscript):
+                self.summary.compares_classes |= any(map(_is_class_of, children(node)))
             elif isinstance(node, ast.arg):
                 self.assigned[node.arg].append(None)
             elif isinstance(node, ast.Global):
@@ -216,7 +224,7 @@ class _ScopeReader:
             else:
                 name, target = alias.asname or alias.name, imported_name(node, alias.name)
                 self.summary.imported_modules.add(target.removesuffix(".*"))
-            if name == "*":
+            if name == "*" and isinstance(node, ast.ImportFrom):
                 self.summary.stars.append(imported_name(node, None))
             elif self.summary.imports.setdefault(name, target) != target and not self.name:
                 self.assigned[name].append(None)
@@ -274,7 +282,12 @@ class _ScopeReader:
             self.summary.attributes_read.add(str(literal(node.args[1])))
         tests_class = callee in ("isinstance", "issubclass", "super")
         for argument in node.args:
-            if not (tests_class and isinstance(argument, ast.Name)):
+            classes = getattr(argument, "elts", [argument])
+            if not (tests_class and all(map(dotted, classes))):
+                self._visit(argument)
+            elif callee == "isinstance" and argument is not node.args[0]:
+                self._tested += [str(dotted(cls)).partition(".")[0] for cls in classes]
+            elif not isinstance(argument, ast.Name):
                 self._visit(argument)
         for keyword in node.keywords:
             self._visit(keyword.value)
@@ -339,6 +352,10 @@ class _ScopeReader:
             return False
         return name in self.parameters or name in self.assigned or self.outer._binds(name)
 
+    def _is_variable(self, name: str) -> bool:
+        is_own = name in self.parameters or name in self.assigned
+        return is_own or (self.outer is not None and self.outer._is_variable(name))
+
     def name_hint(self, name: str) -> Hint:
         if name not in self.parameters and name not in self.assigned:
             return self.outer.name_hint(name) if self.outer else ANYTHING
@@ -355,6 +372,11 @@ class _ScopeReader:
 
 def imported_name(node: ast.ImportFrom, name: str | None) -> str:
     return "." * node.level + ".".join(filter(None, (node.module, name)))
+
+
+def _is_class_of(node: ast.AST) -> bool:
+    is_call = isinstance(node, ast.Call) and dotted(node.func) == "type"
+    return is_call or getattr(node, "attr", None) == "__class__"
 
 
 def _annotated(annotation: ast.expr | None) -> Hint | None:

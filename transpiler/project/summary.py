@@ -71,5 +71,6 @@ class Summary:
     attributes_read: set[str] = field(default_factory=set)  # on anything but `self`
     attributes_written: set[str] = field(default_factory=set)  # likewise
     changing_globals: set[str] = field(default_factory=set)  # set by a function, or in a loop
+    compares_classes: bool = False  # with `type(x)`, or `isinstance` on a class in a variable
     has_main_guard: bool = False
     has_top_level_work: bool = False  # a loop or a bare call, which a library seldom has

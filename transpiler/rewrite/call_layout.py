@@ -39,7 +39,7 @@ def borrow_layout(
     new_values = [*new.args, *(keyword.value for keyword in new.keywords)]
     for position, (arg, value) in enumerate(zip(built.args, new_values), start=1):
         origin = next((node for node in walk(value) if node in unused), None)
-        gap = spare if origin is None else unused.pop(origin)  # type: ignore[call-overload]
+        gap = spare if origin is None else unused.pop(origin)
         pieces += [code(arg), closing if position == len(new_values) else gap]
     return built.with_changes(args=[cst.Arg(Verbatim("".join(pieces)))])
 
@@ -84,7 +84,8 @@ def _separator(arg: cst.Arg) -> str:
 
 def realign(source: Source, old: ast.Call, text: str) -> str:
     """Keep continuation lines under the first argument when the name before it changes length."""
-    first = min([*old.args, *old.keywords], key=source.span, default=None)
+    arguments: list[ast.expr | ast.keyword] = [*old.args, *old.keywords]
+    first = min(arguments, key=source.span, default=None)
     if (
         first is None
         or first.lineno != old.lineno

@@ -154,7 +154,12 @@ def _direct(port: Port, node: ast.expr, use: Use, match: Match) -> ast.expr:
     if rule.is_class:
         return ast.Call(substitute(rule.rename or node, {}), list(node.args), list(node.keywords))
     target = substitute(rule.rename, {}) if rule.rename else adapter_of(port, rule)
-    return ast.Call(target, [*receiver, *node.args], _passed_keywords(node, match))
+    positional, keywords = [*receiver, *node.args], _passed_keywords(node, match)
+    first = match.bound.signature.positional[:1]
+    if not positional and keywords and (keywords[0].arg,) == first:
+        # A graph cannot call a function with defaults by keywords alone.
+        positional = [keywords.pop(0).value]
+    return ast.Call(target, positional, keywords)
 
 
 def _passed_keywords(node: ast.Call, match: Match) -> list[ast.keyword]:
@@ -277,6 +282,8 @@ def _suits_native_layer(port: Port, node: ast.expr, match: Match) -> bool:
     rule, project, facts = match.rule, port.project, port.facts
     if not rule.is_class:
         return True
+    if project.compared_classes & {rule.name, *rule.also}:
+        return False
     if rule.lacks and (
         rule.lacks & project.attributes_used or _FIXED_WHEN_BUILT & project.attributes_written
     ):

@@ -203,7 +203,7 @@ class Edits:
         if isinstance(node, ast.GeneratorExp):
             return f"({text})"  # as a lone argument, its brackets are the call's
         is_loose = strength < precedence.required(self.facts.parents[node], node)
-        if is_loose or not stands_alone(text):
+        if is_loose or (not stands_alone(text) and stands_alone(self.source.segment(node))):
             before, after = (
                 self.source.text[max(start - 200, 0) : start],
                 self.source.text[end : end + 200],

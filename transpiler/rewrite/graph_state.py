@@ -16,7 +16,20 @@ from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import Function, blocks, dotted, parameters, walk, walk_scope
 
 _CHANGING_METHODS = frozenset(
-    ["append", "extend", "insert", "pop", "remove", "clear", "reverse", "sort", "update", "setdefault", "popleft", "appendleft"]
+    [
+        "append",
+        "extend",
+        "insert",
+        "pop",
+        "remove",
+        "clear",
+        "reverse",
+        "sort",
+        "update",
+        "setdefault",
+        "popleft",
+        "appendleft",
+    ]
 )
 _MAY_HOLD_TENSORS = kinds.MAY_BE_TENSOR | kinds.CONTAINERS
 _PYNATIVE = "or run the port in PyNative mode"
@@ -100,6 +113,10 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
     for node in attributes:
         statement = facts.parents[node]
         is_tensors_own = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
+        if is_tensors_own and node.attr == "data":
+            _set_data(port, node, statement)
+        if _only_moves_to_device(port, node, statement):
+            continue
         if not isinstance(node.ctx, ast.Store) or is_tensors_own or facts.type_of(node).state:
             continue
         if isinstance(statement, ast.AugAssign) and facts.type_of(node).kind is Kind.TENSOR:
@@ -110,19 +127,35 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
             port.warn(node, "MP402", message, f"register it as a buffer, {_PYNATIVE}")
 
 
+def _only_moves_to_device(port: Port, target: ast.Attribute, statement: ast.AST) -> bool:
+    """Nothing is left of `self.mask = self.mask.to(device)`."""
+    if not (isinstance(statement, ast.Assign) and port.edits.is_replaced(statement)):
+        return False
+    return dotted(target) is not None and dotted(port.edits.current(statement.value)) == dotted(
+        target
+    )
+
+
+def _set_data(port: Port, data: ast.Attribute, statement: ast.AST) -> None:
+    """A graph has no CPU kernel for assigning to `data`."""
+    if isinstance(statement, ast.Assign) and statement.targets == [data]:
+        call = expression("ms_support.set_data(t, values)", t=data.value, values=statement.value)
+        port.edits.replace_statement(statement, [ast.Expr(call)])
+
+
 def _use_variable(
     port: Port, function: Function, store: ast.Attribute, same: list[ast.Attribute]
 ) -> bool:
     """Where each call sets the attribute before it reads it, the reads can use a variable."""
     facts, path = port.facts, dotted(store) or ""
     stores = [node for node in same if isinstance(node.ctx, ast.Store)]
-    statements = [facts.parents[node] for node in stores]
+    statements = [facts.statement_of(node) for node in stores]
     if not all(isinstance(s, ast.Assign) and len(s.targets) == 1 for s in statements):
         return False
-    if path.count(".") != 1 or _is_read_by_other_graph_code(port, function, store.attr):
+    if path.count(".") != 1 or _is_read_elsewhere(port, function, store.attr):
         return False
     reads = [node for node in same if isinstance(node.ctx, ast.Load)]
-    if not all(any(_comes_first(port, s, read) for s in statements) for read in reads):
+    if not all(_is_set_before(port, statements, read) for read in reads):
         return False
     if reads and store is stores[0]:
         variable = port.new_variable(store.attr.strip("_") or "value")
@@ -135,7 +168,8 @@ def _use_variable(
     return True
 
 
-def _is_read_by_other_graph_code(port: Port, function: Function, attribute: str) -> bool:
+def _is_read_elsewhere(port: Port, function: Function, attribute: str) -> bool:
+    """Outside the graph too, the attribute keeps the value from the first call."""
     calls, own = port.facts.context.calls, port.facts.names.get(function, "")
     if attribute in port.project.attributes_used:
         return True
@@ -145,15 +179,26 @@ def _is_read_by_other_graph_code(port: Port, function: Function, attribute: str)
     return any(
         f"self.{attribute}" in calls.functions[name].mentions
         for name in methods
-        if name != own and name in calls.compiled
+        if name != own and not name.endswith(".__init__")
     )
 
 
-def _comes_first(port: Port, statement: ast.AST, read: ast.expr) -> bool:
-    """Whether the statement has always run when `read` does."""
-    block = next(b for b in blocks(port.facts.parents[statement]) if statement in b)
-    later = block[block.index(statement) + 1 :]  # type: ignore[arg-type]
-    return any(above in later for above in port.facts.ancestors(read))
+def _is_set_before(port: Port, stores: list[ast.stmt], read: ast.expr) -> bool:
+    """Whether one of the stores has always run when `read` does."""
+
+    def sets(statement: ast.stmt) -> bool:
+        if isinstance(statement, ast.If):
+            return all(any(map(sets, branch)) for branch in (statement.body, statement.orelse))
+        return statement in stores or isinstance(statement, ast.Raise | ast.Return)
+
+    for above in port.facts.ancestors(read):
+        if isinstance(above, Function):
+            break
+        if isinstance(above, ast.stmt):
+            block = next(b for b in blocks(port.facts.parents[above]) if above in b)
+            if any(map(sets, block[: block.index(above)])):
+                return True
+    return False
 
 
 def _shared_containers(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:

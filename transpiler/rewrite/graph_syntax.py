@@ -18,6 +18,7 @@ from ms_port.transpiler.syntax import (
     dotted,
     literal,
     names_in,
+    parameters,
     takes_self,
     walk,
     walk_scope,
@@ -44,6 +45,7 @@ def compiled_functions(port: Port) -> Iterator[Function]:
 def rewrite_graph_syntax(port: Port) -> None:
     for function in compiled_functions(port):
         _rename_self(port, function)
+        _give_self(port, function)
         rewriter = _Rewriter(port)
         for node in _nodes(function):
             sort = type(node).__name__
@@ -84,6 +86,26 @@ def _rename_self(port: Port, method: Function) -> None:
         ):
             start = port.source.span(node)[0]
             port.edits.replace_text(start, start + len(first.arg), "self")
+
+
+def _give_self(port: Port, method: Function) -> None:
+    """A graph cannot compile a cell whose `construct` is a static method."""
+    cls, decorators = port.facts.parents[method], list(map(dotted, method.decorator_list))
+    if method.name != "forward" or decorators != ["staticmethod"]:
+        return
+    if not isinstance(cls, ast.ClassDef) or cls not in port.facts.cell_classes:
+        return
+    functions = port.facts.context.calls.functions.values()
+    spelled = f"{cls.name}.forward"
+    if any(call.callee.endswith(spelled) for f in functions for call in f.calls):
+        message = "GRAPH mode does not compile a static construct, which is called on its class"
+        port.warn(method, "MP401", message, "move its body into a function")
+        return
+    source = port.source
+    start = source.span(method)[0]
+    port.edits.replace_text(source.text.rindex("@staticmethod", 0, start), start, "")
+    bracket = source.text.index("(", start) + 1
+    port.edits.replace_text(bracket, bracket, "self, " if parameters(method.args) else "self")
 
 
 class _Rewriter:
@@ -150,6 +172,9 @@ class _Rewriter:
             self.edits.replace(node, name)
 
     def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> None:
+        for test in (test for generator in node.generators for test in generator.ifs):
+            if self.facts.type_of(test).kind is Kind.INT:  # only a boolean compiles here
+                self.edits.replace(test, expression("n != 0", n=self.edits.current(test)))
         if len(node.generators) == 1:
             return
         *outer, inner = [
@@ -197,12 +222,17 @@ class _Rewriter:
     def _Call(self, node: ast.Call) -> None:
         name = self.facts.type_of(node.func).name if dotted(node.func) else ""
         containers = [a for a in node.args if self.facts.type_of(a).kind is Kind.MODULE]
-        if name == "zip":
+        if name == "isinstance" and len(node.args) == 2:
+            self._accept_tuple_for_module_list(node.args[1])
+        elif name == "zip":
             for layers in containers:
                 if self.facts.type_of(layers).name != "torch.nn.ModuleList":
                     self.edits.replace(layers, expression("tuple(c)", c=self.edits.current(layers)))
-        elif name == "reversed" and containers:
-            self.edits.replace(node, expression("layers[::-1]", layers=containers[0]))
+        elif name == "int" and len(node.args) == 1 and self._is_rounded(node.args[0]):
+            product = node.args[0]
+            assert isinstance(product, ast.BinOp)
+            holes = {"a": product.left, "b": product.right}
+            self.edits.replace(node, expression("ms_support.int_product(a, b)", **holes))
         elif name == "next":
             if len(node.args) == 1 and not dotted(node.args[0]):
                 self.edits.replace(node, expression("tuple(items)[0]", items=node.args[0]))
@@ -211,6 +241,25 @@ class _Rewriter:
         elif isinstance(node.func, ast.Attribute) and node.func.attr == "pop":
             if self.facts.type_of(node.func.value).kind in kinds.UNDECIDED | {Kind.LIST}:
                 self._pop(node, node.func.value)
+
+    def _accept_tuple_for_module_list(self, classes: ast.expr) -> None:
+        """A graph sees a ModuleList as a tuple."""
+        listed = classes.elts if isinstance(classes, ast.Tuple) else [classes]
+        names = [self.facts.type_of(cls).name for cls in listed]
+        if "torch.nn.ModuleList" in names and "tuple" not in names:
+            items = [*map(self.edits.current, listed), expression("tuple")]
+            self.edits.replace(classes, ast.Tuple(items, ast.Load()))
+
+    def _is_rounded(self, node: ast.expr) -> bool:
+        """A graph multiplies in float32, where 100 * 0.29 reaches 29 and Python's does not."""
+        if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
+            return False
+        factors = [
+            (literal(side), self.facts.type_of(side).kind) for side in (node.left, node.right)
+        ]
+        if any(isinstance(value, float) and (value * 1024).is_integer() for value, _ in factors):
+            return False
+        return not all(kind is Kind.INT for _, kind in factors)
 
     def _pop(self, node: ast.Call, items: ast.expr) -> None:
         """In a graph `items.pop()` gives the pair of the shorter list and the item."""

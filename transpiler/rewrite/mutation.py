@@ -6,6 +6,7 @@ import ast
 
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.analysis.mutation.aliasing import plan_mutations
+from ms_port.transpiler.analysis.mutation.helpers import returning_helpers
 from ms_port.transpiler.analysis.mutation.planning import Plan
 from ms_port.transpiler.analysis.mutation.sites import Change
 from ms_port.transpiler.analysis.mutation.views import Sharing, is_tensor_subscript, root_of
@@ -14,10 +15,10 @@ from ms_port.transpiler.rewrite.edits import Indented, Line, assignment
 from ms_port.transpiler.rewrite.in_place_layers import keep_layers_in_place
 from ms_port.transpiler.rewrite.new_values import new_value
 from ms_port.transpiler.rewrite.port import Port
-from ms_port.transpiler.rewrite.printer import AsWritten
+from ms_port.transpiler.rewrite.printer import AsWritten, Text
 from ms_port.transpiler.rewrite.stores import Stores
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import dotted, is_cheap, names_in
+from ms_port.transpiler.syntax import dotted, is_cheap, names_in, walk_scope
 
 _RUN_TIME_OPERATORS: dict[type, str] = {
     ast.Add: "iadd",
@@ -29,11 +30,19 @@ _SAME = frozenset({Sharing.SAME})
 
 
 def rewrite_mutations(port: Port) -> None:
-    plans = plan_mutations(port.facts)
+    helpers = returning_helpers(port.facts)
+    plans = plan_mutations(port.facts, helpers)
     rewriter = _Rewriter(port, {plan.site.node for plan in plans})
     for plan in plans:
         rewriter.rewrite(plan)
     keep_layers_in_place(port, plans)
+    for function, helper in helpers.items():
+        result = ast.Return(Text(helper.parameter))
+        for node in walk_scope(function):
+            if isinstance(node, ast.Return) and node.value is None:
+                port.edits.replace_statement(node, [result])
+        if not isinstance(function.body[-1], ast.Return):
+            port.edits.insert_after(function.body[-1], result)
 
 
 class _Rewriter:

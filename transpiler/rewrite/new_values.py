@@ -15,7 +15,19 @@ from ms_port.transpiler.syntax import is_in_place_name
 
 # Their gradients do not need the old value, so it may be overwritten without a copy.
 _NEEDS_NO_OLD_VALUE = frozenset(
-    ["add", "sub", "subtract", "neg", "relu", "masked_fill", "index_fill", "index_add", "scatter", "scatter_add", "addcmul"]
+    [
+        "add",
+        "sub",
+        "subtract",
+        "neg",
+        "relu",
+        "masked_fill",
+        "index_fill",
+        "index_add",
+        "scatter",
+        "scatter_add",
+        "addcmul",
+    ]
 )
 _RESULTS_OF_THEIR_OWN_DTYPE = ("bool tensor", "int tensor")
 
@@ -42,7 +54,7 @@ def new_value(
         return ast.Call(
             node.func, [receiver if is_relu else kept, *node.args[1:]], list(node.keywords)
         )
-    if site.change is Change.OUT:
+    if site.change in (Change.OUT, Change.HELPER):
         return port.edits.current(node)
     return _chain(port, plan, receiver, kept)
 

@@ -64,10 +64,10 @@ def _binary(port: Port, node: ast.BinOp) -> ast.expr | None:
     if type(node.op) in _COMPLEX_FUNCTIONS and (kinds.is_complex(left) or kinds.is_complex(right)):
         function = _COMPLEX_FUNCTIONS[type(node.op)]
         return expression(f"ms_support.{function}(a, b)", a=node.left, b=node.right)
-    if isinstance(node.op, ast.Div) and kinds.is_integral(left) and port.facts.is_compiled(node):
+    divides_integers = isinstance(node.op, ast.Div) and kinds.is_integral(left)
+    if divides_integers and right.name != "double" and port.facts.is_compiled(node):
         # A graph gives an integer dividend a float gradient, which it then cannot add up.
-        if right.name != "double":
-            return ast.BinOp(expression("n.float()", n=node.left), node.op, node.right)
+        return ast.BinOp(expression("n.float()", n=node.left), node.op, node.right)
     if left.kind is Kind.ARRAY and right.kind in kinds.TENSOR_LIKE:
         # A NumPy scalar on the left would turn the tensor into an array.
         if isinstance(node.op, ast.Add | ast.Mult) and not _both_have_effects(port, node):

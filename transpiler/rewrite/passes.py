@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.rewrite.calls import rewrite_calls
+from ms_port.transpiler.rewrite.class_tests import rewrite_class_tests
 from ms_port.transpiler.rewrite.classes import rewrite_classes
 from ms_port.transpiler.rewrite.comments import write_comments
 from ms_port.transpiler.rewrite.formatting import rewrite_formatting
+from ms_port.transpiler.rewrite.graph_builtins import rewrite_graph_builtins
 from ms_port.transpiler.rewrite.graph_state import rewrite_graph_state
 from ms_port.transpiler.rewrite.graph_syntax import rewrite_graph_syntax
+from ms_port.transpiler.rewrite.graph_variables import rewrite_graph_variables
 from ms_port.transpiler.rewrite.imports import add_imports, remove_torch_imports, reserve_place
 from ms_port.transpiler.rewrite.moves import apply_moves
 from ms_port.transpiler.rewrite.mutation import rewrite_mutations
@@ -26,12 +29,15 @@ from ms_port.transpiler.rewrite.values import rewrite_values
 PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_calls,
     rewrite_values,
+    rewrite_class_tests,
     rewrite_classes,
     rewrite_subscripts,
     rewrite_operators,
     rewrite_mutations,
     rewrite_graph_syntax,
+    rewrite_graph_builtins,
     rewrite_graph_state,
+    rewrite_graph_variables,
     rewrite_formatting,
     rewrite_training,
     remove_torch_imports,

@@ -139,10 +139,11 @@ class Printer:
 
     def _unparse(self, node: ast.expr) -> str:
         """For the rarer kinds of node: print the shell, with its parts already finished."""
-        shell: Any = node
 
-        def finish(part: Any, parent: ast.AST) -> ast.AST:
-            is_syntax = isinstance(part, ast.Slice | ast.Starred) or not isinstance(part, ast.expr)
+        def finish(part: ast.AST, parent: ast.AST) -> ast.AST:
+            if not isinstance(part, ast.expr):
+                return rebuild(part, lambda inner: finish(inner, part))
+            is_syntax = isinstance(part, ast.Slice | ast.Starred)
             is_index = isinstance(parent, ast.Subscript) and part is parent.slice
             if is_original(part) and isinstance(part, ast.Slice | ast.Starred):
                 return ast.Name(self.original(part)[0], ast.Load())
@@ -153,7 +154,7 @@ class Printer:
             bracketed = isinstance(node, ast.Tuple | ast.List | ast.Dict)
             return ast.Name(code(self._child(parent, part, bracketed)), ast.Load())
 
-        return ast.unparse(rebuild(shell, lambda part: finish(part, node)))
+        return ast.unparse(rebuild(node, lambda part: finish(part, node)))
 
 
 def stands_alone(text: str) -> bool:

@@ -15,6 +15,7 @@ from ms_port.transpiler.analysis.mutation.views import (
     step_of,
 )
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.calls import applied_to
 from ms_port.transpiler.rewrite.edits import Line, assignment
 from ms_port.transpiler.rewrite.new_values import new_value
 from ms_port.transpiler.rewrite.port import Port
@@ -22,6 +23,13 @@ from ms_port.transpiler.rewrite.printer import AsWritten, Text
 from ms_port.transpiler.rewrite.subscripts import assigns_as_written, key_of
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import dotted
+
+_INITIALISERS = {
+    "Tensor.zero_": "zeros_",
+    "Tensor.fill_": "constant_",
+    "Tensor.normal_": "normal_",
+    "Tensor.uniform_": "uniform_",
+}
 
 
 class Stores:
@@ -33,9 +41,10 @@ class Stores:
     @property
     def condition(self) -> ast.expr | None:
         """The `inplace` argument, if only the running program knows it."""
-        use = self.facts.uses.get(self.plan.site.node)  # type: ignore[call-overload]
-        is_open = use and use.match and use.match.flag("inplace") is None
-        return use.match.bound.arguments.get("inplace") if is_open else None
+        use = self.facts.uses.get(self.plan.links[-1]) if self.plan.links else None
+        if use and use.match and use.match.flag("inplace") is None:
+            return use.match.bound.arguments.get("inplace")
+        return None
 
     @property
     def is_untracked(self) -> bool:
@@ -78,11 +87,30 @@ class Stores:
 
     def as_statements(self, value: ast.expr | None = None) -> list[Line]:
         first = self.plan.stores[0]
+        if value is None and (initialiser := self._initialiser(first)):
+            return [ast.Expr(initialiser), *self.afterwards()]
         if value is None:
             is_whole = all(step.sharing is Sharing.SAME for _, step in self._steps(first))
             keeps_old = first.writes and is_whole and not self._is_assigned(first)
             value = new_value(self.port, self.plan, is_stored=True, is_overwritten=keeps_old)
         return [*self._store(first, value), *self.afterwards()]
+
+    def _initialiser(self, store: Store) -> ast.expr | None:
+        """`weight.data.normal_(0, 0.02)` reads best as a call of the `init` function."""
+        links, whole = self.plan.links, (Sharing.SAME, Sharing.UNTRACKED)
+        if len(links) != 1 or self.is_compiled or self.plan.site.change is Change.LAYER:
+            return None
+        (call,), use = links, self.facts.uses[links[0]]
+        function = _INITIALISERS.get(use.name)
+        if not function or not self._hides_gradient(store) or not dotted(store.root):
+            return None
+        if any(step.sharing not in whole for _, step in self._steps(store)):
+            return None
+        if any(keyword.arg not in ("mean", "std") for keyword in call.keywords):
+            return None
+        self.has_written = True
+        arguments = [AsWritten(store.root), *call.args]
+        return ast.Call(expression(f"ms_support.init.{function}"), arguments, list(call.keywords))
 
     def as_expression(self) -> ast.expr:
         """A real write, for a place where no statement can stand."""
@@ -173,6 +201,11 @@ class Stores:
                 value = expression(f"ms_support.{function}(base, key, value)", **holes)
             elif sharing is Sharing.RESHAPE:
                 value = expression("value.reshape(base.shape)", value=value, base=base)
+            elif sharing is Sharing.VIEW:
+                positions = expression("ms_support.positions(base)", base=base)
+                viewed = applied_to(self.port, node, positions)
+                holes = {"base": base, "positions": viewed, "value": value}
+                value = expression("ms_support.put_back(base, positions, value)", **holes)
             elif sharing is Sharing.SWAP:
                 use = self.facts.uses[node]
                 axes = list(use.match.bound.arguments.values())[1:] if use.match else []

@@ -9,7 +9,7 @@ from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import literal, walk
+from ms_port.transpiler.syntax import NOT_LITERAL, children, literal, walk
 
 
 def rewrite_subscripts(port: Port) -> None:
@@ -32,9 +32,18 @@ def assigns_as_written(facts: Facts, target: ast.Subscript, value: ast.expr | No
 
 
 def key_of(index: ast.expr) -> ast.expr:
-    """The subscript as an argument."""
+    """The subscript as an argument. A graph compiles `np.s_` for constants only."""
+    entries = index.elts if isinstance(index, ast.Tuple) else [index]
+    slices = [entry for entry in entries if isinstance(entry, ast.Slice)]
+    parts = [part for e in entries for part in (children(e) if e in slices else [e])]
+    if slices and all(literal(part) is not NOT_LITERAL for part in parts):
+        return ast.Subscript(expression("np.s_"), index, ast.Load())
+    return _spelled_out(index)
+
+
+def _spelled_out(index: ast.expr) -> ast.expr:
     if isinstance(index, ast.Tuple):
-        return ast.Tuple(list(map(key_of, index.elts)), ast.Load())
+        return ast.Tuple(list(map(_spelled_out, index.elts)), ast.Load())
     if not isinstance(index, ast.Slice):
         return index
     bounds = [bound or ast.Constant(None) for bound in (index.lower, index.upper, index.step)]

@@ -25,6 +25,8 @@ def rewrite_values(port: Port) -> None:
 def _rewrite_value(port: Port, node: ast.expr, name: str) -> None:
     parent, rule = port.facts.parents[node], port.book.rules.get(name)
     is_annotation = _is_annotation(port, node)
+    if is_annotation and name.endswith("Tensor"):
+        rule = port.book.rules["torch.Tensor"]  # FloatTensor and the like
     if rule and rule.base and (is_annotation or _is_tested_class(port, node)):
         port.converted[name] += 1
         port.edits.replace(node, substitute(rule.base, {}))
@@ -112,7 +114,7 @@ def _is_annotation(port: Port, node: ast.AST) -> bool:
 
 
 def _is_tested_class(port: Port, node: ast.AST) -> bool:
-    """Whether the class is only compared against: in `isinstance`, or with a `type(...)`."""
+    """Whether the class is only tested for, in `isinstance` or `issubclass`."""
     parent = port.facts.parents[node]
     while isinstance(parent, ast.Tuple | ast.List | ast.Set | ast.BinOp):
         node, parent = parent, port.facts.parents[parent]

@@ -12,6 +12,7 @@ from ms_port.transpiler.rulebook.model import LIBRARIES, CatalogueRow, Limitatio
 from ms_port.transpiler.rulebook.support_index import support_exports
 from ms_port.transpiler.syntax import is_in_place_name
 
+_PREFIXES = {"torch": "function", "Tensor": "method", "torch.nn.functional": "functional"}
 _ROOTS = ("torch", "torchvision")
 
 
@@ -80,7 +81,7 @@ class Rulebook:
         path, _, name = rule.name.rpartition(".")
         if self._short_names[name] == 1 and name not in self._taken:
             return name
-        return f"{path.rpartition('.')[2].lower().replace('torch', 'tensor')}_{name}"
+        return f"{_PREFIXES.get(path) or path.partition('.')[2].replace('.', '_') or path.lower()}_{name}"
 
     @cached_property
     def _short_names(self) -> Counter[str]:

@@ -174,7 +174,7 @@ def _expression(text: str, parameters: Collection[str], exports: Collection[str]
         tree = parse_template(text)
     except SyntaxError as error:
         raise RuleError(f"{text!r} is not a Python expression: {error.msg}") from None
-    bound, used = set(parameters), set()
+    bound, used = set(parameters), set[str]()
     for node in walk(tree):
         if isinstance(node, ast.Name):
             (bound if isinstance(node.ctx, ast.Store) else used).add(node.id)

@@ -23,10 +23,11 @@ Node = TypeVar("Node", bound=ast.AST)
 def parse_template(text: str) -> ast.expr:
     """Parse an expression into nodes without positions, which marks them as ours."""
 
-    def without_positions(node: Node) -> Node:
-        return rebuild(node, without_positions)
+    return _without_positions(ast.parse(text.strip(), mode="eval").body)
 
-    return without_positions(ast.parse(text.strip(), mode="eval").body)
+
+def _without_positions(node: Node) -> Node:
+    return rebuild(node, _without_positions)
 
 
 def rebuild(node: Node, change: Callable[[Any], ast.AST]) -> Node:

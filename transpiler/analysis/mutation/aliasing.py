@@ -9,6 +9,7 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.liveness import Liveness, bound_by
+from ms_port.transpiler.analysis.mutation.helpers import Helper
 from ms_port.transpiler.analysis.mutation.memory import (
     THE_CALLER,
     Memory,
@@ -29,14 +30,17 @@ _MAX_LOOP_PASSES = 6
 _FILLING = ("zero_", "fill_", "copy_")
 
 
-def plan_mutations(facts: Facts) -> list[Plan]:
+def plan_mutations(facts: Facts, helpers: dict[ast.FunctionDef, Helper]) -> list[Plan]:
     """A plan for every in-place change in the file, in order of evaluation within a statement."""
-    sites = find_sites(facts)
+    sites = find_sites(facts, helpers.values())
     plans: list[Plan] = []
     for scope in sorted(
         {facts.scope_of(node) for node in sites}, key=lambda s: getattr(s, "lineno", 0)
     ):
-        plans += _Walk(facts, scope, sites).run()
+        walk = _Walk(facts, scope, sites)
+        if isinstance(scope, ast.FunctionDef) and scope in helpers:
+            walk.treat_as_result(helpers[scope].parameter)
+        plans += walk.run()
     return plans
 
 
@@ -55,6 +59,10 @@ class _Walk(Evaluator):
         self._written: dict[Memory, Plan] = {}
         for arg in given:
             self.state.variables[arg.arg] = owned_by(THE_CALLER)
+
+    def treat_as_result(self, parameter: str) -> None:
+        self.state.variables[parameter] = fresh()
+        self.liveness.always.add(parameter)
 
     def run(self) -> list[Plan]:
         if isinstance(self.scope, ast.Lambda):
@@ -79,7 +87,7 @@ class _Walk(Evaluator):
         result = super().evaluate(node)
         for site in sites:
             self._plan(site, [node])
-        is_result = sites[0].change in (Change.LAYER, Change.OUT)
+        is_result = sites[0].change in (Change.LAYER, Change.HELPER, Change.OUT)
         return self.values[sites[0].receiver] if is_result else result
 
     def _chain(self, call: ast.Call, site: Site) -> Value:
@@ -139,6 +147,10 @@ class _Walk(Evaluator):
         in_expression = isinstance(node, ast.expr) and order.guards(facts, node) is None
         planner = Planner(facts, self.state, self._live_after(node), self.local)
         planner.plan(plan, root, self.values[root], in_expression)
+        if site.change is Change.HELPER:
+            others = [o for o in order.operands(node)[1:] if o is not site.receiver]
+            if any(overlapping(self.values[other].reach, plan.changed) for other in others):
+                plan.lost.append("another argument of this call")
         for operand in order.evaluated_before(facts, node):
             shares = overlapping(self.values.get(operand, Value()).reach, plan.changed)
             if shares and not self._is_variable(operand) and not site.reshapes:
@@ -201,6 +213,10 @@ class _Walk(Evaluator):
             self.evaluate(operand)
         if isinstance(node, ast.AugAssign):
             self._augment(node)
+        elif isinstance(node, ast.Delete):
+            for target in node.targets:
+                if isinstance(target, ast.Subscript):
+                    self.put_in(target.value, frozenset())
         elif isinstance(node, ast.Break | ast.Continue):
             self._jumps.append(self.state.copy())
         elif isinstance(node, ast.If):

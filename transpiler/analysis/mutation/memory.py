@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import NamedTuple
 
 THE_CALLER = "the caller"
 
@@ -47,6 +49,35 @@ class Definition:
     tokens: tuple[tuple[str, object], ...]
 
 
+class Slot(NamedTuple):
+    position: int  # negative if only its distance from the end is known
+    token: object
+    reach: Memories
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Where in a local list its tensors are, as far as that is the same on every path."""
+
+    length: int | None = 0
+    known: tuple[Slot, ...] = ()
+    loose: Memories = frozenset()  # somewhere in it
+
+    def appended(self, item: Value) -> Slots:
+        shifted = (s._replace(position=s.position - (s.position < 0)) for s in self.known)
+        new = Slot(-1 if self.length is None else self.length, item.token, item.reach)
+        return Slots(None if self.length is None else self.length + 1, (*shifted, new), self.loose)
+
+    def joined(self, other: Slots, token_of: Callable[[object, object], object]) -> Slots:
+        mine, theirs = ({slot.position: slot for slot in side.known} for side in (self, other))
+        common = [(mine.pop(at), theirs.pop(at)) for at in sorted(mine.keys() & theirs.keys())]
+        known = (Slot(a.position, token_of(a.token, b.token), a.reach | b.reach) for a, b in common)
+        loose = self.loose.union(
+            other.loose, *(s.reach for s in (*mine.values(), *theirs.values()))
+        )
+        return Slots(self.length if self.length == other.length else None, tuple(known), loose)
+
+
 @dataclass(frozen=True)
 class Value:
     may_be: Memories = frozenset()
@@ -54,6 +85,7 @@ class Value:
     definition: Definition | None = None
     # Two values with one token are the same object on every path.
     token: object = field(default_factory=object)
+    slots: Slots | None = None
 
     @property
     def reach(self) -> Memories:
@@ -92,6 +124,7 @@ class State:
         by_root: dict[Memory, list[str]] = {}
         for name, value in self.variables.items():
             found.add((name, bool(value.definition and self.is_current(value.definition))))
+            found.add((name, value.slots and (value.slots.length, bool(value.slots.loose))))
             for memory in value.reach:
                 *_, root = memory.lineage()
                 found.add((name, root.owner, memory.base is None, root in self.escaped))
@@ -102,28 +135,37 @@ class State:
         return frozenset(found)
 
 
-def join_values(a: Value, b: Value, token: object = None) -> Value:
-    if a.token is b.token:
-        same = a.definition if a.definition == b.definition else None
-        return replace(a, may_be=a.may_be | b.may_be, holds=a.holds | b.holds, definition=same)
-    return Value(a.may_be | b.may_be, a.holds | b.holds, None, token or object())
+def join_values(
+    a: Value, b: Value, token_of: Callable[[object, object], object] = lambda *_: object()
+) -> Value:
+    is_same = a.token is b.token
+    return Value(
+        a.may_be | b.may_be,
+        a.holds | b.holds,
+        a.definition if is_same and a.definition == b.definition else None,
+        a.token if is_same else token_of(a.token, b.token),
+        a.slots.joined(b.slots, token_of) if is_same and a.slots and b.slots else None,
+    )
 
 
 def join_states(states: list[State]) -> State:
-    joined, *others = states
-    joined = joined.copy()
-    for other in others:
-        # Names that are aliases on both sides stay aliases.
-        tokens: dict[tuple[object, object], object] = {}
-        for name in joined.variables.keys() | other.variables.keys():
-            a, b = joined.variables.get(name), other.variables.get(name)
-            if a and b:
-                joined.variables[name] = join_values(
-                    a, b, tokens.setdefault((a.token, b.token), object())
-                )
-            elif known := a or b:
-                # Unbound on one path, so it cannot be rebound along with an alias.
-                token = tokens.setdefault((a and a.token, b and b.token), object())
-                joined.variables[name] = known if "." in name else replace(known, token=token)
-        joined.escaped |= other.escaped
-    return joined
+    return reduce(_join_two, states).copy()
+
+
+def _join_two(first: State, second: State) -> State:
+    tokens: dict[tuple[object, object], object] = {}
+
+    def token_of(a: object, b: object) -> object:
+        """Names that are aliases on both sides stay aliases."""
+        return a if a is b else tokens.setdefault((a, b), object())
+
+    variables = {}
+    for name in {**first.variables, **second.variables}:
+        a, b = first.variables.get(name), second.variables.get(name)
+        if a and b:
+            variables[name] = join_values(a, b, token_of)
+        elif known := a or b:
+            # Unbound on one path, so it cannot be rebound along with an alias.
+            token = token_of(a and a.token, b and b.token)
+            variables[name] = known if "." in name else replace(known, token=token)
+    return State(variables, first.escaped | second.escaped)

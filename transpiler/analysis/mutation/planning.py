@@ -95,6 +95,9 @@ class Planner:
             for name in self.waiting
             if name not in rebound and self.variables[name].reach & value.may_be
         ]
+        items = {name: self._items_that_are(name, value) for name in sharers} if rebound else {}
+        if all(items.values()) and items:
+            sharers = []
         is_kept = any(m.owner or m in self.state.escaped for m in value.may_be)
         store.writes = bool(sharers) or is_kept
         if store.writes:
@@ -106,8 +109,20 @@ class Planner:
             self.current.update(self._same_object(value))
         elif rebound:
             store.aliases = [n for n in rebound if n in self.waiting and n != dotted(store.root)]
-            self.current.update([str(dotted(store.root)), *store.aliases])
+            self.current.update([str(dotted(store.root)), *store.aliases, *items])
+            store.aliases += [item for found in items.values() for item in found]
         self.result.stores.append(store)
+
+    def _items_that_are(self, name: str, value: Value) -> list[str]:
+        """`items[2]`, if the list's only share in the change is to hold the object there."""
+        container = self.variables[name]
+        slots, changed = container.slots, self.result.changed
+        if not slots or name not in self.local or self._same_object(container) != [name]:
+            return []
+        reached = [slot for slot in slots.known if overlapping(slot.reach, changed)]
+        if overlapping(slots.loose, changed) or any(s.token is not value.token for s in reached):
+            return []
+        return [f"{name}[{slot.position}]" for slot in reached]
 
     def _base_to_update(self, value: Value) -> tuple[Store, Value] | None:
         """The base of a named view, if anything can see the change only through it."""

@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.analysis.mutation.helpers import Helper
 from ms_port.transpiler.analysis.mutation.views import is_tensor_subscript
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import literal
 
 # These change the tensor object and leave its memory alone, so views do not see them.
 _RESHAPING = frozenset(
-    ["squeeze_", "unsqueeze_", "transpose_", "t_", "swapaxes_", "swapdims_", "resize_", "resize_as_", "as_strided_", "set_", "detach_"]
+    [
+        "squeeze_",
+        "unsqueeze_",
+        "transpose_",
+        "t_",
+        "swapaxes_",
+        "swapdims_",
+        "resize_",
+        "resize_as_",
+        "as_strided_",
+        "set_",
+        "detach_",
+    ]
 )
 _NEVER_WITH_A_TENSOR = kinds.CONTAINERS | {Kind.STR}
 
@@ -23,6 +36,7 @@ _NEVER_WITH_A_TENSOR = kinds.CONTAINERS | {Kind.STR}
 class Change(Enum):
     CALL = auto()  # `x.add_(1)`, `F.relu(x, inplace=True)`
     LAYER = auto()  # `self.relu(x)`, built with `inplace=True`
+    HELPER = auto()  # `helper(x)`, whose port returns the changed argument
     OUT = auto()  # `torch.add(a, b, out=x)`
     AUGMENTED = auto()  # `x += 1`
     ITEM = auto()  # `x[0] = 1`
@@ -38,9 +52,13 @@ class Site:
     heads: frozenset[ast.Call] = frozenset()  # layers that have to work in place if this is seen
 
 
-def find_sites(facts: Facts) -> dict[ast.AST, list[Site]]:
+def find_sites(facts: Facts, helpers: Iterable[Helper]) -> dict[ast.AST, list[Site]]:
     found: dict[ast.AST, list[Site]] = {}
-    sites = [site for call in facts.all(ast.Call) for site in _in_call(facts, call)]
+    returned = {call: given for helper in helpers for call, given in helper.arguments.items()}
+    sites = [Site(call, given, Change.HELPER) for call, given in returned.items()]
+    sites += [
+        s for call in facts.all(ast.Call) if call not in returned for s in _in_call(facts, call)
+    ]
     sites += [
         Site(s, s.target, Change.AUGMENTED)
         for s in facts.all(ast.AugAssign)

@@ -13,6 +13,7 @@ from ms_port.transpiler.analysis.mutation.memory import (
     Definition,
     Memories,
     Memory,
+    Slots,
     State,
     Value,
     fresh,
@@ -33,10 +34,37 @@ from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import Comprehension, dotted, names_in
 
 _STORING_METHODS = frozenset(
-    ["append", "appendleft", "extend", "insert", "add", "put", "update", "setdefault", "register_buffer", "save_for_backward"]
+    [
+        "append",
+        "appendleft",
+        "extend",
+        "insert",
+        "add",
+        "put",
+        "update",
+        "setdefault",
+        "register_buffer",
+        "save_for_backward",
+    ]
 )
 _FETCHING = frozenset(
-    ["getattr", "next", "list", "tuple", "sorted", "reversed", "zip", "enumerate", "iter", "dict", "get", "pop", "values", "items", "copy"]
+    [
+        "getattr",
+        "next",
+        "list",
+        "tuple",
+        "sorted",
+        "reversed",
+        "zip",
+        "enumerate",
+        "iter",
+        "dict",
+        "get",
+        "pop",
+        "values",
+        "items",
+        "copy",
+    ]
 )
 _NO_TENSOR_INSIDE = kinds.NUMBERS | {Kind.STR, Kind.NONE, Kind.NAME, Kind.DEVICE, Kind.DTYPE}
 
@@ -82,7 +110,13 @@ class Evaluator:
             return self.item(node.value)
         if self.facts.type_of(node).kind in kinds.CONTAINERS:
             is_display = not isinstance(node, ast.BinOp)
-            return Value(holds=_union([p.reach if is_display else p.holds for p in parts]))
+            is_list = isinstance(node, ast.List) and not any(
+                isinstance(e, ast.Starred) for e in node.elts
+            )
+            return Value(
+                holds=_union([part.reach if is_display else part.holds for part in parts]),
+                slots=reduce(Slots.appended, parts, Slots()) if is_list else None,
+            )
         return fresh(node, self._are_constants(parts))
 
     @staticmethod
@@ -179,8 +213,11 @@ class Evaluator:
             and isinstance(func, ast.Attribute)
             and not (use and name == "add")
         ):
-            self.put_in(func.value, _union([value.reach for value in given]))
-        elif result.kind in (Kind.OBJECT, Kind.MODULE) or result.state:
+            appended = given[0] if name == "append" and len(given) == 1 else None
+            self.put_in(func.value, _union([value.reach for value in given]), appended)
+        elif use is None and dotted(func) != "len":
+            self._forget_slots(owner + given)  # it may reorder a list
+        if result.kind in (Kind.OBJECT, Kind.MODULE) or result.state:
             if facts.type_of(func).kind is Kind.NAME and (use is None or result.state):
                 self._escape(_union([value.reach for value in given]), f"`{name}`")
         if use:
@@ -241,6 +278,7 @@ class Evaluator:
         else:
             for operand in operands(target):
                 self.evaluate(operand)
+            self._forget_slots([value])
             if isinstance(target, ast.Attribute):
                 self._escape(value.reach, f"`{dotted(target) or target.attr}`")
                 self.state.variables.update({dotted(target) or ".": value})
@@ -269,10 +307,8 @@ class Evaluator:
     def bind_item(self, target: ast.expr, iterated: ast.expr) -> None:
         callee = dotted(iterated.func) if isinstance(iterated, ast.Call) else None
         if isinstance(iterated, ast.Call) and isinstance(target, ast.Tuple):
-            sources = {"zip": iterated.args, "enumerate": [None, *iterated.args[:1]]}.get(
-                callee or ""
-            )
-            if sources and len(sources) == len(target.elts):
+            sources = [None, *iterated.args[:1]] if callee == "enumerate" else [*iterated.args]
+            if callee in ("zip", "enumerate") and len(sources) == len(target.elts):
                 for part, source in zip(target.elts, sources):
                     if source:
                         self.bind_item(part, source)
@@ -282,13 +318,22 @@ class Evaluator:
         is_number = self.facts.type_of(iterated).item == kinds.INT
         self.bind(target, Value() if is_number else self.item(iterated), None)
 
-    def put_in(self, container: ast.expr, memories: Memories) -> None:
+    def _forget_slots(self, lists: list[Value]) -> None:
+        tokens = [value.token for value in lists if value.slots]
+        for name, known in self.state.variables.items() if tokens else ():
+            if known.token in tokens:
+                self.state.variables[name] = replace(known, slots=None)
+
+    def put_in(self, container: ast.expr, memories: Memories, last: Value | None = None) -> None:
         value, name = self.values[container], dotted(container)
         if name not in self.local or value.may_be:
             self._escape(memories, f"`{name or 'a container'}`")
         for other, known in self.state.variables.items():
             if known.token is value.token:
-                self.state.variables[other] = replace(known, holds=known.holds | memories)
+                slots = known.slots.appended(last) if known.slots and last else None
+                self.state.variables[other] = replace(
+                    known, holds=known.holds | memories, slots=slots
+                )
 
     def _escape(self, memories: Memories, where: str) -> None:
         self.state.escaped.update(dict.fromkeys(memories, where))

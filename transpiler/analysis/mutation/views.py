@@ -12,11 +12,35 @@ from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import dotted
 
 _RESHAPES = frozenset(
-    ["view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "ravel", "squeeze", "unsqueeze"]
+    [
+        "view",
+        "view_as",
+        "reshape",
+        "reshape_as",
+        "flatten",
+        "unflatten",
+        "ravel",
+        "squeeze",
+        "unsqueeze",
+    ]
 )
 MAY_COPY = frozenset({"reshape", "reshape_as", "flatten", "ravel"})  # if not contiguous
+ONE_WAY_VIEWS = frozenset({"numpy", "real", "imag", "conj"})
 _SWAPS = frozenset({"t", "T", "transpose", "swapaxes", "swapdims"})
-_CASTS = frozenset(["float", "double", "half", "long", "int", "bool", "byte", "contiguous", "from_numpy", "as_tensor"])
+_CASTS = frozenset(
+    [
+        "float",
+        "double",
+        "half",
+        "long",
+        "int",
+        "bool",
+        "byte",
+        "contiguous",
+        "from_numpy",
+        "as_tensor",
+    ]
+)
 
 
 class Sharing(Enum):
@@ -25,13 +49,14 @@ class Sharing(Enum):
     RESHAPE = auto()
     SWAP = auto()  # of two axes
     UNTRACKED = auto()  # `.data` and `detach()`
-    OTHER = auto()  # a view that cannot be written back
+    VIEW = auto()  # any other
+    ONE_WAY = auto()  # a view that cannot be written back
     CAST = auto()  # a copy, unless there was nothing to do
     PIECES = auto()  # a tuple of views that do not overlap
 
 
 REVERSIBLE = frozenset(
-    {Sharing.SAME, Sharing.ITEM, Sharing.RESHAPE, Sharing.SWAP, Sharing.UNTRACKED}
+    {Sharing.SAME, Sharing.ITEM, Sharing.RESHAPE, Sharing.SWAP, Sharing.VIEW, Sharing.UNTRACKED}
 )
 
 
@@ -56,10 +81,12 @@ def step_of(facts: Facts, node: ast.expr) -> Step | None:
         return Step(subject, Sharing.SAME) if match.flag("inplace") is not None else None
     if use.member in ("detach", "Variable"):
         return Step(subject, Sharing.UNTRACKED)
-    if match.returns == "view" or use.member == "numpy":
+    if use.member in ONE_WAY_VIEWS:
+        return Step(subject, Sharing.ONE_WAY)
+    if match.returns == "view" and use.member not in _CASTS:
         is_reshape, is_swap = use.member in _RESHAPES, use.member in _SWAPS
         return Step(
-            subject, Sharing.RESHAPE if is_reshape else Sharing.SWAP if is_swap else Sharing.OTHER
+            subject, Sharing.RESHAPE if is_reshape else Sharing.SWAP if is_swap else Sharing.VIEW
         )
     if match.returns == "views":
         return Step(subject, Sharing.PIECES)

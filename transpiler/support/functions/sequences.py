@@ -1,15 +1,70 @@
-"""What Python has syntax for and the graph compiler has not."""
+"""What Python has and the graph compiler lacks, or compiles without a gradient."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
-__all__ = ["chained"]
+from mindspore import Tensor, ops
+
+__all__ = [
+    "chained",
+    "inserted",
+    "int_product",
+    "merged",
+    "partial",
+    "reduce",
+    "without",
+]
 
 
-def chained(groups: list[list[Any]]) -> list[Any]:
+def chained(groups: Iterable[Iterable[Any]]) -> list[Any]:
     """The items of every group in turn: a comprehension with two `for` clauses."""
     items: list[Any] = []
     for group in groups:
-        items = items + group
+        items = items + list(group)
     return items
+
+
+@ops.constexpr
+def _in_double_precision(a: float, b: float) -> int:
+    return int(a * b)
+
+
+def int_product(a: Any, b: Any) -> int:
+    """`int(a * b)`, as Python computes it."""
+    if isinstance(a, Tensor) or isinstance(b, Tensor) or not ops.isconstant((a, b)):
+        return int(a * b)
+    return int(_in_double_precision(a, b))
+
+
+def inserted(items: list[Any], position: int, item: Any) -> list[Any]:
+    return items[:position] + [item] + items[position:]
+
+
+def merged(*mappings: dict[Any, Any]) -> dict[Any, Any]:
+    result = {}
+    for mapping in mappings:
+        for key, value in mapping.items():
+            result[key] = value
+    return result
+
+
+def without(mapping: dict[Any, Any], key: Any) -> dict[Any, Any]:
+    return {other: value for other, value in mapping.items() if other != key}
+
+
+def reduce(function: Callable[[Any, Any], Any], items: Iterable[Any], *initial: Any) -> Any:
+    values = list(initial) + list(items)
+    result = values[0]
+    for value in values[1:]:
+        result = function(result, value)
+    return result
+
+
+def partial(function: Callable[..., Any], *first: Any, **fixed: Any) -> Callable[..., Any]:
+    def bound(*args: Any, **kwargs: Any) -> Any:
+        keywords = {name: value for name, value in fixed.items() if name not in kwargs}
+        return function(*first, *args, **keywords, **kwargs)
+
+    return bound

@@ -20,6 +20,9 @@ __all__ = [
     "in_place",
     "isub",
     "itruediv",
+    "positions",
+    "put_back",
+    "set_data",
     "with_item",
     "write",
     "write_data",
@@ -51,6 +54,14 @@ def write_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     return overwrite(tensor, values)
 
 
+def set_data(tensor: ms.Tensor, values: ms.Tensor) -> None:
+    """`tensor.data = values`. In a graph the shape must stay as it is."""
+    if compiling():
+        write_data(tensor, values)
+    else:
+        tensor.data = values
+
+
 def with_item(items: Any, key: Any, values: ms.Tensor) -> Any:
     """A tensor with `values` at `key`, or the same container with that item written to."""
     if isinstance(items, ms.Tensor):
@@ -62,6 +73,17 @@ def with_item(items: Any, key: Any, values: ms.Tensor) -> Any:
 def write_item(items: Any, key: Any, values: ms.Tensor) -> ms.Tensor:
     """Write to `items[key]`, whether `items` is a tensor or holds tensors."""
     return write(items, with_item(items, key, values))[key]
+
+
+def positions(tensor: ms.Tensor) -> ms.Tensor:
+    """Each element's place in row-major order. A view of this says where its elements lie."""
+    return ops.arange(tensor.numel()).reshape(tensor.shape)
+
+
+def put_back(tensor: ms.Tensor, places: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
+    """`tensor` with `values` at the `places` that a view of its `positions` gives."""
+    flat = index_put(tensor.reshape(-1), places.reshape(-1), values.reshape(-1))
+    return flat.reshape(tensor.shape)
 
 
 def iadd(target: Any, other: Any) -> Any:

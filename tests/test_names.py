@@ -1,0 +1,168 @@
+"""Imports, shadowing, and torch names used as values."""
+
+import pytest
+
+from parity.checks import check_script
+from parity.snippets import HEAD, codes, convert_files, ported, ported_body
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import torch as th\ny = th.relu(x)",
+        "import torch.nn.functional\ny = torch.nn.functional.relu(x)",
+        "from torch.nn import functional as G\ny = G.relu(x)",
+        "from torch.nn.functional import relu as act\ny = act(x)",
+        "from torch.nn.functional import *\ny = relu(x)",
+        "import torch\nG = torch.nn.functional\ny = G.relu(x)",
+    ],
+)
+def test_every_import_style(text):
+    assert ported(text) == "from mindspore import ops\ny = ops.relu(x)"
+
+
+def test_an_import_inside_a_function_moves_to_the_top():
+    text = "def f(x):\n    import torch\n    return torch.relu(x)\n"
+    assert ported(text) == "from mindspore import ops\ndef f(x):\n    return ops.relu(x)\n"
+
+
+def test_other_names_in_an_import_stay():
+    assert ported("import os, torch, re\n") == "import os, re\n"
+
+
+def test_new_imports_follow_the_docstring_and_future_imports():
+    head = '#!/usr/bin/env python\n"""Doc."""\nfrom __future__ import annotations\n'
+    port = ported(f"{head}def f(x):\n    from torch import relu\n    return relu(x)\n")
+    assert port.startswith(f"{head}from mindspore import ops\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def f(torch):\n    return torch.relu(1)",
+        "def f():\n    F = make()\n    return F.relu(1)",
+        "y = [F.relu(1) for F in options]",
+        "g = lambda nn: nn.ReLU()",
+        "class C:\n    nn = make()\n    layer = nn.ReLU()",
+    ],
+)
+def test_a_shadowed_name_is_left_alone(text):
+    assert ported_body(text) == text
+
+
+def test_added_imports_avoid_the_users_names():
+    port = ported(f"{HEAD}ops = ms = 1\ny = torch.relu(torch.ones(2, dtype=torch.float64))\n")
+    assert "import mindspore\nfrom mindspore import ops as ms_ops\n" in port
+    assert "ms_ops.relu(" in port
+    assert "mindspore.float64" in port
+
+
+def test_a_star_import_does_not_overwrite_added_imports():
+    main = "import torch\nfrom other import *\ny = torch.relu(ops[0])\nz = torch.relu(y)\n"
+    files = convert_files({"main.py": main, "other.py": "ops = [1]\n"}).files
+    assert b"ms_ops.relu(ops[0])" in files[0].content
+
+
+def test_a_name_that_a_package_exports_stays_bound():
+    files = convert_files({"kit/__init__.py": "from torch.nn import ReLU\n", "a.py": ""}).files
+    assert b"ReLU = ms_support.ReLU" in files[1].content
+
+
+def test_annotations():
+    text = "def f(x: torch.Tensor, i: torch.LongTensor, m: nn.Module) -> torch.Size: ..."
+    assert ported_body(text) == "def f(x: ms.Tensor, i: ms.Tensor, m: nn.Cell) -> tuple: ..."
+
+
+def test_names_used_as_values(tmp_path):
+    text = """\
+from functools import partial
+
+try:
+    from missing_library import GELU
+except ImportError:
+    from torch.nn import GELU
+
+Norm = nn.LayerNorm
+x = torch.tensor([[1.0, -2.0, 3.0]])
+
+
+def apply(layer=nn.LeakyReLU, function=F.leaky_relu):
+    return layer(inplace=False)(x), function(x)
+
+
+options = {"dim": 1}
+result = [
+    apply(),
+    GELU()(x),
+    Norm(3)(x),
+    partial(F.softmax, dim=0)(x),
+    torch.cumsum(x, **options),
+    [getattr(nn, name)()(x) for name in ("Tanh", "Softplus")],
+    [getattr(F, name)(x) for name in ("elu", "gelu")],
+    [getattr(torch, name)(x) for name in ("abs", "max")],
+    getattr(nn, "ReLU")()(x),
+    hasattr(F, "silu"),
+    [isinstance(nn.Conv2d(1, 1, 1), cls) for cls in (nn.Conv2d, nn.Linear)],
+    isinstance(nn.Conv2d(1, 1, 1), (nn.Conv1d, nn.Conv2d)),
+]
+"""
+    check_script(HEAD + text, tmp_path)
+
+
+def test_an_argument_is_evaluated_once_and_in_order(tmp_path):
+    text = """\
+log = []
+
+
+def noted(name, value):
+    log.append(name)
+    return value
+
+
+x = torch.ones(2, 3)
+torch.addcmul(noted("a", x), noted("b", x), noted("c", x), value=noted("d", 2))
+torch.cat(dim=noted("e", 0), tensors=noted("f", [x]))
+noted("g", x).new_zeros(2).type_as(noted("h", x))
+result = log
+"""
+    check_script(HEAD + text, tmp_path)
+
+
+def test_unsupported_names_raise_when_reached_and_not_before(tmp_path):
+    from parity import ports
+
+    text = """\
+@torch.no_such_decorator
+def decorated(): ...
+
+
+class Derived(nn.NoSuchLayer): ...
+
+
+result = []
+for use in (decorated, Derived, lambda: torch.no_such.thing(1), lambda: torch.ones(1).data_ptr()):
+    try:
+        use()
+    except NotImplementedError as error:
+        result.append(str(error).split()[0])
+"""
+    _, port, findings = ports.port_text(HEAD + text, tmp_path)
+    assert [finding.code for finding in findings] == ["MP101"] * 4
+    assert ports.run_script(port) == [
+        "torch.no_such_decorator",
+        "torch.nn.NoSuchLayer",
+        "torch.no_such.thing",
+        "Tensor.data_ptr",
+    ]
+
+
+def test_an_unknown_argument_is_a_finding():
+    assert codes("torch.relu(x, surprise=1)") == ["MP102"]
+
+
+def test_a_library_that_needs_torch_is_flagged_once():
+    assert codes("from einops import rearrange, repeat") == ["MP103"]
+
+
+def test_a_projects_own_package_of_that_name_is_not():
+    assert not convert_files({"a.py": "import timm\n", "timm/__init__.py": ""}).findings
