@@ -3,6 +3,7 @@
 import pytest
 
 from parity.checks import check_code, check_script
+from parity.ports import port_text
 
 IMPORTS = """\
 import numpy as np
@@ -58,3 +59,189 @@ class Net(nn.Module):
         return [self.out(part(x[None])) + self.start for part in self.blocks]
 """
     assert "requires_grad_" not in check_model(text, tmp_path, ["pynative"])
+
+
+def test_graph_compiles_static_forward_and_tests_for_module_lists(tmp_path):
+    text = """
+class Square(nn.Module):
+    @staticmethod
+    def forward(x):
+        return x * x
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.parts = nn.ModuleList([nn.ModuleList([Square(), nn.Tanh()]), Square()])
+        self.backbone = type("Backbone", (nn.Module,), {})()
+        self.backbone.relu = nn.Sigmoid()
+
+    def forward(self, x):
+        for part in self.parts:
+            x = part[1](part[0](x)) if isinstance(part, nn.ModuleList) else part(x)
+        return self.backbone.relu(x)[:, ::2, 1:]
+"""
+    assert "np.s_[:, ::2, 1:]" in check_model(text, tmp_path)
+
+
+def test_graph_assigns_data_and_keeps_attributes_within_a_call(tmp_path):
+    text = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = nn.Linear(4, 2)
+        self.scale = torch.ones(2)
+
+    def forward(self, x):
+        self.scale = self.scale.to(x.device)
+        for name in ("weight", "bias"):
+            p = getattr(self.fc, name)
+            p.data = p.data.clamp(-0.5, 0.5)
+        if x.dim() > 2:
+            self.low, self.high = self.fc(x) * self.scale, x
+        else:
+            self.low, self.high = x, x
+        return self.low, self.high, self.fc.weight * 1
+"""
+    assert "get_data" not in check_model(text, tmp_path)
+
+
+def test_attribute_that_another_method_reads_is_flagged(tmp_path):
+    text = """
+class Net(nn.Module):
+    def forward(self, x):
+        self.scores = x.softmax(-1)
+        return self.scores * x
+
+    def last_scores(self):
+        return self.scores
+"""
+    assert [finding.code for finding in port_text(IMPORTS + text, tmp_path)[2]] == ["MP402"]
+
+
+def test_graph_compiles_variables_that_only_some_paths_set(tmp_path):
+    text = """
+import enum
+
+class Sign(enum.Enum):
+    PLUS = 1
+    MINUS = 2
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.kind, self.steps, self.sign = "double", 1, Sign.MINUS
+
+    def forward(self, x, mask=None):
+        if self.kind == "double":
+            scaled = x * 2
+        if self.steps:
+            shift = 1 if self.sign is Sign.PLUS else -1
+        if mask is not None:
+            kept = mask.float()
+        for step in range(2):
+            last = scaled + step * shift
+        return last * kept if mask is not None else last + step
+"""
+    port = check_model(text, tmp_path, ["graph"])
+    assert "last = step = None" in port
+    assert "scaled = None" not in port
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "rows = [x * 2]; rows.extend([y]); rows.insert(0, x * y); rows.insert(-1, p); "
+        "rows.reverse(); rows.copy(), [row * 2 for row in reversed(rows)]",
+        "parts = dict(a=x * 2, b=y * 3); taken = parts.pop('a', None); "
+        "taken, {**parts, 'c': x * y}, dict(zip(['d'], [p * 2])), parts.copy()",
+        "x / max(1, (x > 0).sum()), x[:, : round(x.size(1) * 0.5)] * 2",
+        "rows, rest = divmod(x.size(1), 2); x * (rows + rest)",
+        "a, b = map(lambda row: row.mul(v), [x, y]); a * b",
+        "x * 3 if type(x) is torch.Tensor else x, F.avg_pool2d(input=image, kernel_size=2)",
+    ],
+)
+def test_graph_keeps_gradients_through_builtins(code, tmp_path):
+    check_code(code, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "count = mask.sum().item(); x / max(count, 1)",
+        "x * math.sqrt(p.detach().sum())",
+        "sorted([x, y * 2], key=len)",
+    ],
+)
+def test_interpreted_builtins_are_flagged(code, tmp_path):
+    check_code(code, tmp_path, warns="MP403")
+
+
+def test_graph_compiles_inherited_super_calls_and_functools(tmp_path):
+    text = """
+from functools import partial, reduce
+
+class Doubled(nn.Linear):
+    def forward(self, x):
+        return super().forward(x) * 2
+
+class Shifted(Doubled):
+    def forward(self, x):
+        return super().forward(x) + 1
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = Shifted(4, 2)
+        self.normalise = partial(F.softmax, dim=1)
+
+    def forward(self, x):
+        x = self.__getattr__("fc")(x)
+        return reduce(lambda a, b: a * b, [x, self.normalise(x), self.normalise(x, dim=0)])
+"""
+    check_model(text, tmp_path)
+
+
+@pytest.mark.parametrize("subclass", ["nn.Module", "nn.Linear"])
+def test_exact_class_of_a_layer(subclass, tmp_path):
+    text = f"""
+class Own({subclass}):
+    def __init__(self):
+        nn.Module.__init__(self)
+
+layers = [nn.Linear(1, 1), nn.Linear(1, 1, bias=None), nn.Conv2d(1, 1, 1), nn.ReLU(), Own()]
+result = [(type(m) == nn.Linear, m.__class__ not in [nn.ReLU, nn.Conv2d]) for m in layers]
+"""
+    check_script(IMPORTS + text, tmp_path)
+
+
+def test_filling_data_is_spelled_with_init(tmp_path):
+    text = """
+layer, norm = nn.Linear(400, 300), nn.BatchNorm1d(2)
+layer.weight.data.normal_(1.0, std=0.02)
+layer.bias.data.uniform_(2, 2.001)
+norm.weight.data.fill_(3)
+with torch.no_grad():
+    norm.running_var.zero_()
+result = layer.weight.mean(), layer.bias.mean(), norm.weight * 1, norm.running_var * 1
+"""
+    port = check_script(IMPORTS + text, tmp_path, tolerance=1e-3)
+    assert "ms_support.init.normal_(layer.weight, 1.0, std=0.02)" in port
+    assert "ms_support.init.zeros_(norm.running_var)" in port
+
+
+def test_decorator_that_a_graph_skips_is_flagged(tmp_path):
+    text = """
+import functools
+
+def doubled(function):
+    @functools.wraps(function)
+    def wrapper(*args):
+        return function(*args) * 2
+    return wrapper
+
+class Net(nn.Module):
+    @doubled
+    def forward(self, x):
+        return x.tanh()
+"""
+    assert [finding.code for finding in port_text(IMPORTS + text, tmp_path)[2]] == ["MP403"]

@@ -66,7 +66,7 @@ def run_trial(case, suite, work):
         "outcome": outcome,
         "problem": problem,
         "warnings": list(map(_brief, conversion.findings)),
-        "default warnings": list(map(_brief, convert(case, jobs=1).findings)),
+        "default warnings": list(map(_brief, convert(case, Options(mode), jobs=1).findings)),
         **_count_calls(case, work),
     }
 

@@ -46,6 +46,7 @@ def rewrite_graph_syntax(port: Port) -> None:
     for function in compiled_functions(port):
         _rename_self(port, function)
         _give_self(port, function)
+        _warn_of_wrappers(port, function)
         rewriter = _Rewriter(port)
         for node in _nodes(function):
             sort = type(node).__name__
@@ -108,6 +109,20 @@ def _give_self(port: Port, method: Function) -> None:
     port.edits.replace_text(bracket, bracket, "self, " if parameters(method.args) else "self")
 
 
+def _warn_of_wrappers(port: Port, function: Function) -> None:
+    """A graph looks through `functools.wraps`, and compiles the bare function."""
+    functions = port.facts.context.calls.functions
+    for decorator in function.decorator_list:
+        named = decorator.func if isinstance(decorator, ast.Call) else decorator
+        name = port.facts.type_of(named).name
+        if name not in functions:
+            continue
+        parts = (f for other, f in functions.items() if f"{other}.".startswith(f"{name}."))
+        if any(call.callee.endswith("wraps") for part in parts for call in part.calls):
+            message = f"a graph skips the decorator `{dotted(named)}`"
+            port.warn(decorator, "MP403", message, "remove functools.wraps from it")
+
+
 class _Rewriter:
     def __init__(self, port: Port) -> None:
         self.port, self.facts, self.edits = port, port.facts, port.edits
@@ -152,6 +167,15 @@ class _Rewriter:
     def _Constant(self, node: ast.Constant) -> None:
         if isinstance(node.value, complex):
             self.reject(node, "an imaginary number")
+
+    def _Compare(self, node: ast.Compare) -> None:
+        """A graph has no `is` for the members of an enumeration."""
+        member, test = node.comparators[0], node.ops[0]
+        if isinstance(test, ast.Is | ast.IsNot) and isinstance(member, ast.Attribute):
+            bases = self.port.project.ancestors(self.facts.type_of(member.value).name)
+            if len(node.ops) == 1 and any(base.startswith("enum.") for base in bases):
+                equality = ast.Eq() if isinstance(test, ast.Is) else ast.NotEq()
+                self.edits.replace(node, ast.Compare(node.left, [equality], [member]))
 
     def _NamedExpr(self, node: ast.NamedExpr) -> None:
         earlier = order.evaluated_before(self.facts, node)

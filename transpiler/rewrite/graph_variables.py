@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from itertools import takewhile
 
-from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.liveness import Liveness, bound_by
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.edits import assignment
@@ -23,8 +22,6 @@ from ms_port.transpiler.syntax import (
     walk,
     walk_scope,
 )
-
-_NO_SETTINGS = kinds.CONTAINERS | {Kind.MODULE, Kind.TENSOR}
 
 
 def rewrite_graph_variables(port: Port) -> None:
@@ -79,7 +76,7 @@ def _tests_settings(port: Port, test: ast.expr) -> bool:
         is_membership = isinstance(test.ops[0], ast.In | ast.NotIn)
         is_fixed = all(literal(other) is not NOT_LITERAL for other in test.comparators)
         return is_fixed and not is_membership and _is_own_attribute(test.left)
-    return _is_own_attribute(test) and port.facts.type_of(test).kind not in _NO_SETTINGS
+    return _is_own_attribute(test) and port.facts.type_of(test).kind is Kind.BOOL
 
 
 def _is_own_attribute(node: ast.expr) -> bool:

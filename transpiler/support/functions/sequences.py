@@ -13,6 +13,7 @@ __all__ = [
     "int_product",
     "merged",
     "partial",
+    "quotient_and_remainder",
     "reduce",
     "without",
 ]
@@ -36,6 +37,10 @@ def int_product(a: Any, b: Any) -> int:
     if isinstance(a, Tensor) or isinstance(b, Tensor) or not ops.isconstant((a, b)):
         return int(a * b)
     return int(_in_double_precision(a, b))
+
+
+def quotient_and_remainder(a: Any, b: Any) -> tuple[Any, Any]:
+    return a // b, a % b
 
 
 def inserted(items: list[Any], position: int, item: Any) -> list[Any]:
