@@ -9,6 +9,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ..overwriting import overwrite
 from .elementwise import (
     ElementwiseOptimizer,
     advance,
@@ -102,7 +103,7 @@ class Adamax(ElementwiseOptimizer):
         beta1, beta2 = group["betas"]
         gradient = with_decay(gradient, parameter, group)
         mean, peak = average_into(state["exp_avg"], gradient, beta1), state["exp_inf"]
-        peak.copy_(ops.maximum(peak * beta2, gradient.abs() + group["eps"]))
+        overwrite(peak, ops.maximum(peak * beta2, gradient.abs() + group["eps"]))
         descend(parameter, mean / peak, group["lr"] / (1 - beta1**step))
 
 

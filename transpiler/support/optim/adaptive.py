@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ..overwriting import overwrite
 from .elementwise import (
     ElementwiseOptimizer,
     advance,
@@ -76,7 +77,7 @@ class Adagrad(ElementwiseOptimizer):
             state.update(self._first_state(parameter))
         step = advance(state, parameter)
         gradient, total = with_decay(gradient, parameter, group), state["sum"]
-        total.copy_(total + ops.square(gradient))
+        overwrite(total, total + ops.square(gradient))
         rate = group["lr"] / (1 + (step - 1) * group["lr_decay"])
         descend(parameter, gradient / (total.sqrt() + group["eps"]), rate)
 
@@ -120,7 +121,7 @@ class RMSprop(ElementwiseOptimizer):
         direction = gradient / (spread.sqrt() + group["eps"])
         if group["momentum"]:
             direction = state["momentum_buffer"] * group["momentum"] + direction
-            state["momentum_buffer"].copy_(direction)
+            overwrite(state["momentum_buffer"], direction)
         descend(parameter, direction, group["lr"])
 
 

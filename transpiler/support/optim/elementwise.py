@@ -10,7 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ..overwriting import is_assignable
+from ..overwriting import is_assignable, overwrite
 from ..training.grad_mode import enable_grad, no_grad
 from ..training.gradients import grad_of
 from .optimizer import Group, Optimizer, State
@@ -94,12 +94,12 @@ def with_decay(gradient: Tensor, parameter: Tensor, group: Group) -> Tensor:
 
 def average_into(average: Tensor, value: Tensor, keep: float) -> Tensor:
     """Move an exponential moving average towards `value`, in place."""
-    average.copy_(average * keep + value * (1 - keep))
+    overwrite(average, average * keep + value * (1 - keep))
     return average
 
 
 def descend(parameter: Tensor, direction: Tensor, rate: float) -> None:
-    parameter.copy_(parameter - direction * rate)
+    overwrite(parameter, parameter - direction * rate)
 
 
 def suits_kernels(*updated: Tensor) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ..overwriting import overwrite
 from .elementwise import (
     ElementwiseOptimizer,
     advance,
@@ -56,7 +57,7 @@ class SGD(ElementwiseOptimizer):
             if velocity is None:
                 velocity = state["momentum_buffer"] = ops.deepcopy(gradient)
             else:
-                velocity.copy_(velocity * momentum + gradient * (1 - group["dampening"]))
+                overwrite(velocity, velocity * momentum + gradient * (1 - group["dampening"]))
             direction = gradient + velocity * momentum if group["nesterov"] else velocity
             descend(parameter, direction, lr)
 
@@ -81,6 +82,6 @@ class ASGD(ElementwiseOptimizer):
         lr, lambd = group["lr"], group["lambd"]
         rate, weight = (float(state["eta"]), float(state["mu"])) if step > 1 else (lr, 1.0)
         descend(parameter, with_decay(gradient, parameter, group) + parameter * lambd, rate)
-        state["ax"].copy_(state["ax"] * (1 - weight) + parameter * weight)
+        overwrite(state["ax"], state["ax"] * (1 - weight) + parameter * weight)
         state["eta"] = Tensor(lr / (1 + lambd * lr * step) ** group["alpha"], ms.float32)
         state["mu"] = Tensor(1 / max(1, step - group["t0"]), ms.float32)

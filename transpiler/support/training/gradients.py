@@ -8,6 +8,7 @@ from typing import Any
 
 from mindspore import Parameter, Tensor, nn, ops
 
+from ..overwriting import overwrite
 from .engine import compiling
 from .grad_mode import no_grad
 
@@ -107,7 +108,7 @@ def replace_grad(tensor: Tensor, gradient: Tensor) -> None:
     if stored is None or gradient._requires_grad:
         tensor.grad = gradient
     else:
-        stored.copy_(gradient)
+        overwrite(stored, gradient)
 
 
 def zero_grad(cell: nn.Cell, set_to_none: bool = True) -> None:
