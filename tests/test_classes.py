@@ -9,7 +9,7 @@ from parity.snippets import HEAD, codes, convert_files, ported, ported_body
 def test_forward_is_renamed_through_bases_and_mixins_in_other_files():
     files = {
         "base.py": "from torch import nn\nclass Base(nn.Linear): ...\n",
-        "mixin.py": "class Doubling:\n    def forward(self, x):\n        return super().forward(x)\n",
+        "mixin.py": "class Doubling:\n    def forward(self, x): return super().forward(x)\n",
         "net.py": """
             import base
             from mixin import Doubling
@@ -79,7 +79,8 @@ net = nn.Sequential(Frozen(SimpleNamespace(phase=3))).eval().train()
 seen, x = [], torch.tensor([[1.0, 2.0], [3.0, 5.0]])
 net[0].norm.register_forward_hook(lambda module, given, out: seen.append(out))
 frozen = Frozen(SimpleNamespace(phase=2))
-result = [net(x), seen, net[0].training, frozen.compile(), frozen.phase, run(frozen, x), run(Remote(), x)]
+result = [net(x), seen, net[0].training, frozen.compile(), frozen.phase]
+result += [run(frozen, x), run(Remote(), x)]
 """
     check_script(HEAD + text, tmp_path)
 

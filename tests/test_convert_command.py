@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -115,3 +116,19 @@ def test_the_api_gives_the_same_for_any_number_of_processes(project):
 def test_the_api_refuses_an_unknown_option():
     with pytest.raises(ms_port.PortError, match="unknown mode"):
         ms_port.Options(mode="eager")
+
+
+def test_converting_a_port_changes_nothing(tmp_path):
+    ms_port.write_tree(ms_port.convert(Path(__file__).parents[1] / "examples/digits"), tmp_path)
+    assert not any(file.changed for file in ms_port.convert(tmp_path).files)
+
+
+def test_files_converted_one_at_a_time_share_one_support_package(project):
+    files = {"d.py": "import torch\nf = torch.cumsum\n", "e.py": "import torch\nf = torch.einsum\n"}
+    for name in files:
+        assert (
+            run(str(write_files(project, {name: files[name]}) / name), "--in-place").exit_code == 0
+        )
+    provided = (project / "ms_support/__init__.py").read_text()
+    for name in files:
+        assert f'"{(project / name).read_text().split(".")[-1].strip()}"' in provided

@@ -6,7 +6,6 @@ import re
 import pytest
 
 from ms_port.transpiler.rewrite.bundle import build_support
-from ms_port.transpiler.rewrite.port import Adapter
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.rulebook.support_index import SUPPORT
 from parity import ports
@@ -107,7 +106,7 @@ def test_every_rule_can_become_an_adapter(tmp_path):
     ]
     names = [book.adapter_name(rule) for rule in rules]
     assert len(set(names)) == len(names)
-    package = build_support(book, names, [Adapter("function", rule.name) for rule in rules])
+    package = build_support(book, names)
     files = {f"ms_support/{path}": content for path, content in package.items()}
     script = "import ms_support\nresult = len(ms_support.__all__)\n"
     assert ports.run_script(write_files(tmp_path, {**files, "main.py": script}) / "main.py") == len(

@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from ms_port.transpiler.analysis.context import Context
@@ -22,7 +22,7 @@ from ms_port.transpiler.project.files import Tree, find_files, join_path, module
 from ms_port.transpiler.project.source import Source
 from ms_port.transpiler.project.summarise import summarise
 from ms_port.transpiler.project.summary import Summary
-from ms_port.transpiler.rewrite.bundle import build_support
+from ms_port.transpiler.rewrite.bundle import build_support, names_provided
 from ms_port.transpiler.rewrite.passes import PortedFile, rewrite
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.loading import load_with_user_rules
@@ -39,9 +39,21 @@ class Conversion:
     tree: Tree
     options: Options
     files: list[PortedFile]
-    support: dict[str, bytes]  # the support package's files, by path from the root
+    support_path: str  # where the support package goes, from the root
     training: TrainingPlan
     book: Rulebook
+
+    @cached_property
+    def support(self) -> dict[str, bytes]:
+        """The support package's files, by path from the root."""
+        return self.support_for(self.tree.root)
+
+    def support_for(self, folder: Path) -> dict[str, bytes]:
+        """The same, keeping what files that were ported into `folder` earlier rely on."""
+        names = {name for file in self.files for name in file.support_names}
+        earlier = names_provided(folder / self.support_path) if names else set()
+        package = build_support(self.book, names | earlier)
+        return {join_path(self.support_path, path): data for path, data in package.items()}
 
     @property
     def findings(self) -> list[Finding]:
@@ -93,11 +105,7 @@ def convert_tree(
     for file in map_files(_port, (tree.root, context, debug), sources, jobs):
         files.append(file)
         report(len(summaries) + len(files), total)
-    names = {name for file in files for name in file.support_names}
-    package = build_support(book, names, {a for file in files for a in file.adapters})
-    home = context.layout.support_path
-    support = {join_path(home, path): data for path, data in package.items()}
-    return Conversion(tree, options, files, support, context.training, book)
+    return Conversion(tree, options, files, context.layout.support_path, context.training, book)
 
 
 def _summaries(

@@ -57,7 +57,7 @@ def unified_diff(conversion: Conversion) -> Iterator[bytes]:
 
 
 def _write_support(conversion: Conversion, out: Path) -> None:
-    for path, content in conversion.support.items():
+    for path, content in conversion.support_for(out).items():
         write_file(out / path, content)
 
 

@@ -11,7 +11,8 @@ Scope = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef | ast
 
 NOT_LITERAL = object()
 _NO_NODES = frozenset(
-    ["ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "module", "level", "kind", "type_comment", "conversion", "is_async", "simple", "type_ignores", "kwd_attrs", "rest"]
+    {"ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "module", "level", "kind"}
+    | {"type_comment", "conversion", "is_async", "simple", "type_ignores", "kwd_attrs", "rest"}
 )
 _CHILD_FIELDS: dict[type, tuple[str, ...]] = dict.fromkeys(
     [ast.Constant, ast.Global, ast.Nonlocal, ast.MatchSingleton], ()

@@ -48,7 +48,8 @@ def eager_program(code):
         for name in names
     )
     library = "import torchvision\n" if "torchvision." in code else ""
-    return f"{HEADER}{library}\n\n{_function('example', [], code, None)}\n\nresult = example({arguments})\n"
+    function = _function("example", [], code, None)
+    return f"{HEADER}{library}\n\n{function}\n\nresult = example({arguments})\n"
 
 
 def _function(name, leading, code, layers):

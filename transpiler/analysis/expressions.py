@@ -7,10 +7,10 @@ from abc import ABC, abstractmethod
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import results
+from ms_port.transpiler.analysis.declarations import narrowed
 from ms_port.transpiler.analysis.externals import (
     DTYPE_FAMILY,
     PLAIN,
-    external_result,
     instance_type,
 )
 from ms_port.transpiler.analysis.facts import Facts, Use
@@ -20,7 +20,7 @@ from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.project.index import Target
 from ms_port.transpiler.rulebook.book import is_torch_name
 from ms_port.transpiler.rulebook.matching import match_call
-from ms_port.transpiler.syntax import Comprehension, children, is_super_call, literal
+from ms_port.transpiler.syntax import Comprehension, children, is_super_call
 
 _LAYER_STATE = frozenset({"weight", "bias", "running_mean", "running_var"})
 _LAYER_SIZES = frozenset({"in_features", "out_features", "in_channels", "out_channels", "groups"})
@@ -324,64 +324,12 @@ class ExpressionTypes(ABC):
     def _IfExp(self, node: ast.IfExp) -> Type:
         self.infer(node.test)
         before = self.scope.now
-        self.scope.now = {**before, **self.narrowed(node.test, True)}
+        self.scope.now = {**before, **narrowed(self.facts, self.scope.now, node.test, True)}
         body = self.infer(node.body)
-        self.scope.now = {**before, **self.narrowed(node.test, False)}
+        self.scope.now = {**before, **narrowed(self.facts, before, node.test, False)}
         orelse = self.infer(node.orelse)
         self.scope.now = before
         return as_value(kinds.join(body, orelse))
-
-    def narrowed(self, test: ast.expr, outcome: bool) -> dict[str, Type]:
-        """What a condition with this outcome says about local variables."""
-        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            return self.narrowed(test.operand, not outcome)
-        if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == outcome:
-            return {k: v for part in test.values for k, v in self.narrowed(part, outcome).items()}
-        if isinstance(test, ast.Compare) and literal(test.comparators[0]) is None:
-            name = test.left.id if isinstance(test.left, ast.Name) else ""
-            if name in self.scope.now and isinstance(test.ops[0], ast.IsNot) == outcome:
-                return {name: self.scope.now[name]._replace(optional=False)}
-        if outcome and isinstance(test, ast.Call) and test.args:
-            callee, subject = self.facts.type_of(test.func).name, test.args[0]
-            if isinstance(subject, ast.Name) and subject.id in self.scope.now:
-                if callee == "torch.is_tensor":
-                    return {subject.id: kinds.TENSOR}
-                if callee == "isinstance" and len(test.args) == 2:
-                    known, tested = self.scope.now[subject.id], self.annotated(test.args[1])
-                    if tested.kind not in (known.kind, Kind.UNKNOWN):
-                        return {subject.id: tested}
-        return {}
-
-    def annotated(self, node: ast.expr) -> Type:
-        """The type that an annotation, or a class in `isinstance`, stands for. Infer it first."""
-        if isinstance(node, ast.Tuple):
-            return kinds.join_all(map(self.annotated, node.elts))
-        if isinstance(node, ast.BinOp):
-            return kinds.join(self.annotated(node.left), self.annotated(node.right))
-        if isinstance(node, ast.Constant):
-            is_tensor = node.value in ("Tensor", "torch.Tensor")
-            return (
-                kinds.TENSOR if is_tensor else kinds.NONE if node.value is None else kinds.UNKNOWN
-            )
-        if isinstance(node, ast.Subscript):
-            generic = self.facts.type_of(node.value).name.rpartition(".")[2].lower()
-            if generic in ("optional", "union"):
-                inner = self.annotated(node.slice)
-                return inner._replace(optional=inner.optional or generic == "optional")
-            if generic == "list":
-                return Type(Kind.LIST, item=self.annotated(node.slice))
-            node = node.value
-        named = self.facts.type_of(node)
-        if named.kind is not Kind.NAME:
-            return kinds.UNKNOWN
-        if self.project.cls(named.name):
-            return instance_type(self.project, named.name)
-        if named.name.endswith("Tensor") and is_torch_name(named.name):
-            declared = external_result(self.project, named.name)
-            return declared if kinds.is_integral(declared) else kinds.TENSOR
-        if named.name == "float":
-            return Type(Kind.OBJECT, "number")
-        return external_result(self.project, named.name)
 
     def _Subscript(self, node: ast.Subscript) -> Type:
         container = self.infer(node.value)
@@ -424,7 +372,7 @@ class ExpressionTypes(ABC):
             self.assign(generator.target, results.iterated(self.infer(generator.iter)))
             for condition in generator.ifs:
                 self.infer(condition)
-                self.scope.now.update(self.narrowed(condition, True))
+                self.scope.now.update(narrowed(self.facts, self.scope.now, condition, True))
         if isinstance(node, ast.DictComp):
             self.infer(node.key)
             result = Type(Kind.DICT, item=as_value(self.infer(node.value)))
@@ -447,5 +395,5 @@ class ExpressionTypes(ABC):
 
 
 def as_value(value: Type) -> Type:
-    """A torch name that is stored has been rewritten there, and must not be again where it is read."""
+    """A torch name is rewritten where it is stored, and not again where it is read."""
     return value._replace(ported=True) if value.kind is Kind.NAME else value

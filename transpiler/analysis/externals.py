@@ -42,27 +42,8 @@ _BUILTINS = {
 }
 # What these return is never a tensor or a module, and neither is anything inside it.
 _PLAIN_LIBRARIES = frozenset(
-    [
-        "argparse",
-        "csv",
-        "datetime",
-        "glob",
-        "h5py",
-        "io",
-        "json",
-        "logging",
-        "matplotlib",
-        "os",
-        "pandas",
-        "pathlib",
-        "re",
-        "shutil",
-        "string",
-        "subprocess",
-        "time",
-        "yaml",
-        "PIL",
-    ]
+    "argparse csv datetime glob h5py io json logging matplotlib os pandas pathlib re shutil "
+    "string subprocess time yaml PIL".split()
 )
 _ARRAY_LIBRARIES = frozenset({"numpy", "scipy", "cv2", "skimage", "imageio"})
 _CONTAINER_LAYERS = frozenset({"torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict"})

@@ -7,6 +7,7 @@ import ast
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import results
 from ms_port.transpiler.analysis.context import Context
+from ms_port.transpiler.analysis.declarations import annotated, narrowed
 from ms_port.transpiler.analysis.expressions import ExpressionTypes, as_value
 from ms_port.transpiler.analysis.externals import instance_type
 from ms_port.transpiler.analysis.facts import Facts
@@ -103,7 +104,7 @@ class _Inference(ExpressionTypes):
             self.infer(node.body)
         else:
             self._block(node.body)
-            declared = self.annotated(node.returns) if node.returns else kinds.UNKNOWN
+            declared = annotated(self.facts, node.returns) if node.returns else kinds.UNKNOWN
             found = kinds.join_all(scope.returns)
             self._results[node] = (
                 declared if found.kind in kinds.UNDECIDED and node.returns else found
@@ -121,7 +122,7 @@ class _Inference(ExpressionTypes):
             scope.bind(scope.self_name, own._replace(kind=Kind.MODULE) if is_cell else own)
         known = isinstance(node, Function) and scope.name in self.context.calls.functions
         for arg in arguments:
-            value = self.annotated(arg.annotation) if arg.annotation else kinds.UNKNOWN
+            value = annotated(self.facts, arg.annotation) if arg.annotation else kinds.UNKNOWN
             if value.kind is Kind.UNKNOWN and known:
                 value = self.context.hints.parameter(
                     scope.name, arg.arg, gets_tensor=(scope.name, arg.arg) in self.given_tensors
@@ -211,7 +212,7 @@ class _Inference(ExpressionTypes):
         if node.value:
             value = self.infer(node.value)
             is_vague = value.kind in kinds.UNDECIDED
-            declared = self.annotated(node.annotation) if is_vague else kinds.UNKNOWN
+            declared = annotated(self.facts, node.annotation) if is_vague else kinds.UNKNOWN
             self.assign(node.target, value if declared.kind is Kind.UNKNOWN else declared)
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
@@ -262,7 +263,7 @@ class _Inference(ExpressionTypes):
 
     def _Assert(self, node: ast.Assert) -> None:
         self._statement(node)
-        self.scope.now.update(self.narrowed(node.test, True))
+        self.scope.now.update(narrowed(self.facts, self.scope.now, node.test, True))
 
     def _branch(self, start: State, body: list[ast.stmt]) -> State | None:
         self.scope.now = dict(start)
@@ -278,7 +279,10 @@ class _Inference(ExpressionTypes):
     def _If(self, node: ast.If) -> None:
         self.infer(node.test)
         start = self.scope.now
-        starts = [{**start, **self.narrowed(node.test, outcome)} for outcome in (True, False)]
+        starts = [
+            {**start, **narrowed(self.facts, self.scope.now, node.test, outcome)}
+            for outcome in (True, False)
+        ]
         self._meet(start, list(map(self._branch, starts, (node.body, node.orelse))))
 
     def _Try(self, node: ast.Try) -> None:

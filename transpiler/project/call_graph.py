@@ -1,4 +1,4 @@
-"""Who calls whom across the project: what callers pass, what callees change, what a graph compiles."""
+"""Who calls whom: what callers pass, what callees change, and what a graph compiles."""
 
 from __future__ import annotations
 

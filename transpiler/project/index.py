@@ -104,6 +104,20 @@ class Project:
         imported = (name for s in self.summaries.values() for name in s.imported_modules)
         return any(map(is_torch_name, imported))
 
+    def is_ported(self, module: str) -> bool:
+        """Whether a file that names no torch works on MindSpore's tensors already."""
+        return module in self._mindspore_users or bool(
+            self._mindspore_users and not self.uses_torch
+        )
+
+    @cached_property
+    def _mindspore_users(self) -> set[str]:
+        return {
+            module
+            for module, summary in self.summaries.items()
+            if any({"mindspore", "ms_support"} & {*n.split(".")} for n in summary.imported_modules)
+        }
+
     @cached_property
     def imported_names(self) -> set[str]:
         """The last part of everything that some file imports."""
@@ -243,7 +257,7 @@ class Project:
         return None
 
     def defines(self, cls: str, member: str) -> bool:
-        """Whether the project's part of the class's hierarchy has a method or attribute so named."""
+        """Whether the class, or a base in the project, has a method or attribute so named."""
         summaries = filter(None, map(self.cls, self.ancestors(cls)))
         return any(member in s.methods or member in s.attributes for s in summaries)
 

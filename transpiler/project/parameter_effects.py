@@ -17,23 +17,8 @@ from ms_port.transpiler.syntax import (
 
 # Calls whose result may share memory with their receiver.
 _SHARING_METHODS = frozenset(
-    [
-        "view",
-        "view_as",
-        "reshape",
-        "flatten",
-        "squeeze",
-        "unsqueeze",
-        "t",
-        "transpose",
-        "permute",
-        "narrow",
-        "select",
-        "detach",
-        "contiguous",
-        "float",
-        "to",
-    ]
+    "view view_as reshape flatten squeeze unsqueeze t transpose permute narrow select "
+    "detach contiguous float to".split()
 )
 
 

@@ -7,7 +7,6 @@ import keyword
 from collections.abc import Iterable
 
 from ms_port.transpiler import kinds
-from ms_port.transpiler.rewrite.port import Adapter
 from ms_port.transpiler.rewrite.values import namespace_name
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.rulebook.book import Rulebook
@@ -26,13 +25,20 @@ class AdapterWriter:
         self.definitions: dict[str, str] = {}
         self.support_names: set[str] = set()
 
-    def add(self, adapter: Adapter) -> None:
-        if adapter.sort == "function":
-            self._function(self.book.rules[adapter.subject])
-        elif adapter.sort == "namespace":
-            self._namespace(adapter.subject)
-        else:
-            self._dispatcher(adapter.subject, is_call=adapter.sort == "method")
+    def add(self, name: str) -> None:
+        """Write what `ms_support.NAME` stands for, if the rules can."""
+        rules = (rule for rule in self.book.rules.values() if not rule.rename)
+        rule = next((rule for rule in rules if self.book.adapter_name(rule) == name), None)
+        namespace = next(
+            (n for n in sorted(self.book.namespaces) if namespace_name(n) == name), None
+        )
+        sort, _, member = name.partition("_")
+        if rule:
+            self._function(rule)
+        elif namespace:
+            self._namespace(namespace)
+        elif sort in ("call", "get"):
+            self._dispatcher(member, is_call=sort == "call")
 
     def _code(self, node: ast.expr) -> str:
         """Inside the package, `ms_support.name` is a module imported as `_name`."""
@@ -105,10 +111,11 @@ class AdapterWriter:
         for owner, cls in _CLASS_OF.items():
             rule = self.book.find(f"{owner}.{member}")
             if rule and (rule.forms or rule.rename):
-                value = f"{self._function(rule)}(receiver{passed})"
+                function = self._function(rule)
+                value = f"{function}(receiver{passed})"
                 if owner == "Tensor" and is_in_place_name(member) and member != "requires_grad_":
                     self.support_names |= {"write"}
-                    value = f"_write(receiver, {value.replace('(receiver', '(ops.deepcopy(receiver)', 1)})"
+                    value = f"_write(receiver, {function}(ops.deepcopy(receiver){passed}))"
                 lines += [f"    if isinstance(receiver, {cls}):", f"        return {value}"]
         lines.append(f"    return receiver.{member}{f'({passed[2:]})' if is_call else ''}")
         self.definitions[name] = "\n".join(lines) + "\n"

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ms_port.transpiler.rewrite.adapters import AdapterWriter
-from ms_port.transpiler.rewrite.port import Adapter
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.support_index import SUPPORT, support_exports
 
@@ -37,17 +36,28 @@ _LIBRARY_IMPORTS = {
 }
 
 
-def build_support(
-    book: Rulebook, names: Collection[str], adapters: Iterable[Adapter]
-) -> dict[str, bytes]:
+def names_provided(package: Path) -> set[str]:
+    """What an earlier conversion wrote into this support package."""
+    try:
+        text = (package / "__init__.py").read_text(encoding="utf-8")
+    except (OSError, UnicodeDecodeError):
+        return set()
+    return (
+        set(re.findall(r'^    "(\w+)",$', text, re.MULTILINE))
+        if text.startswith(_HEADER)
+        else set()
+    )
+
+
+def build_support(book: Rulebook, names: Collection[str]) -> dict[str, bytes]:
     """The package's files, by their paths inside it. Empty if the port needs none."""
     if not names:
         return {}
     writer = AdapterWriter(book)
-    for adapter in sorted(adapters):
-        writer.add(adapter)
-    generated = sorted(set(names) & set(writer.definitions))
-    written = set(names) - set(generated)
+    written = set(names) & support_exports().keys()
+    for name in sorted(set(names) - written):
+        writer.add(name)
+    generated = sorted(set(names) & writer.definitions.keys())
     needed = written | (writer.support_names if generated else set())
     modules = _with_dependencies(_path_of(support_exports()[name] or name) for name in needed)
     files = {path.relative_to(SUPPORT).as_posix(): path.read_bytes() for path in modules}
@@ -55,7 +65,7 @@ def build_support(
     if generated:
         files["adapters.py"] = _adapters_module(writer).encode()
         lines.append(_from_import(".adapters", generated))
-    listed = "".join(f'    "{name}",\n' for name in sorted(names))
+    listed = "".join(f'    "{name}",\n' for name in sorted([*written, *generated]))
     files["__init__.py"] = f"{_HEADER}\n{''.join(sorted(lines))}\n__all__ = [\n{listed}]\n".encode()
     return dict(sorted(files.items()))
 

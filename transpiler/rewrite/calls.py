@@ -11,7 +11,7 @@ from ms_port.transpiler.analysis.facts import Use
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.edits import Line, assignment
 from ms_port.transpiler.rewrite.limitations import warn_of_limitations
-from ms_port.transpiler.rewrite.port import Adapter, Port
+from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.values import adapter_of, unsupported
 from ms_port.transpiler.rulebook.matching import Match, match_call
 from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS
@@ -184,10 +184,8 @@ def _dispatch(port: Port, node: ast.expr, use: Use) -> ast.expr:
     """Let the running program see what the receiver is."""
     assert use.receiver is not None
     if isinstance(node, ast.Call):
-        port.adapters.add(Adapter("method", use.member))
         target = expression(f"ms_support.call_{use.member}")
         return ast.Call(target, [use.receiver, *node.args], list(node.keywords))
-    port.adapters.add(Adapter("attribute", use.member))
     return expression(f"ms_support.get_{use.member}(receiver)", receiver=use.receiver)
 
 

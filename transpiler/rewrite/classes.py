@@ -98,7 +98,7 @@ def _rename_use(port: Port, node: ast.Attribute, names: dict[str, str]) -> None:
 
 
 def _rename_mode_call(port: Port, node: ast.Attribute, owner: Type) -> None:
-    """`train` on a class that overrides it, or taken from the class as in `nn.Module.train(self)`."""
+    """`train` on a class that overrides it, or unbound as in `nn.Module.train(self)`."""
     project, call = port.project, port.facts.parents[node]
     if owner.kind not in (Kind.MODULE, Kind.NAME) or not project.is_module_class(owner.name):
         return

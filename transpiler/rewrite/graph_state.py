@@ -16,20 +16,8 @@ from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import Function, blocks, dotted, parameters, walk, walk_scope
 
 _CHANGING_METHODS = frozenset(
-    [
-        "append",
-        "extend",
-        "insert",
-        "pop",
-        "remove",
-        "clear",
-        "reverse",
-        "sort",
-        "update",
-        "setdefault",
-        "popleft",
-        "appendleft",
-    ]
+    "append extend insert pop remove clear reverse sort update setdefault popleft "
+    "appendleft".split()
 )
 _MAY_HOLD_TENSORS = kinds.MAY_BE_TENSOR | kinds.CONTAINERS
 _PYNATIVE = "or run the port in PyNative mode"
@@ -123,7 +111,8 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
             continue  # a real write
         same = [other for other in attributes if dotted(other) == dotted(node)]
         if not _use_variable(port, function, node, same):
-            message = f"a graph reads `{dotted(node) or node.attr}` once, so it misses this change and its gradient"
+            name = dotted(node) or node.attr
+            message = f"a graph reads `{name}` once, so it misses this change and its gradient"
             port.warn(node, "MP402", message, f"register it as a buffer, {_PYNATIVE}")
 
 
@@ -273,7 +262,7 @@ def _interpreted_call(port: Port, call: ast.Call) -> None:
     if callee.kind is Kind.NAME and callee.name.startswith(("random.", "numpy.random.")):
         message = "a graph draws this number once, when it is compiled"
         port.warn(call, "MP403", message, f"draw it with mindspore.ops, {_PYNATIVE}")
-    if facts.no_grad_around(call):
+    if facts.no_grad_around(call) or getattr(facts.parents[call], "attr", "") == "dtype":
         return
     is_export = use and use.certain and use.name in ("Tensor.tolist", "Tensor.numpy")
     if use and use.receiver and is_export and not kinds.is_integral(facts.type_of(use.receiver)):

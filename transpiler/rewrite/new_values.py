@@ -15,19 +15,7 @@ from ms_port.transpiler.syntax import is_in_place_name
 
 # Their gradients do not need the old value, so it may be overwritten without a copy.
 _NEEDS_NO_OLD_VALUE = frozenset(
-    [
-        "add",
-        "sub",
-        "subtract",
-        "neg",
-        "relu",
-        "masked_fill",
-        "index_fill",
-        "index_add",
-        "scatter",
-        "scatter_add",
-        "addcmul",
-    ]
+    "add sub subtract neg relu masked_fill index_fill index_add scatter scatter_add addcmul".split()
 )
 _RESULTS_OF_THEIR_OWN_DTYPE = ("bool tensor", "int tensor")
 

@@ -20,7 +20,7 @@ from ms_port.transpiler.rewrite.imports import add_imports, remove_torch_imports
 from ms_port.transpiler.rewrite.moves import apply_moves
 from ms_port.transpiler.rewrite.mutation import rewrite_mutations
 from ms_port.transpiler.rewrite.operators import rewrite_operators
-from ms_port.transpiler.rewrite.port import Adapter, Port
+from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.training import rewrite_training
 from ms_port.transpiler.rewrite.values import rewrite_values
@@ -55,7 +55,6 @@ class PortedFile:
     plain_calls: int = 0  # rewritten calls that are plain MindSpore
     support_calls: int = 0
     support_names: set[str] = field(default_factory=set)
-    adapters: set[Adapter] = field(default_factory=set)
 
     @property
     def changed(self) -> bool:
@@ -64,6 +63,8 @@ class PortedFile:
 
 def rewrite(facts: Facts, original: bytes) -> PortedFile:
     port = Port(facts)
+    if port.project.is_ported(facts.module) and not (facts.references or facts.torch_bindings):
+        return PortedFile(port.project.paths[facts.module], original, original)
     for run in PASSES:
         run(port)
     findings = write_comments(port)
@@ -78,5 +79,4 @@ def rewrite(facts: Facts, original: bytes) -> PortedFile:
         plain_calls=port.plain_calls,
         support_calls=port.support_calls,
         support_names=port.edits.support_used,
-        adapters=port.adapters,
     )

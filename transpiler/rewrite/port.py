@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 
 from ms_port.transpiler.analysis.facts import Facts
@@ -12,14 +11,6 @@ from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.rewrite.edits import Edits
 from ms_port.transpiler.rewrite.library_names import LibraryNames
 from ms_port.transpiler.rewrite.printer import Text
-
-
-@dataclass(frozen=True, order=True)
-class Adapter:
-    """A function that the port's support package needs written from the rules."""
-
-    sort: str  # "function", "method", "attribute" or "namespace"
-    subject: str  # a rule's name, a member's name, or a torch namespace
 
 
 class Port:
@@ -30,7 +21,6 @@ class Port:
         self.libraries = LibraryNames(facts)
         self.edits = Edits(facts, self.libraries.spell)
         self.findings: set[Finding] = set()
-        self.adapters: set[Adapter] = set()
         self.converted: Counter[str] = Counter()  # uses of each torch name
         self.support_calls = 0  # how many of the rewritten calls go to the support package
         self.plain_calls = 0

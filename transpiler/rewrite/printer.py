@@ -1,4 +1,4 @@
-"""Builds libcst nodes for new expressions. The user's own expressions go in as they were written."""
+"""Builds libcst nodes for new expressions. The user's own go in as they were written."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ class Stores:
 
     @property
     def is_untracked(self) -> bool:
-        """Whether the change is hidden from autograd, while the tensor may be part of a gradient."""
+        """Whether autograd does not see the change, although it may see the tensor."""
         plan = self.plan
         if not plan.stores or plan.site.reshapes:
             return False

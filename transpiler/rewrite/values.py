@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ms_port.transpiler.rewrite.port import Adapter, Port
+from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rulebook.model import Rule
 from ms_port.transpiler.rulebook.templates import expression, substitute
 from ms_port.transpiler.syntax import Function, dotted, literal
@@ -50,7 +50,6 @@ def value_of(port: Port, node: ast.expr | ast.stmt, name: str) -> ast.expr:
     """An object that behaves as the torch name does."""
     rule = port.book.rules.get(name)
     if rule is None and port.project.is_torch_namespace(name):
-        port.adapters.add(Adapter("namespace", name))
         return expression(f"ms_support.{namespace_name(name)}")
     if rule is None:
         _warn_no_rule(port, node, name)
@@ -64,13 +63,12 @@ def value_of(port: Port, node: ast.expr | ast.stmt, name: str) -> ast.expr:
 
 
 def adapter_of(port: Port, rule: Rule) -> ast.expr:
-    port.adapters.add(Adapter("function", rule.name))
     return expression(f"ms_support.{port.book.adapter_name(rule)}")
 
 
 def namespace_name(namespace: str) -> str:
-    last = namespace.rpartition(".")[2]
-    return f"{ {'torch': 'functions', 'nn': 'layers'}.get(last, last) }_by_name"
+    inner = namespace.removeprefix("torch.").removeprefix("nn.").replace(".", "_")
+    return {"torch": "functions", "nn": "layers"}.get(inner, inner) + "_by_name"
 
 
 def unsupported(name: str) -> ast.expr:

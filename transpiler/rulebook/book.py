@@ -81,7 +81,8 @@ class Rulebook:
         path, _, name = rule.name.rpartition(".")
         if self._short_names[name] == 1 and name not in self._taken:
             return name
-        return f"{_PREFIXES.get(path) or path.partition('.')[2].replace('.', '_') or path.lower()}_{name}"
+        prefix = _PREFIXES.get(path) or path.removeprefix("torch.").replace(".", "_").lower()
+        return f"{prefix}_{name}"
 
     @cached_property
     def _short_names(self) -> Counter[str]:

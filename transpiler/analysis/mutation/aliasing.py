@@ -195,7 +195,7 @@ class _Walk(Evaluator):
 
     def _block(self, body: list[ast.stmt]) -> bool:
         """Returns whether the end of the block is reached."""
-        return all([self._statement(statement) for statement in body])
+        return False not in [self._statement(statement) for statement in body]
 
     def _statement(self, node: ast.stmt) -> bool:
         if isinstance(node, Scope):

@@ -16,19 +16,8 @@ from ms_port.transpiler.syntax import literal
 
 # These change the tensor object and leave its memory alone, so views do not see them.
 _RESHAPING = frozenset(
-    [
-        "squeeze_",
-        "unsqueeze_",
-        "transpose_",
-        "t_",
-        "swapaxes_",
-        "swapdims_",
-        "resize_",
-        "resize_as_",
-        "as_strided_",
-        "set_",
-        "detach_",
-    ]
+    "squeeze_ unsqueeze_ transpose_ t_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ "
+    "set_ detach_".split()
 )
 _NEVER_WITH_A_TENSOR = kinds.CONTAINERS | {Kind.STR}
 

@@ -34,37 +34,12 @@ from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import Comprehension, dotted, names_in
 
 _STORING_METHODS = frozenset(
-    [
-        "append",
-        "appendleft",
-        "extend",
-        "insert",
-        "add",
-        "put",
-        "update",
-        "setdefault",
-        "register_buffer",
-        "save_for_backward",
-    ]
+    "append appendleft extend insert add put update setdefault register_buffer "
+    "save_for_backward".split()
 )
 _FETCHING = frozenset(
-    [
-        "getattr",
-        "next",
-        "list",
-        "tuple",
-        "sorted",
-        "reversed",
-        "zip",
-        "enumerate",
-        "iter",
-        "dict",
-        "get",
-        "pop",
-        "values",
-        "items",
-        "copy",
-    ]
+    "getattr next list tuple sorted reversed zip enumerate iter dict get pop values items "
+    "copy".split()
 )
 _NO_TENSOR_INSIDE = kinds.NUMBERS | {Kind.STR, Kind.NONE, Kind.NAME, Kind.DEVICE, Kind.DTYPE}
 

@@ -12,35 +12,12 @@ from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import dotted
 
 _RESHAPES = frozenset(
-    [
-        "view",
-        "view_as",
-        "reshape",
-        "reshape_as",
-        "flatten",
-        "unflatten",
-        "ravel",
-        "squeeze",
-        "unsqueeze",
-    ]
+    "view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze".split()
 )
 MAY_COPY = frozenset({"reshape", "reshape_as", "flatten", "ravel"})  # if not contiguous
 ONE_WAY_VIEWS = frozenset({"numpy", "real", "imag", "conj"})
 _SWAPS = frozenset({"t", "T", "transpose", "swapaxes", "swapdims"})
-_CASTS = frozenset(
-    [
-        "float",
-        "double",
-        "half",
-        "long",
-        "int",
-        "bool",
-        "byte",
-        "contiguous",
-        "from_numpy",
-        "as_tensor",
-    ]
-)
+_CASTS = frozenset("float double half long int bool byte contiguous from_numpy as_tensor".split())
 
 
 class Sharing(Enum):
