@@ -113,6 +113,27 @@ result = Block()(torch.tensor([1.0, -2.0]))
     assert port.count("in_place(") == 1
 
 
+def test_features_that_a_later_layer_changes(tmp_path):
+    text = """\
+class Features(nn.Module):
+    def __init__(self, act_layer=nn.LeakyReLU):
+        super().__init__()
+        self.act = act_layer(inplace=True)
+        self.layers = nn.Sequential(nn.Tanh(), nn.ReLU(True), nn.Sigmoid())
+
+    def forward(self, x):
+        kept = [self.act(x) + x]
+        for layer in self.layers:
+            x = layer(x)
+            kept.append(x)
+        return kept
+
+
+result = Features()(torch.tensor([1.0, -2.0]))
+"""
+    check_script(HEAD + text, tmp_path)
+
+
 def test_changes_outside_models(tmp_path):
     text = """\
 def scale(t):

@@ -114,7 +114,8 @@ def _suspicions(value: Type) -> frozenset[str]:
 
 
 def _join_different(a: Type, b: Type) -> Type:
-    heads, passes = a.heads | b.heads, a.passes_input or b.passes_input
+    # Where only one of the two works in place, the other counts as leaving its input alone.
+    heads, passes = a.heads | b.heads, a.passes_input or b.passes_input or a.heads != b.heads
     optional = a.optional or b.optional
     if a.kind is b.kind and (a.kind is not Kind.NAME or a.name == b.name):
         same_length = len(a.items) == len(b.items)

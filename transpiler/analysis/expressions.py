@@ -20,7 +20,7 @@ from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.project.index import Target
 from ms_port.transpiler.rulebook.book import is_torch_name
 from ms_port.transpiler.rulebook.matching import match_call
-from ms_port.transpiler.syntax import Comprehension, children, is_super_call
+from ms_port.transpiler.syntax import Comprehension, children, is_super_call, literal
 
 _LAYER_STATE = frozenset({"weight", "bias", "running_mean", "running_var"})
 _LAYER_SIZES = frozenset({"in_features", "out_features", "in_channels", "out_channels", "groups"})
@@ -226,6 +226,11 @@ class ExpressionTypes(ABC):
         if callee.kind is Kind.MODULE:
             return self._call_module(node, callee)
         if callee.kind is not Kind.NAME:
+            flag = next((k.value for k in node.keywords if k.arg == "inplace"), None)
+            if (
+                flag and not node.args and literal(flag) is not False
+            ):  # as in `act_layer(inplace=True)`
+                return Type(Kind.MODULE, heads=frozenset({node}))
             has_data = any(self.facts.type_of(a).kind in kinds.TENSOR_LIKE for a in node.args)
             in_model = self.scope.name in self.context.calls.compiled
             return kinds.DATA if has_data and in_model else kinds.UNKNOWN
@@ -260,6 +265,12 @@ class ExpressionTypes(ABC):
 
     def _sequential(self, node: ast.Call, result: Type) -> Type:
         """Its input reaches each layer up to the first that makes a new tensor."""
+        given = [
+            self.facts.type_of(getattr(a, "value", a) if isinstance(a, ast.Starred) else a)
+            for a in node.args
+        ]
+        inner = frozenset[ast.Call]().union(*(t.heads | kinds.element(t).heads for t in given))
+        result = result._replace(item=Type(Kind.MODULE, heads=inner, passes_input=bool(inner)))
         heads: frozenset[ast.Call] = frozenset()
         for argument in node.args:
             layer = self.facts.type_of(argument)

@@ -132,6 +132,9 @@ class _Inference(ExpressionTypes):
                 value = Type(Kind.TUPLE if arg is node.args.vararg else Kind.DICT, item=item)
             elif literal(defaults(node.args).get(arg.arg, arg)) is None:
                 value = value._replace(optional=True)
+            default = defaults(node.args).get(arg.arg)
+            if heads := default and self.facts.type_of(default).heads:
+                value = value._replace(heads=value.heads | heads, passes_input=True)
             scope.bind(arg.arg, value)
 
     def _read_early(self, name: str) -> _Body | None:

@@ -140,6 +140,11 @@ class CallGraph:
         return found
 
     @cached_property
+    def methods_in_graphs(self) -> set[str]:
+        """Those that compiled code calls on anything but `self`."""
+        return set().union(*(self.functions[name].methods for name in self.compiled))
+
+    @cached_property
     def _methods(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         tensor_members = self.project.book.names.tensor_members

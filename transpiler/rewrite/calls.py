@@ -280,6 +280,8 @@ def _suits_native_layer(port: Port, node: ast.expr, match: Match) -> bool:
     rule, project, facts = match.rule, port.project, port.facts
     if not rule.is_class:
         return True
+    if rule.lacks and {"parameters", "named_parameters"} & facts.context.calls.methods_in_graphs:
+        return False  # a graph cannot list a native layer's
     if project.compared_classes & {rule.name, *rule.also}:
         return False
     if rule.lacks and (

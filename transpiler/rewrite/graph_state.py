@@ -289,3 +289,25 @@ def _format_spec(port: Port, field: ast.FormattedValue) -> None:
     if field.format_spec and not isinstance(statement, ast.Expr | ast.Raise | ast.Assert):
         message = "a graph ignores the format specification in an f-string"
         port.warn(statement, "MP403", message, "use `%` or build the text outside construct")
+
+
+def rewrite_data_swaps(port: Port) -> None:
+    """Outside graphs, `p.data = new` has to reach those that are already compiled."""
+    facts = port.facts
+    if port.options.mode != "graph" or "data" not in port.project.attributes_written:
+        return
+    for node, use in facts.uses.items():
+        if use.name == "Tensor.data" and use.certain and not facts.is_compiled(node):
+            assert isinstance(node, ast.Attribute)
+            parent = facts.parents[node]
+            if isinstance(node.ctx, ast.Store):
+                _set_data(port, node, parent)
+            elif _is_kept(node, parent):
+                port.edits.replace(node, expression("ms_support.kept_data(t)", t=node.value))
+
+
+def _is_kept(value: ast.expr, parent: ast.AST) -> bool:
+    if isinstance(parent, ast.Assign):
+        return parent.value is value
+    is_appended = isinstance(parent, ast.Call) and getattr(parent.func, "attr", "") == "append"
+    return is_appended or isinstance(parent, ast.ListComp | ast.DictComp)

@@ -7,7 +7,7 @@ import ast
 from ms_port.transpiler.analysis.mutation.planning import Plan
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import dotted, is_super_call, walk_scope
+from ms_port.transpiler.syntax import dotted, is_super_call, literal, walk_scope
 
 _ADDING_METHODS = ("append", "add_module")
 
@@ -15,18 +15,27 @@ _ADDING_METHODS = ("append", "add_module")
 def keep_layers_in_place(port: Port, plans: list[Plan]) -> None:
     facts = port.facts
     needed = {head for plan in plans if plan.is_seen for head in plan.site.heads}
-    called = {head for plan in plans for head in facts.type_of(_callee(plan)).heads}
-    for call in facts.uses:
-        if isinstance(call, ast.Call) and call in facts.type_of(call).heads:
-            if call in needed or (call not in called and _may_come_first(port, call)):
-                match = facts.uses[call].match
-                assert match is not None
-                layer = port.edits.current(call)
-                new = expression("ms_support.in_place(layer)", layer=layer)
-                if match.flag("inplace") is None:
-                    flag = match.bound.arguments["inplace"]
-                    new = expression("ms_support.in_place(layer, flag)", layer=layer, flag=flag)
-                port.edits.replace(call, new)
+    called = {
+        head
+        for plan in plans
+        if isinstance(_callee(plan), ast.Attribute)
+        for head in facts.type_of(_callee(plan)).heads
+    }
+    for call in facts.all(ast.Call):
+        is_layer = call in facts.type_of(call).heads
+        if is_layer and (call in needed or (call not in called and _may_come_first(port, call))):
+            use = facts.uses.get(call)
+            given = (
+                use.match.bound.arguments
+                if use and use.match
+                else {k.arg: k.value for k in call.keywords}
+            )
+            flag = given.get("inplace")
+            flags = [flag] if flag and literal(flag) is not True else []
+            wrapped = ast.Call(
+                expression("ms_support.in_place"), [port.edits.current(call), *flags], []
+            )
+            port.edits.replace(call, wrapped)
 
 
 def _callee(plan: Plan) -> ast.expr:

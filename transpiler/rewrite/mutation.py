@@ -35,6 +35,7 @@ def rewrite_mutations(port: Port) -> None:
     rewriter = _Rewriter(port, {plan.site.node for plan in plans})
     for plan in plans:
         rewriter.rewrite(plan)
+    rewriter.copy_later_reads()
     keep_layers_in_place(port, plans)
     for function, helper in helpers.items():
         result = ast.Return(Text(helper.parameter))
@@ -49,11 +50,14 @@ class _Rewriter:
     def __init__(self, port: Port, writers: set[ast.expr | ast.stmt]) -> None:
         self._writers = writers
         self.port, self.facts, self.edits = port, port.facts, port.edits
+        self._written: list[Plan] = []
         self._moved: set[ast.expr] = set()
 
     def rewrite(self, plan: Plan) -> None:
         node, stores = plan.site.node, Stores(self.port, plan)
         if plan.site.change is Change.CALLEE:
+            if not plan.is_seen:
+                return
             self._callee(plan, stores)
         elif isinstance(node, ast.AugAssign):
             self._augmented(plan, stores, node)
@@ -74,7 +78,11 @@ class _Rewriter:
         guards = order.guards(self.facts, call)
         is_statement = isinstance(statement, ast.Expr) and statement.value is call
         is_named = bool(plan.stores) and (dotted(plan.stores[0].root) or plan.stores[0].writes)
-        if not is_named or not (plan.is_seen or is_statement or stores.is_untracked):
+        if is_statement and self._is_unshared_item(plan):
+            self._make_room(plan, call)
+            item = plan.site.receiver
+            self.edits.replace_statement(statement, [assignment(new_value(self.port, plan), item)])
+        elif not is_named or not (plan.is_seen or is_statement or stores.is_untracked):
             self.edits.replace(call, new_value(self.port, plan))
         elif guards is None or stores.condition is not None:
             self.edits.replace(call, stores.as_expression())
@@ -98,10 +106,9 @@ class _Rewriter:
 
     def _augmented(self, plan: Plan, stores: Stores, statement: ast.AugAssign) -> None:
         target, store = statement.target, plan.stores[0]
-        is_item = isinstance(target, ast.Subscript) and not is_tensor_subscript(self.facts, target)
         is_sure = self.facts.type_of(target).kind is Kind.TENSOR or store.root is not target
         self._make_room(plan, statement)
-        if is_item and not self._item_is_shared(plan):
+        if self._is_unshared_item(plan):
             lines: list[Line] = [assignment(new_value(self.port, plan), target)]
         elif is_sure or not (store.writes or stores.is_untracked):
             lines = stores.as_statements()
@@ -116,13 +123,17 @@ class _Rewriter:
             return
         self.edits.replace_statement(statement, lines)
 
-    @staticmethod
-    def _item_is_shared(plan: Plan) -> bool:
-        """Whether anything but its container has the item of `items[i] += y`."""
-        container = plan.site.receiver
-        assert isinstance(container, ast.Subscript)
-        others = plan.affected - {dotted(container.value)}
-        return bool(others) or any(memory.owner for memory in plan.changed)
+    def _is_unshared_item(self, plan: Plan) -> bool:
+        """Whether the change is to `items[i]`, which nothing but its list or dict holds."""
+        item = plan.site.receiver
+        if not isinstance(item, ast.Subscript) or is_tensor_subscript(self.facts, item):
+            return False
+        is_assignable = self.facts.type_of(item.value).kind in (Kind.LIST, Kind.DICT)
+        is_shared = set(plan.sharers) - {f"`{dotted(item.value)}`"} or plan.refreshes or plan.lost
+        is_owned = any(memory.owner for memory in plan.changed)
+        return (is_assignable or isinstance(plan.site.node, ast.stmt)) and not (
+            is_shared or is_owned
+        )
 
     def _item(self, plan: Plan, stores: Stores, statement: ast.Assign) -> None:
         target = plan.site.receiver
@@ -145,9 +156,7 @@ class _Rewriter:
         is_view = plan.stores[0].root is not root_of(self.facts, argument, _SAME)
         # In a graph, a slice of a tensor that was written to can still see the old values.
         needs_copy = stores.is_compiled and not plan.stores[0].writes and dotted(argument)
-        if not plan.is_seen or not (
-            is_view or needs_copy or len(plan.stores) > 1 or plan.refreshes
-        ):
+        if not (is_view or needs_copy or len(plan.stores) > 1 or plan.refreshes):
             return
         if (
             call in self.facts.uses
@@ -229,11 +238,18 @@ class _Rewriter:
         plan.lost += plan.sharers
         if stores.has_written and not any(m.owner for c in plan.changed for m in c.lineage()):
             plan.lost += [f"`{name}`" for name in sorted(plan.affected) if not plan.sharers]
-        for read in plan.later_reads - self._moved:
+        self._written.append(plan)
+
+    def copy_later_reads(self) -> None:
+        """Call this last: it must know which assignments stay as they are written."""
+        for read in {read for plan in self._written for read in plan.later_reads} - self._moved:
             parent = self.facts.parents[read]
             is_sliced = isinstance(parent, ast.Subscript) and parent.value is read
+            if is_sliced and isinstance(getattr(parent, "ctx", None), ast.Store):
+                is_sliced = self.edits.is_replaced(self.facts.statement_of(read))
             is_argument = isinstance(parent, ast.Call) and read in parent.args
-            is_kept = parent in self._writers or dotted(getattr(parent, "func", parent)) == "len"
+            callee = (dotted(getattr(parent, "func", parent)) or "").rpartition(".")[2]
+            is_kept = parent in self._writers or callee in ("len", "append", "isinstance")
             if is_sliced or (is_argument and parent not in self.facts.uses and not is_kept):
                 self._moved.add(read)
                 self.edits.replace(read, expression("ops.deepcopy(t)", t=self.edits.current(read)))

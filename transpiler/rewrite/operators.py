@@ -118,4 +118,7 @@ def _member(port: Port, node: ast.Attribute) -> None:
 def _may_be_pair(port: Port, node: ast.Attribute) -> bool:
     """The result of `max` or `sort`, handed over by a call that the analysis did not follow."""
     is_data = port.facts.type_of(node.value).kind is Kind.DATA and isinstance(node.ctx, ast.Load)
-    return node.attr in ("values", "indices") and is_data
+    is_result = (
+        node.value in port.facts.callees and port.facts.type_of(node.value).kind is Kind.UNKNOWN
+    )
+    return node.attr in ("values", "indices") and (is_data or is_result)

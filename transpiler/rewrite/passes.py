@@ -13,7 +13,7 @@ from ms_port.transpiler.rewrite.classes import rewrite_classes
 from ms_port.transpiler.rewrite.comments import write_comments
 from ms_port.transpiler.rewrite.formatting import rewrite_formatting
 from ms_port.transpiler.rewrite.graph_builtins import rewrite_graph_builtins
-from ms_port.transpiler.rewrite.graph_state import rewrite_graph_state
+from ms_port.transpiler.rewrite.graph_state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.graph_syntax import rewrite_graph_syntax
 from ms_port.transpiler.rewrite.graph_variables import rewrite_graph_variables
 from ms_port.transpiler.rewrite.imports import add_imports, remove_torch_imports, reserve_place
@@ -37,6 +37,7 @@ PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_graph_syntax,
     rewrite_graph_builtins,
     rewrite_graph_state,
+    rewrite_data_swaps,
     rewrite_graph_variables,
     rewrite_formatting,
     rewrite_training,

@@ -98,7 +98,7 @@ class Stores:
     def _initialiser(self, store: Store) -> ast.expr | None:
         """`weight.data.normal_(0, 0.02)` reads best as a call of the `init` function."""
         links, whole = self.plan.links, (Sharing.SAME, Sharing.UNTRACKED)
-        if len(links) != 1 or self.is_compiled or self.plan.site.change is Change.LAYER:
+        if len(links) != 1 or self.is_compiled or self.plan.site.change is not Change.CALL:
             return None
         (call,), use = links, self.facts.uses[links[0]]
         function = _INITIALISERS.get(use.name)
@@ -150,7 +150,7 @@ class Stores:
     def _takes_native_item(
         self, store: Store, target: ast.Subscript, value: ast.expr | None
     ) -> bool:
-        if self.facts.type_of(store.root).kind is Kind.UNKNOWN:
+        if self.facts.type_of(store.root).kind is Kind.UNKNOWN and not self.is_compiled:
             return True
         if is_ambiguous(self.facts, target):
             # It may be a tuple, which takes no assignment, or a list, which takes nothing else.
@@ -158,10 +158,10 @@ class Stores:
             is_assigned = isinstance(site.node, ast.stmt) and site.receiver is target
             if not is_assigned or site.change is Change.ITEM:
                 return is_assigned
-        if self._hides_gradient(store) and self.is_compiled:
-            return False
         # In a graph, item assignment only rebinds the variable, unless that holds a Parameter.
         is_state = self.facts.type_of(store.root).state and isinstance(store.root, ast.Attribute)
+        if self._hides_gradient(store) and self.is_compiled and not is_state:
+            return False
         reaches_all = not (store.writes and self.is_compiled) or is_state
         return reaches_all and assigns_as_written(self.facts, target, value)
 
@@ -185,8 +185,12 @@ class Stores:
                 line = assignment(self._undo(steps[:-1], value), place)
                 return [line, *self._rebind_aliases(store)]
         whole = self._undo(steps, value)
-        if store.writes or (self._hides_gradient(store) and not self.plan.site.reshapes):
+        is_hidden = self._hides_gradient(store) and not self.plan.site.reshapes
+        is_own = self.is_compiled and not self.facts.type_of(store.root).state
+        if store.writes or (is_hidden and not is_own):
             return [ast.Expr(self._write(store, whole))]
+        if is_hidden:
+            whole = expression("ms_support.with_data(t, value)", t=store.root, value=whole)
         return [assignment(whole, store.root, *map(Text, store.aliases))]
 
     def _whole(self, store: Store, value: ast.expr) -> ast.expr:
@@ -197,7 +201,10 @@ class Stores:
         for node, (base, sharing) in steps:
             if isinstance(node, ast.Subscript):
                 holes = {"base": base, "key": key_of(node.slice), "value": value}
-                function = "with_item" if is_ambiguous(self.facts, node) else "index_put"
+                is_sure = self.facts.type_of(base).kind in kinds.TENSOR_LIKE
+                function = (
+                    "index_put" if is_sure and not is_ambiguous(self.facts, node) else "with_item"
+                )
                 value = expression(f"ms_support.{function}(base, key, value)", **holes)
             elif sharing is Sharing.RESHAPE:
                 value = expression("value.reshape(base.shape)", value=value, base=base)

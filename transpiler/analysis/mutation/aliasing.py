@@ -155,6 +155,9 @@ class _Walk(Evaluator):
             shares = overlapping(self.values.get(operand, Value()).reach, plan.changed)
             if shares and not self._is_variable(operand) and not site.reshapes:
                 plan.lost.append(f"`{' '.join(facts.source.segment(operand).split())}`")
+        if site.heads and not isinstance(getattr(node, "func", None), ast.Attribute):
+            # One layer of many, and hardly the first: its input is not the caller's tensor.
+            plan.is_seen = bool(planner.waiting or plan.sharers)
         self._written.update(dict.fromkeys(planner.written, plan))
         if links and any(
             facts.uses[link].member in _FILLING for link in links if link in facts.uses

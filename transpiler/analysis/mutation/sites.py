@@ -10,7 +10,7 @@ from enum import Enum, auto
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.mutation.helpers import Helper
-from ms_port.transpiler.analysis.mutation.views import is_tensor_subscript
+from ms_port.transpiler.analysis.mutation.views import is_ambiguous, is_tensor_subscript
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import literal
 
@@ -65,6 +65,10 @@ def find_sites(facts: Facts, helpers: Iterable[Helper]) -> dict[ast.AST, list[Si
 
 def _has_tensor_item(facts: Facts, target: ast.Subscript, statement: ast.Assign) -> bool:
     """`a[i, j] = v` on an unknown `a` is as likely NumPy's, which needs no change."""
+    if facts.is_compiled(target):
+        return True
+    if is_ambiguous(facts, target):
+        return False  # run eagerly, it is right as written for a tensor and for a dict
     kind = facts.type_of(target.value).kind
     return kind is not Kind.UNKNOWN or facts.type_of(statement.value).kind is Kind.TENSOR
 
@@ -93,7 +97,8 @@ def _in_call(facts: Facts, call: ast.Call) -> Iterator[Site]:
     if mutated and function:
         given = [*zip(function.parameters, call.args), *((k.arg, k.value) for k in call.keywords)]
         for parameter, argument in given:
-            if parameter in mutated and facts.type_of(argument).kind in kinds.TENSOR_LIKE:
+            may_be = kinds.MAY_BE_TENSOR if facts.is_in_model(call) else kinds.TENSOR_LIKE
+            if parameter in mutated and facts.type_of(argument).kind in may_be:
                 yield Site(call, argument, Change.CALLEE)
 
 
@@ -109,6 +114,8 @@ def _is_tensors(facts: Facts, statement: ast.AugAssign) -> bool:
     if target.kind not in kinds.UNDECIDED or operand.kind in _NEVER_WITH_A_TENSOR:
         return False
     if target.kind is Kind.DATA or operand.kind in kinds.TENSOR_LIKE:
+        return True
+    if not isinstance(statement.target, ast.Attribute) and facts.is_in_model(statement):
         return True
     if isinstance(statement.target, ast.Attribute):
         return statement.target.attr in ("data", "grad")

@@ -12,6 +12,7 @@ from mindspore import nn, ops
 
 from ..overwriting import overwrite
 from ..training.engine import compiling
+from ..training.grad_mode import enable_grad
 from .scatter import index_put
 
 __all__ = [
@@ -20,9 +21,11 @@ __all__ = [
     "in_place",
     "isub",
     "itruediv",
+    "kept_data",
     "positions",
     "put_back",
     "set_data",
+    "with_data",
     "with_item",
     "write",
     "write_data",
@@ -54,19 +57,45 @@ def write_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     return overwrite(tensor, values)
 
 
+def with_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
+    """`values`, with the gradient still going to `tensor` as if it had not changed."""
+    values = ops.stop_gradient(values.astype(tensor.dtype))
+    if not tensor.is_floating_point():
+        return values
+    with enable_grad():
+        nothing = (tensor - ops.stop_gradient(tensor)).masked_fill(~ops.isfinite(tensor), 0)
+        result = values + nothing
+    return result
+
+
 def set_data(tensor: ms.Tensor, values: ms.Tensor) -> None:
     """`tensor.data = values`. In a graph the shape must stay as it is."""
     if compiling():
         write_data(tensor, values)
+    elif _has_graphs() and (tensor.shape, tensor.dtype) == (values.shape, values.dtype):
+        overwrite(tensor, values)  # graphs that are already compiled keep the old memory
     else:
         tensor.data = values
+
+
+def kept_data(tensor: ms.Tensor) -> ms.Tensor:
+    """`tensor.data`, in a form that a later `set_data` leaves as it is."""
+    data = ops.stop_gradient(tensor)
+    return ops.deepcopy(data) if _has_graphs() else data
+
+
+def _has_graphs() -> bool:
+    return bool(ms.get_context("mode") == ms.GRAPH_MODE)
 
 
 def with_item(items: Any, key: Any, values: ms.Tensor) -> Any:
     """A tensor with `values` at `key`, or the same container with that item written to."""
     if isinstance(items, ms.Tensor):
         return index_put(items, key, values)
-    write(items[key], values)
+    if isinstance(items, (list, tuple, dict)):
+        write(items[key], values)
+    else:
+        items[key] = values
     return items
 
 
@@ -127,4 +156,7 @@ class InPlace(nn.Cell):
 
 
 def in_place(layer: nn.Cell, enabled: bool = True) -> nn.Cell:
-    return InPlace(layer) if enabled else layer
+    """A class from outside this package has its own reading of `inplace`, which its port keeps."""
+    home = type(layer).__module__
+    is_ours = home.startswith(("mindspore.", __name__.rpartition(".functions.")[0]))
+    return InPlace(layer) if enabled and is_ours else layer
