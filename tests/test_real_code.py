@@ -156,6 +156,8 @@ class Net(nn.Module):
         "taken, {**parts, 'c': x * y}, dict(zip(['d'], [p * 2])), parts.copy()",
         "x / max(1, (x > 0).sum()), x[:, : round(x.size(1) * 0.5)] * 2",
         "rows, rest = divmod(x.size(1), 2); x * (rows + rest)",
+        "lowest = np.finfo(torch.tensor(0, dtype=x.dtype).numpy().dtype).min; "
+        "x.masked_fill(mask, float(lowest)).softmax(-1)",
         "a, b = map(lambda row: row.mul(v), [x, y]); a * b",
         "x * 3 if type(x) is torch.Tensor else x, F.avg_pool2d(input=image, kernel_size=2)",
     ],
@@ -245,3 +247,13 @@ class Net(nn.Module):
         return x.tanh()
 """
     assert [finding.code for finding in port_text(IMPORTS + text, tmp_path)[2]] == ["MP403"]
+
+
+def test_tape_survives_a_parameter_made_from_a_view(tmp_path):
+    text = """
+layer = nn.utils.weight_norm(nn.Linear(2, 1, bias=False), dim=None)
+layer.load_state_dict({"weight_g": torch.tensor(2.0), "weight_v": torch.tensor([[3.0, 4.0]])})
+layer(torch.ones(1, 2)).sum().backward()
+result = layer.weight_g.grad, layer.weight_v.grad
+"""
+    check_script(IMPORTS + text, tmp_path)

@@ -106,6 +106,8 @@ def _template(name: str, given: list[Type]) -> str | None:
     """Over the arguments `a`, `b` and `c`, or the whole `call`."""
     if name == "functools.reduce":
         return "ms_support.reduce(a, b, c)" if given[2:] else "ms_support.reduce(a, b)"
+    if name == "typing.cast":
+        return "b"
     if name == "divmod":
         return "ms_support.quotient_and_remainder(a, b)"
     if name == "itertools.repeat" and len(given) == 2:

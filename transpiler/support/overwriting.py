@@ -5,6 +5,8 @@ from __future__ import annotations
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
+from .training.engine import executor
+
 
 def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
     """Replace the contents of `tensor`, outside the gradient, and return it.
@@ -39,10 +41,12 @@ def is_assignable(tensor: Tensor) -> bool:
 
 def _assign(tensor: Tensor, values: Tensor) -> bool:
     """False for a view, which `ops.assign` refuses and which nothing else tells apart."""
+    was_recording = executor().grad_flag()
     try:
         ops.assign(tensor, values)
     except RuntimeError as error:
         if "view" not in str(error):
             raise
+        executor().set_grad_flag(was_recording)  # Any error in an operator stops the tape.
         return False
     return True
