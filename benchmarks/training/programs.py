@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-WORDS = "the quick brown fox jumps over a lazy dog and runs far away from home".split()  # noqa: SIM905
+WORDS = "the quick brown fox jumps over a lazy dog and runs far away from home".split()
 
 
 @dataclass(frozen=True)
