@@ -108,6 +108,7 @@ def test_other_objects_keep_their_members(text):
         ("def f(x):\n    return x.size(0)", "x.shape[0]"),
         ("def f(x):\n    return x.unsqueeze(0), x.transpose(0, 1)", "x.swapaxes(0, 1)"),
         ("def f(x):\n    return x.max(dim=1).values", "ops.max(x, 1)[0]"),
+        ("def f(x):\n    return f'{x.exp_().max():.1f}'", "{float("),
         ("def f(x):\n    return x.std()", "ms_support.call_std(x)"),
     ],
 )
@@ -122,3 +123,15 @@ def test_callers_in_other_files_settle_a_receiver():
         "b.py": "import torch\nfrom a import flip\nflip(torch.ones(2, 3))\n",
     }
     assert b"return x.swapaxes(0, 1)" in convert_files(files).files[0].content
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Base = nn.Module if available else object\nclass Net(Base):",
+        "class Net(with_logging(nn.Linear)):",
+        "def wrap(cls):\n  class Net(cls):",
+    ],
+)
+def test_a_base_that_is_computed_counts_as_a_module(head):
+    assert "def construct" in ported_body(f"{head}\n    def forward(self, x): ...")

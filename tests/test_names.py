@@ -166,3 +166,20 @@ def test_a_library_that_needs_torch_is_flagged_once():
 
 def test_a_projects_own_package_of_that_name_is_not():
     assert not convert_files({"a.py": "import timm\n", "timm/__init__.py": ""}).findings
+
+
+def test_names_inside_strings():
+    text = 'def f(x: "list[torch.LongTensor]", y):\n    return hasattr(y, "detach"), torch is None'
+    assert ported_body(text) == (
+        'def f(x: "list[ms.Tensor]", y):\n'
+        '    return isinstance(y, ms.Tensor) or hasattr(y, "detach"), False'
+    )
+    assert codes('getattr(torch.ones(2), "size")()') == ["MP101"]
+
+
+def test_an_exported_namespace_does_not_replace_added_imports():
+    files = {
+        "a.py": "import torch\nfrom b import *\ny = torch.nn.Tanh()\n",
+        "b.py": "from torch import nn\n__all__ = ['nn']\n",
+    }
+    assert b"ms_nn.Tanh()" in convert_files(files).files[0].content

@@ -6,6 +6,7 @@ A project name is `module:qualified.name`, where `module` is a key such as `mode
 
 from __future__ import annotations
 
+import builtins
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -247,7 +248,18 @@ class Project:
         return (is_class and inside) or name == "torch.jit.ScriptModule"
 
     def is_module_class(self, name: str) -> bool:
-        return any(map(self.is_torch_layer, self.ancestors(name)))
+        ancestors = self.ancestors(name)
+        if any(map(self.is_torch_layer, ancestors)):
+            return True
+        # A base that only the running program knows, as in `class Wrapped(cls)`, under a `forward`
+        has_open_base = any(map(self._is_computed_base, ancestors[1:]))
+        return has_open_base and self.uses_torch and self.find_method(name, "forward") is not None
+
+    def _is_computed_base(self, name: str) -> bool:
+        module, inner = split_name(name)
+        if ":" in name:
+            return module in self.summaries and inner in self.summaries[module].variables
+        return "." not in name and not hasattr(builtins, name)
 
     def find_method(self, cls: str, method: str, skip_own: bool = False) -> str | None:
         for ancestor in self.ancestors(cls)[skip_own:]:

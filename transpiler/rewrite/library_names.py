@@ -96,7 +96,16 @@ class LibraryNames:
         for module in project.star_neighbours.get(own, ()):
             for library, (target, _) in LIBRARY_IMPORTS.items():
                 member = project.member(module, library)
-                if member and member.name != target and not is_torch_name(member.name):
+                is_bound = (
+                    library in (project.summaries[module].exported or ())
+                    if module in project.summaries
+                    else False
+                )
+                if (
+                    member
+                    and member.name != target
+                    and (is_bound or not is_torch_name(member.name))
+                ):
                     if split_name(member.name)[1] != "ms_support":
                         found.add(library)
         return found

@@ -23,12 +23,13 @@ from ms_port.transpiler.rewrite.operators import rewrite_operators
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.training import rewrite_training
-from ms_port.transpiler.rewrite.values import rewrite_values
+from ms_port.transpiler.rewrite.values import rewrite_names_in_strings, rewrite_values
 
 # A later pass may wrap what an earlier one made of an expression.
 PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_calls,
     rewrite_values,
+    rewrite_names_in_strings,
     rewrite_class_tests,
     rewrite_classes,
     rewrite_subscripts,

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import ast
+import re
 
+from ms_port.transpiler import kinds
+from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rulebook.model import Rule
 from ms_port.transpiler.rulebook.templates import expression, substitute
-from ms_port.transpiler.syntax import Function, dotted, literal
+from ms_port.transpiler.syntax import Function, dotted, is_cheap, literal
+
+_QUOTED_TENSOR = re.compile(r"\btorch\.\w*Tensor\b")
+_TESTS_FOR_A_TENSOR = ("Tensor.detach", "Tensor.cpu", "Tensor.cuda", "Tensor.requires_grad")
 
 
 def rewrite_values(port: Port) -> None:
@@ -20,6 +26,32 @@ def rewrite_values(port: Port) -> None:
             continue
         if not _settle_lookup(port, node, name):
             _rewrite_value(port, node, name)
+
+
+def rewrite_names_in_strings(port: Port) -> None:
+    """Quoted annotations, and Tensor members that `hasattr` and `getattr` ask for."""
+    facts = port.facts
+    for text in facts.all(ast.Constant):
+        if isinstance(text.value, str) and "torch." in text.value and _is_annotation(port, text):
+            spelled = port.source.segment(text)
+            new = _QUOTED_TENSOR.sub(lambda _: f"{port.libraries.spell('ms')}.Tensor", spelled)
+            port.edits.replace_text(*port.source.span(text), new)
+    for call in facts.all(ast.Call):
+        if dotted(call.func) in ("hasattr", "getattr") and len(call.args) > 1:
+            _member_by_name(port, call, call.args[0], f"Tensor.{literal(call.args[1])}")
+
+
+def _member_by_name(port: Port, call: ast.Call, owner: ast.expr, name: str) -> None:
+    rule, kind = port.book.rules.get(name), port.facts.type_of(owner).kind
+    if rule is None or rule.keep or kind not in kinds.MAY_BE_TENSOR or not port.project.uses_torch:
+        return
+    if dotted(call.func) == "getattr":
+        if kind in kinds.TENSOR_LIKE and name != "Tensor.device":
+            message = f"{name} is looked up by name, and MindSpore spells it another way"
+            port.warn(call, "MP101", message, "use the member directly, and convert again")
+    elif is_cheap(owner) and (kind is not Kind.UNKNOWN or name in _TESTS_FOR_A_TENSOR):
+        holes = {"owner": owner, "test": port.edits.current(call)}
+        port.edits.replace(call, expression("isinstance(owner, ms.Tensor) or test", **holes))
 
 
 def _rewrite_value(port: Port, node: ast.expr, name: str) -> None:
@@ -80,8 +112,12 @@ def _warn_no_rule(port: Port, node: ast.expr | ast.stmt, name: str) -> None:
 
 
 def _settle_lookup(port: Port, node: ast.expr, name: str) -> bool:
-    """Answer `hasattr(F, "silu")` and `getattr(nn, "ReLU")` now."""
+    """Answer `torch is None`, `hasattr(F, "silu")` and `getattr(nn, "ReLU")` now."""
     call = port.facts.parents[node]
+    if isinstance(call, ast.Compare) and list(map(literal, call.comparators)) == [None]:
+        if isinstance(call.ops[0], ast.Is | ast.IsNot) and port.project.is_torch_namespace(name):
+            port.edits.replace(call, ast.Constant(isinstance(call.ops[0], ast.IsNot)))
+            return True
     if not (isinstance(call, ast.Call) and call.args[:1] == [node] and len(call.args) > 1):
         return False
     member, function = literal(call.args[1]), dotted(call.func)

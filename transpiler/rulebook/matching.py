@@ -67,6 +67,8 @@ def _choose(match: Match, may_keep: bool) -> Match:
     if may_keep and rule.keep and conditions.holds(rule.keep):
         if not needs_respelling or not (rule.forms or rule.rename):
             match.kept = True
+            # The form that would have applied still says what the call returns.
+            match.form = next((f for f in rule.forms if f.when and conditions.holds(f.when)), None)
             return match
     if match.bound.dynamic:
         return match
