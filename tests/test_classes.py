@@ -2,7 +2,7 @@
 
 import pytest
 
-from parity.checks import check_script
+from parity.checks import check_code, check_script
 from parity.snippets import HEAD, codes, convert_files, ported, ported_body
 
 
@@ -135,3 +135,15 @@ def test_callers_in_other_files_settle_a_receiver():
 )
 def test_a_base_that_is_computed_counts_as_a_module(head):
     assert "def construct" in ported_body(f"{head}\n    def forward(self, x): ...")
+
+
+def test_keywords_that_mindspore_shares_stay_keywords(tmp_path):
+    layers = [
+        "nn.Conv2d(4, out_channels=2, kernel_size=3)(image)",
+        "nn.Linear(in_features=3, out_features=2)(x)",
+        "nn.MaxPool2d(kernel_size=2)(image)",
+        "nn.AvgPool2d(kernel_size=2)(image)",
+    ]
+    port = check_code(", ".join(layers), tmp_path)
+    assert "nn.Conv2d(4, out_channels=2, kernel_size=3, " in port
+    assert "nn.Linear(in_features=3, out_features=2)" in port

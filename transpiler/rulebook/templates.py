@@ -12,7 +12,7 @@ from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rulebook.conditions import Conditions
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, literal
 
-MACROS = frozenset({"always", "sizes", "floating"})
+MACROS = frozenset({"always", "same", "sizes", "floating"})
 _SOURCE_TESTS = ("literal", "may_be", "mixed", "selected")
 _RUN_TIME_CLASSES = {"Device": "ms_support.is_device(p)", "Dtype": "ms_support.is_dtype(p)"}
 
@@ -121,9 +121,14 @@ class Filler:
             and node.id not in self.bound.arguments
         )
 
+    def _keyword_to_keep(self, node: ast.expr) -> str | None:
+        is_marked = isinstance(node, ast.Call) and dotted(node.func) == "same"
+        name = dotted(node.args[0]) if isinstance(node, ast.Call) and is_marked else None
+        return name if name in self.bound.keywords else None
+
     def _call(self, node: ast.Call) -> ast.expr:
         name = node.func.id if isinstance(node.func, ast.Name) else None
-        if name == "always":
+        if name in ("always", "same"):
             filled: ast.expr = self.fill(node.args[0])
             return filled
         if name == "sizes":
@@ -135,7 +140,9 @@ class Filler:
         args = list(node.args)
         while args and self._is_omitted(args[-1]):
             args.pop()
-        keywords = []
+        keywords: list[ast.keyword] = []
+        while args and (given := self._keyword_to_keep(args[-1])):
+            keywords.insert(0, ast.keyword(given, self.fill(args.pop())))
         for keyword in node.keywords:
             if keyword.arg is None and dotted(keyword.value) == self.bound.signature.keyword_rest:
                 keywords += self.bound.extra_keywords
