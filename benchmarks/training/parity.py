@@ -23,8 +23,6 @@ from programs import PROGRAMS, Program
 
 TOLERANCE = 1e-3
 PERTURBED_RUNS = 8
-# Two runs that fall on the same side of a ReLU diverge equally, but for their own rounding.
-SAME_DIVERGENCE = 1.01
 OBSERVE = Path(__file__).with_name("observe.py")
 
 
@@ -89,12 +87,12 @@ def compare(program: Program, checkout: Path, work: Path) -> bool:
         is_close, own = all(found <= TOLERANCE), ["", ""]
         if not is_close:
             least, most = own_divergence().min(axis=0), own_divergence().max(axis=0)
-            is_close = all(found <= np.maximum(most * SAME_DIVERGENCE, TOLERANCE))
-            own = [f"{low:.1e} to {high:.1e}" for low, high in zip(least, most)]
+            is_close = all(found <= np.maximum(most, TOLERANCE))
+            own = [f"{low:.1e} to {high:.3e}" for low, high in zip(least, most)]
         if program.follow_up:
             is_close &= run(port, *program.follow_up.split()) == expected_text
         cells = [program.name, "tape" if on_tape else "value_and_grad", mode]
-        cells += [*(f"{value:.1e}" for value in found), *own, "passes" if is_close else "FAILS"]
+        cells += [*(f"{value:.3e}" for value in found), *own, "passes" if is_close else "FAILS"]
         print(f"| {' | '.join(cells)} |", flush=True)
         passed &= is_close
     return passed
