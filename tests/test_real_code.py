@@ -158,6 +158,8 @@ class Net(nn.Module):
         "rows, rest = divmod(x.size(1), 2); x * (rows + rest)",
         "lowest = np.finfo(torch.tensor(0, dtype=x.dtype).numpy().dtype).min; "
         "x.masked_fill(mask, float(lowest)).softmax(-1)",
+        "x * 2 if isinstance(x.data, torch.cuda.FloatTensor) else y, "
+        "x * 2 if isinstance(x, torch.FloatTensor) else y",
         "a, b = map(lambda row: row.mul(v), [x, y]); a * b",
         "x * 3 if type(x) is torch.Tensor else x, F.avg_pool2d(input=image, kernel_size=2)",
     ],

@@ -1,4 +1,4 @@
-"""Rewrites `type(layer) == nn.Linear`. A port may build that layer from either of two classes."""
+"""Rewrites tests such as `type(layer) == nn.Linear`, whose class has no one twin in a port."""
 
 from __future__ import annotations
 
@@ -21,6 +21,17 @@ def rewrite_class_tests(port: Port) -> None:
         rules = [port.book.rules.get(port.facts.references.get(cls, "")) for cls in listed]
         if any(rule and rule.base for rule in rules):
             port.edits.replace(test, _test(port, test, subject, dict(zip(listed, rules))))
+    for call in port.facts.all(ast.Call):
+        if dotted(call.func) == "isinstance" and len(call.args) == 2:
+            _test_for_tensor_type(port, call)
+
+
+def _test_for_tensor_type(port: Port, call: ast.Call) -> None:
+    """`torch.cuda.FloatTensor` has no class in a port, and a graph's `isinstance` needs one."""
+    name = port.facts.references.get(call.args[1], "")
+    if name.endswith("Tensor") and name != "torch.Tensor" and port.facts.is_compiled(call):
+        holes = {"value": call.args[0], "name": ast.Constant(name)}
+        port.edits.replace(call, expression("ms_support.has_tensor_type(value, name)", **holes))
 
 
 def _whose_class(node: ast.expr) -> ast.expr | None:

@@ -12,6 +12,8 @@ __all__ = ["pad"]
 def pad(input: Tensor, padding: Any, mode: str = "constant", value: Any = None) -> Tensor:
     """Pad by (before, after) pairs, last axis first. A negative amount crops."""
     amounts = [int(amount) for amount in padding]
+    if mode == "constant" and not ops.isconstant(amounts):
+        return _pad_by_computed(input, amounts, 0 if value is None else value)
     if mode == "constant":
         return ops.pad(input, amounts, value=value)
     if value is not None and value != 0:
@@ -19,6 +21,19 @@ def pad(input: Tensor, padding: Any, mode: str = "constant", value: Any = None) 
     if mode == "reflect" and len(amounts) == 6:
         return _reflect_volume(input, amounts)
     return ops.pad(input, amounts, mode)
+
+
+def _pad_by_computed(input: Tensor, amounts: list[int], value: Any) -> Tensor:
+    """In a graph the kernel needs its amounts in advance, so gather the places and mask them."""
+    for pair in range(len(amounts) // 2):
+        axis, before = input.ndim - 1 - pair, amounts[2 * pair]
+        length = input.shape[axis]
+        places = ops.arange(length + before + amounts[2 * pair + 1]) - before
+        inside = ops.logical_and(places >= 0, places < length)
+        taken = ops.gather(input, ops.where(inside, places, ops.zeros_like(places)), axis)
+        filler = (ops.zeros_like(taken) + value).astype(input.dtype)
+        input = ops.where(inside.reshape((-1,) + (1,) * pair), taken, filler)
+    return input
 
 
 def _reflect_volume(input: Tensor, amounts: list[int]) -> Tensor:

@@ -25,6 +25,7 @@ __all__ = [
     "LongTensor",
     "ShortTensor",
     "cast",
+    "has_tensor_type",
     "new_tensor",
     "tensor_type",
 ]
@@ -110,6 +111,10 @@ def _dtype_named(name: str) -> Any:
 def _name_of(dtype: Any) -> str:
     name = next(name for name, named in DTYPES_BY_NAME.items() if named == dtype)
     return f"torch.cuda.{name}" if accelerator_available() else f"torch.{name}"
+
+
+def has_tensor_type(value: Any, name: str) -> bool:
+    return isinstance(value, ms.Tensor) and tensor_type(value) == name
 
 
 def tensor_type(input: ms.Tensor) -> str:
