@@ -100,6 +100,7 @@ def _suits_kernel(input: Tensor, mean: Any, variance: Any, momentum: Any, eps: f
         and isinstance(mean, Parameter)
         and isinstance(variance, Parameter)
         and isinstance(momentum, float)
+        and 0 < momentum <= 1
         and 0 < eps <= 1
     )
 
