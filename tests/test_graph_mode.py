@@ -41,6 +41,7 @@ FLAGGED = {
     "return x * x.tolist()[0]": "MP403",
     "return Pair(x, x).a": "MP403",
     "return len(f'{self.k:.3f}')": "MP403",
+    "return x / max(len(x[x > 0]), 1)": "MP403",
     "return x * STEP": "MP403",
 }
 CONTEXT = """\
@@ -107,3 +108,10 @@ net = Stack()
 result = [net(torch.tensor([1.0, -2.0]) * k) for k in (1, 2)]
 """
     check_script(HEAD + text, tmp_path, ports.MODES)
+
+
+def test_a_program_that_needs_the_tape_still_runs_its_model_as_a_graph(tmp_path):
+    text = in_forward("return x * 2") + "def learn(loss):\n    loss.backward()\n"
+    _, port, findings = ports.port_text(f"{HEAD}{text}result = Net()(torch.ones(1))\n", tmp_path)
+    assert [finding.code for finding in findings] == ["MP501"]
+    assert ports.run_script(port, "graph") == 2

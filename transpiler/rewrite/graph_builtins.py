@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 
 from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.liveness import Liveness
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rewrite.edits import assignment
@@ -92,14 +93,21 @@ def _is_interpreted(port: Port, call: ast.Call, name: str, given: list[Type]) ->
 
 
 def _is_read_from_tensor(port: Port, number: ast.expr) -> bool:
-    """Whether the number comes from `item()`, directly or through one variable."""
+    """Whether the number comes from `item()` or counts a mask, directly or through one variable."""
     facts, names = port.facts, names_in(number)
     if facts.type_of(number).kind in kinds.TENSOR_LIKE:
         return False
     assignments = (n for n in walk_scope(facts.scope_of(number)) if isinstance(n, ast.Assign))
     sources = [number, *(n.value for n in assignments if names & set(map(dotted, n.targets)))]
     calls = (node for source in sources for node in walk(source) if isinstance(node, ast.Call))
-    return any(use.name == "Tensor.item" for use in filter(None, map(facts.uses.get, calls)))
+    return any(_reads_a_value(facts, call) for call in calls)
+
+
+def _reads_a_value(facts: Facts, call: ast.Call) -> bool:
+    if call in facts.uses:
+        return facts.uses[call].name == "Tensor.item"
+    counted = call.args[0] if dotted(call.func) == "len" and call.args else None
+    return isinstance(counted, ast.Subscript) and facts.type_of(counted.slice).name == "bool"
 
 
 def _template(name: str, given: list[Type]) -> str | None:

@@ -22,12 +22,12 @@ Node = TypeVar("Node", bound=ast.AST)
 @cache
 def parse_template(text: str) -> ast.expr:
     """Parse an expression into nodes without positions, which marks them as ours."""
-
     return _without_positions(ast.parse(text.strip(), mode="eval").body)
 
 
 def _without_positions(node: Node) -> Node:
-    return rebuild(node, _without_positions)
+    copy: Node = rebuild(node, _without_positions)
+    return copy
 
 
 def rebuild(node: Node, change: Callable[[Any], ast.AST]) -> Node:

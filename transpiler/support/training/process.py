@@ -14,5 +14,6 @@ def set_up(tape: bool = False) -> None:
     if ms.get_context("device_target") == "CPU":
         # Handing each kernel to another thread costs more than it saves.
         ms.runtime.launch_blocking()
-    if tape:
+    # In GRAPH mode the program can still run its models; `backward` raises if it is reached.
+    if tape and ms.get_context("mode") == ms.PYNATIVE_MODE:
         start_tape()
