@@ -7,7 +7,6 @@ import io
 import re
 import tokenize
 import warnings
-from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
 
@@ -46,9 +45,6 @@ class Source:
     def segment(self, node: ast.AST) -> str:
         start, end = self.span(node)
         return self.text[start:end]
-
-    def line_at(self, offset: int) -> int:
-        return min(bisect_right(self.line_starts, offset), len(self.lines))
 
     def indent(self, line: int) -> str:
         text = self.lines[line - 1]

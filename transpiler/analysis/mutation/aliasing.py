@@ -107,9 +107,9 @@ class _Walk(Evaluator):
         self._plan(replace(site, receiver=first.receiver), links, key=site)
         if site.reshapes:
             self._forget_shape(value)
-            value = self.values[call] = self.state.variables.get(
-                dotted(first.receiver) or "", value
-            )
+            root = root_of(self.facts, first.receiver, frozenset({Sharing.SAME}))
+            value = self.state.variables.get(dotted(root) or "", value)
+            self.values[call] = self.values[root] = value
         return value
 
     def _other_arguments(self, link: ast.Call) -> list[ast.expr]:

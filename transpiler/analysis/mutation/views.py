@@ -111,11 +111,3 @@ def root_of(facts: Facts, node: ast.expr, through: frozenset[Sharing] = REVERSIB
     while (step := step_of(facts, node)) and step.sharing in through:
         node = step.base
     return node
-
-
-def steps_of(facts: Facts, node: ast.expr, root: ast.expr) -> list[Step]:
-    found = []
-    while node is not root and (step := step_of(facts, node)):
-        found.append(step)
-        node = step.base
-    return found
