@@ -1,0 +1,1 @@
+"""Runs a model and its port, and finds where they differ."""

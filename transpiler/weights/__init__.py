@@ -1,0 +1,1 @@
+"""Rewrites PyTorch checkpoints as files that MindSpore's own loaders read."""
