@@ -50,7 +50,14 @@ class Run:
         )
 
 
-def convert(run: Run, out: Path | None, in_place: bool, diff: bool, report: Path | None) -> int:
+def convert(
+    run: Run,
+    out: Path | None,
+    in_place: bool,
+    diff: bool,
+    report: Path | None,
+    force: bool = False,
+) -> int:
     settings = find_settings(run.paths)
     paths = run.paths or settings.source
     if not paths:
@@ -117,7 +124,7 @@ def check(
     return 1 if new else 0
 
 
-def keep_in_step(run: Run, out: Path | None) -> int:
+def keep_in_step(run: Run, out: Path | None, force: bool = False) -> int:
     settings = find_settings(run.paths)
     paths = run.paths or settings.source or [settings.folder or Path()]
     out = out or _set_output(paths, settings)
