@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -43,8 +44,45 @@ _report = click.option(
 )
 
 
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
 class CannotRun(click.ClickException):
     exit_code = 2
+
+
+def _guarded(command: Callable[..., int]) -> Callable[..., None]:
+    """Adds `--debug`, exits with the command's status, and turns a failure into a message."""
+
+    @click.option("--debug", is_flag=True, help="Show a traceback if ms-port itself fails.")
+    @wraps(command)
+    def wrapper(debug: bool, **options: Any) -> None:
+        try:
+            status = command(**options)
+            sys.stdout.flush()
+        except (click.ClickException, click.Abort):
+            raise
+        except PortError as error:
+            raise CannotRun(str(error)) from None
+        except BrokenPipeError:
+            # Python flushes once more as it exits, and would complain of the same pipe.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            status = _PIPE_CLOSED
+        except KeyboardInterrupt:
+            if debug:
+                raise
+            click.echo("\nInterrupted.", err=True)
+            status = _INTERRUPTED
+        except Exception as error:
+            if debug:
+                raise
+            raise CannotRun(
+                f"ms-port itself failed ({type(error).__name__}: {error}).\n"
+                "Run the command again with --debug, and report the traceback that it prints."
+            ) from None
+        sys.exit(status)
+
+    return wrapper
 
 
 @click.group()
@@ -79,15 +117,13 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
         help="Warn of this device's limitations; may be repeated.  [default: all three]",
     )
     @click.option("--jobs", type=click.IntRange(1), help="Processes to use.  [default: all cores]")
-    @click.option("--debug", is_flag=True, help="Show a traceback if ms-port itself fails.")
+    @_guarded
     @wraps(command)
-    def wrapper(**options: Any) -> None:
-        shared = {name: options.pop(name) for name in ("paths", "mode", "devices", "jobs", "debug")}
-        run = Run(**shared, progress=progress_line if sys.stderr.isatty() else None)
-        try:
-            sys.exit(command(run, **options))
-        except PortError as error:
-            raise CannotRun(str(error)) from None
+    def wrapper(**options: Any) -> int:
+        shared = {name: options.pop(name) for name in ("paths", "mode", "devices", "jobs")}
+        debug = click.get_current_context().params["debug"]
+        run = Run(**shared, debug=debug, progress=progress_line if sys.stderr.isatty() else None)
+        return command(run, **options)
 
     return wrapper
 
@@ -97,8 +133,15 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
 @_out
 @click.option("--in-place", is_flag=True, help="Overwrite the input files.")
 @click.option("--diff", is_flag=True, help="Print the changes and write nothing.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Overwrite files that were edited, or that ms-port did not write or git cannot restore.",
+)
 @_report
-def convert(run: Run, out: Path | None, in_place: bool, diff: bool, report: Path | None) -> int:
+def convert(
+    run: Run, out: Path | None, in_place: bool, diff: bool, force: bool, report: Path | None
+) -> int:
     """Convert the files and folders in PATHS, as one project.
 
     Your code is never imported or run. Whatever needs a person gets a `# ms-port:` comment.
@@ -106,7 +149,7 @@ def convert(run: Run, out: Path | None, in_place: bool, diff: bool, report: Path
     """
     if (out is not None) + in_place + diff > 1:
         raise click.UsageError("choose one of --out, --in-place and --diff")
-    return commands.convert(run, out, in_place, diff, report)
+    return commands.convert(run, out, in_place, diff, report, force=force)
 
 
 @main.command()
@@ -143,17 +186,39 @@ def sync(run: Run, out: Path | None) -> int:
 
 
 @main.command()
+@click.argument("checkpoint", type=click.Path(exists=True, path_type=Path))
+@click.option("--out", type=_FILE, help="The file to write.  [default: beside the checkpoint]")
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["safetensors", "ckpt"]),
+    help="[default: what --out ends in, or safetensors]",
+)
+@click.option("--key", metavar="PATH", help="Where the weights are in a nested checkpoint.")
+@click.option("--dtype", type=click.Choice(["keep", "float32"]), default="keep", show_default=True)
+@click.option("--force", is_flag=True, help="Overwrite the output file.")
+@_guarded
+def weights(checkpoint: Path, **options: Any) -> int:
+    """Convert a PyTorch CHECKPOINT to a file that MindSpore loads into the ported model.
+
+    It needs no torch, runs nothing from the checkpoint, and lists whatever it leaves out.
+    """
+    from ms_port.transpiler.weights.command import run
+
+    return run(checkpoint, **options)
+
+
+@main.command()
 @click.argument("subject", required=False)
 @click.option("--markdown", is_flag=True, help="Print every code as a Markdown page.")
-def explain(subject: str | None, markdown: bool) -> None:
+@_guarded
+def explain(subject: str | None, markdown: bool) -> int:
     """Explain a finding code or a torch name.
 
     SUBJECT is, for example, MP301, torch.cat, F.gelu or Tensor.view. Without it, list the codes.
     """
     if subject is None:
         click.echo(explaining.markdown() if markdown else explaining.code_list())
-        return
-    try:
+    else:
         click.echo(explaining.explain(subject, load_with_user_rules(find_settings([]).rules)))
-    except PortError as error:
-        raise CannotRun(str(error)) from None
+    return 0
