@@ -1,0 +1,1 @@
+"""The parts of the measurements on torch's own test databases."""

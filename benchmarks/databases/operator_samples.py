@@ -1,0 +1,64 @@
+"""The samples of op_db as source text, arrays and PyTorch's results, cached on disk."""
+
+import os
+import pickle
+from dataclasses import dataclass
+from importlib.metadata import version
+
+DTYPES = ("float32", "int64", "bool")
+FORMS = ("function", "method", "in-place", "operator")
+HEAD = "import torch\nimport torch.nn.functional as F\n"
+CACHE_VERSION = 1
+
+
+@dataclass
+class Sample:
+    variant: str
+    dtype: str
+    form: str
+    code: str  # statements on one line, the last of which is the result
+    arrays: dict  # the tensors that the code names
+    want: object = None
+    has_values: bool = True  # not if they are random or uninitialised
+    obstacle: str = ""  # why PyTorch gives nothing to compare with
+
+    def function(self, name, declare_dtypes=False):
+        parameters = ", ".join(f"{parameter}: torch.Tensor" for parameter in self.arrays)
+        *statements, result = self.code.split("; ")
+        casts = [
+            f"{parameter} = {parameter}.to(torch.{array.dtype})"
+            for parameter, array in self.arrays.items()
+            if declare_dtypes and array.dtype != "float32"
+        ]
+        body = "".join(f"    {line}\n" for line in [*casts, *statements, f"return {result}"])
+        return f"def {name}({parameters}):\n{body}"
+
+    def __str__(self):
+        inputs = (
+            f"{name}: {array.dtype}{list(array.shape)}" for name, array in self.arrays.items()
+        )
+        return f"{self.code}  # {', '.join(inputs)}"
+
+
+class SampleCache:
+    """One file for each operator. torch's database is imported only to write a missing one."""
+
+    def __init__(self, folder):
+        self.folder = folder / f"samples-{CACHE_VERSION}-torch-{version('torch')}"
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def names(self):
+        return self._cached("names", lambda recording: recording.operator_names())
+
+    def samples(self, name):
+        return self._cached(f"operator.{name}", lambda recording: recording.record(name))
+
+    def _cached(self, stem, make):
+        path = self.folder / f"{stem}.pickle"
+        if not path.exists():
+            from databases import operator_recording
+
+            partial = path.with_suffix(f".{os.getpid()}")
+            partial.write_bytes(pickle.dumps(make(operator_recording)))
+            partial.replace(path)
+        return pickle.loads(path.read_bytes())
