@@ -45,7 +45,7 @@ SPELLINGS = {
     },
     "normal.in_place": "{0}.clone().normal_({rest})",
     "normal.number_mean": "torch.normal({swapped})",
-    "linalg.lstsq.grad_oriented": "torch.linalg.lstsq({0}, {1}, driver={2})[:2]",
+    "linalg.lstsq.grad_oriented": "torch.linalg.lstsq({0}, {1}, {named})[:2]",
     "linalg.pinv.singular": "torch.linalg.pinv({0} @ {1}.mT)",
 }
 GROWS_UNINITIALISED = ("resize_", "resize_as_")
