@@ -1,0 +1,136 @@
+"""What `verify` found, as plain data for the terminal, JSON and the HTML report.
+
+Errors are relative, finite and not negative. docs/verifying.md says how they are measured.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+JSON_VERSION = 1
+
+# "partial": all that could be compared matches, but random draws kept some of it from being so.
+# "crash" is the port's failure. "error" means that the comparison could not be made.
+Status = Literal["match", "partial", "error", "differ", "crash"]
+_BEST_FIRST: tuple[Status, ...] = ("match", "partial", "error", "differ", "crash")
+MODE_NAMES = {"pynative": "PyNative", "graph": "GRAPH"}
+
+
+@dataclass(frozen=True)
+class Location:
+    path: str  # from the root of the source or of the port
+    line: int
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One value of the port against PyTorch's."""
+
+    name: str  # such as "output[0]" or "layer1.0.conv1.weight"
+    error: float | None  # None if there is a `problem` instead
+    rounding: float | None  # PyTorch's own float32 error against float64, if it runs in float64
+    threshold: float  # the largest error that rounding explains
+    problem: str | None = None  # such as "has shape (2, 3), not (3, 2)"
+
+    @property
+    def differs(self) -> bool:
+        return self.error is None or self.error > self.threshold
+
+
+@dataclass(frozen=True)
+class Check:
+    """Values of one kind, from one pass."""
+
+    name: str  # such as "weights", "eval outputs", "train gradients" or "train buffers"
+    compared: int
+    differing: int
+    worst: Measure | None  # the furthest past its threshold, or the nearest to it
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One call of a submodule."""
+
+    phase: str  # "eval" or "train"
+    path: str  # "" for the model itself
+    kind: str  # its class in the source
+    call: int  # counts from 0, for a submodule that is called more than once
+    output: Measure  # the worst of its outputs
+    inputs_match: bool
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """The submodule where a difference or a crash starts."""
+
+    path: str  # "" for the model itself
+    kind: str
+    phase: str | None
+    reason: str  # continues its name: "gets matching inputs and gives a different output"
+    measure: Measure | None = None
+    source: Location | None = None
+    port: Location | None = None
+    warnings: tuple[str, ...] = ()  # the port's `# ms-port:` comments there
+    hint: str | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a side stopped."""
+
+    cause: str
+    advice: str
+    location: Location | None = None  # in the port for a crash, in the source for an error
+
+
+@dataclass(frozen=True)
+class ModeResult:
+    mode: str  # a key of MODE_NAMES
+    status: Status
+    checks: tuple[Check, ...] = ()
+    # In the order in which the calls return. A compiled graph shows none of its layers.
+    layers: tuple[Layer, ...] = ()
+    culprit: Culprit | None = None
+    failure: Failure | None = None
+    notes: tuple[str, ...] = ()  # what was not compared, and why
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    name: str
+    model: str  # as in `--model`
+    modes: tuple[ModeResult, ...] = ()
+    failure: Failure | None = None  # of the PyTorch side, in which case there are no modes
+    notes: tuple[str, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        return "error" if self.failure else _worst(mode.status for mode in self.modes)
+
+
+@dataclass(frozen=True)
+class Verification:
+    models: tuple[ModelResult, ...]
+    source: str | None  # folders as the user would spell them; a replay has no source
+    port: str | None  # None for a temporary conversion
+    device: str = "CPU"
+    versions: dict[str, str] = field(default_factory=dict)  # of "torch" and "mindspore"
+
+    @property
+    def status(self) -> Status:
+        return _worst(model.status for model in self.models)
+
+    @property
+    def exit_status(self) -> int:
+        return {"match": 0, "partial": 0, "differ": 1, "crash": 1, "error": 2}[self.status]
+
+    def as_json(self) -> dict[str, Any]:
+        models = [{"status": model.status, **asdict(model)} for model in self.models]
+        return {"version": JSON_VERSION, "status": self.status, **asdict(self), "models": models}
+
+
+def _worst(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=_BEST_FIRST.index, default="error")
