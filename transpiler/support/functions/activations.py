@@ -6,6 +6,8 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
+from .empty_batches import has_no_elements
+
 __all__ = [
     "elu",
     "gumbel_softmax",
@@ -42,7 +44,7 @@ def mish(input: Tensor) -> Tensor:
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """A leaky ReLU with one learned slope, or one for each channel."""
-    return ops.prelu(input, weight.reshape(-1))
+    return input if has_no_elements(input) else ops.prelu(input, weight.reshape(-1))
 
 
 def rrelu(

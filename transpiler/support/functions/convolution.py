@@ -135,7 +135,7 @@ def _spread(
             2
         )
     if weight.ndim == 5 and dilation[0] > 1:
-        weight, dilation = _dilate_depth(weight, dilation[0]), (1,) + dilation[1:]
+        return _spread_by_plane(input, weight, stride, dilation, groups, sizes)
     channels, width, kernel = weight.shape[0], weight.shape[1], weight.shape[2:]
     if weight.ndim == 4:
         spread = ops.Conv2DTranspose(
@@ -148,11 +148,19 @@ def _spread(
     return ops.cat([spread(part, kernel) for part, kernel in _groups(input, weight, groups)], 1)
 
 
-def _dilate_depth(weight: Tensor, dilation: int) -> Tensor:
-    """Put zeros between the planes of a weight, since the kernel cannot dilate the depth."""
-    spaced = ops.pad(weight.unsqueeze(3), (0, 0, 0, 0, 0, dilation - 1))
-    spaced = spaced.reshape(weight.shape[:2] + (-1,) + weight.shape[3:])
-    return spaced[:, :, : 1 - dilation]
+def _spread_by_plane(
+    input: Tensor, weight: Tensor, stride: Sizes, dilation: Sizes, groups: int, sizes: Sizes
+) -> Tensor:
+    """The kernel cannot dilate the depth, so add up what each plane of the weight gives."""
+    planes, gap, within = weight.shape[2], dilation[0], (1,) + dilation[1:]
+    parts = [
+        ops.pad(
+            _spread(input, weight[:, :, plane : plane + 1], stride, within, groups, sizes),
+            (0, 0, 0, 0, plane * gap, (planes - 1 - plane) * gap),
+        )
+        for plane in range(planes)
+    ]
+    return ops.addn(parts)
 
 
 def _groups(input: Tensor, weight: Tensor, groups: int) -> Any:

@@ -39,7 +39,7 @@ def alpha_dropout(
     if not training or p == 0 or p == 1:
         return dropout(input, p, training)
     shape = _channel_shape(input, 2) if channels else input.shape
-    kept = (dropout(ops.ones(shape), p) > 0).astype(input.dtype)
+    kept = (dropout(ops.ones(shape or (1,)), p) > 0).astype(input.dtype).reshape(shape)
     saturation = -SELU_ALPHA * SELU_SCALE
     gain = ((1 - p) * (1 + p * saturation * saturation)) ** -0.5
     return gain * (input * kept + saturation * (1 - kept - p))

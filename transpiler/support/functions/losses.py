@@ -9,6 +9,7 @@ import mindspore as ms
 from mindspore import Tensor, ops
 
 from .encoding import as_lengths
+from .per_axis import channel_shape
 
 __all__ = [
     "binary_cross_entropy",
@@ -18,6 +19,7 @@ __all__ = [
     "gaussian_nll_loss",
     "kl_div",
     "legacy_reduction",
+    "linear_cross_entropy",
     "nll_loss",
     "poisson_nll_loss",
     "reduce_loss",
@@ -77,11 +79,39 @@ def cross_entropy(
     label_smoothing: float = 0.0,
 ) -> Tensor:
     """`ops.cross_entropy`, except that a class masked with -inf does not make the loss NaN."""
-    if target.ndim == input.ndim or label_smoothing > 0:
-        smoothing = float(label_smoothing)
-        return ops.cross_entropy(input, target, weight, int(ignore_index), reduction, smoothing)
-    log_probs = ops.log_softmax(input, min(input.ndim - 1, 1))
-    return nll_loss(log_probs, target, weight, ignore_index, reduction)
+    axis = min(input.ndim - 1, 1)
+    if input.dtype == ms.float32:
+        log_probs = ops.log_softmax(input, axis)
+    else:  # That kernel computes in float32.
+        log_probs = input - ops.logsumexp(input, axis, True)
+    has_probabilities = target.ndim == input.ndim and target.is_floating_point()
+    if not has_probabilities and label_smoothing == 0:
+        return nll_loss(log_probs, target, weight, ignore_index, reduction)
+    share = label_smoothing / input.shape[axis]
+    costs = -log_probs if weight is None else -log_probs * weight.reshape(channel_shape(input.ndim))
+    if has_probabilities:
+        return reduce_loss((costs * (target * (1 - label_smoothing) + share)).sum(axis), reduction)
+    loss, scale = _target_losses(log_probs, target, weight, ignore_index)
+    spread = ops.masked_fill(costs.sum(axis), target.reshape(loss.shape) == ignore_index, 0.0)
+    return _reduce_scaled(loss * (1 - label_smoothing) + spread * share, scale, reduction)
+
+
+def linear_cross_entropy(
+    input: Tensor,
+    linear_weight: Tensor,
+    target: Tensor,
+    linear_bias: Tensor | None = None,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """The cross entropy of a linear layer's scores, all of which are held in memory at once."""
+    bias = None if linear_bias is None else linear_bias.reshape(-1)
+    scores = ops.dense(input, linear_weight.reshape(-1, input.shape[-1]), bias)
+    scores = scores.reshape(input.shape[:-1] + linear_weight.shape[:-1])
+    ignored = -100 if ignore_index is None else ignore_index
+    return cross_entropy(scores, target, weight, ignored, reduction, label_smoothing)
 
 
 def nll_loss(
@@ -92,14 +122,30 @@ def nll_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """Reads only the target's column, where `ops.nll_loss` also sums all the others."""
-    axis = min(input.ndim - 1, 1)
+    loss, scale = _target_losses(input, target, weight, ignore_index)
+    return _reduce_scaled(loss, scale, reduction)
+
+
+def _target_losses(
+    log_probs: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int
+) -> tuple[Tensor, Tensor]:
+    """Each target's weighted loss, and the weight that it has in a mean."""
+    axis = min(log_probs.ndim - 1, 1)
+    if axis == 0:
+        target = target.reshape(())
+    expected = log_probs.shape[:axis] + log_probs.shape[axis + 1 :]
+    if target.shape != expected:
+        raise ValueError(f"expected targets of shape {expected}, got {target.shape}")
     ignored = target == ignore_index
     classes = ops.masked_fill(target.astype(ms.int64), ignored, 0)
-    picked = ops.gather_elements(input, axis, classes.expand_dims(axis)).squeeze(axis)
-    scale = ops.logical_not(ignored).astype(input.dtype)
+    picked = ops.gather_elements(log_probs, axis, classes.expand_dims(axis)).squeeze(axis)
+    scale = ops.logical_not(ignored).astype(log_probs.dtype)
     if weight is not None:
         scale = scale * ops.gather(weight, classes, 0)
-    loss = ops.masked_fill(-picked, ignored, 0.0) * scale
+    return ops.masked_fill(-picked, ignored, 0.0) * scale, scale
+
+
+def _reduce_scaled(loss: Tensor, scale: Tensor, reduction: str) -> Tensor:
     return loss.sum() / scale.sum() if reduction == "mean" else reduce_loss(loss, reduction)
 
 

@@ -63,6 +63,7 @@ def multi_margin_loss(
     weight: Tensor | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    input = input if input.ndim else input.reshape(1)
     labels = target.reshape(input.shape[:-1])
     correct = ops.one_hot(labels, input.shape[-1]).astype(input.dtype)
     shortfall = ops.relu(margin - (input * correct).sum(-1, keepdims=True) + input)
@@ -74,6 +75,8 @@ def multi_margin_loss(
 
 def multilabel_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
     """Each row of `target` lists the correct classes, up to its first negative entry."""
+    if input.ndim == 0:
+        input, target = input.reshape(1), target.reshape(1)
     classes = input.shape[-1]
     listed = (ops.cumsum((target < 0).astype(ms.int32), -1) == 0).astype(input.dtype)
     choices = ops.one_hot(ops.clamp(target, min=0), classes).astype(input.dtype)

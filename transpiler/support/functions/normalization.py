@@ -7,6 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
+from .empty_batches import has_no_elements
 from .per_axis import channel_shape
 
 __all__ = ["batch_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
@@ -23,6 +24,8 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalise each channel. In training this also updates the running statistics."""
+    if has_no_elements(input):
+        return input
     if training and input.size == input.shape[1]:
         raise ValueError("batch normalisation needs more than one value per channel to train")
     if not _suits_kernel(input, running_mean, running_var, momentum, eps):
@@ -53,6 +56,8 @@ def instance_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalise each channel of each sample."""
+    if has_no_elements(input):
+        return input
     if use_input_stats and running_mean is None:
         return ops.group_norm(input, input.shape[1], weight, bias, eps)
     axes = tuple(range(2, input.ndim))
@@ -68,6 +73,8 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     shape = _trailing_shape(input, normalized_shape)
+    if has_no_elements(input):
+        return input
     weight = ops.ones(shape, input.dtype) if weight is None else weight
     bias = ops.zeros(shape, input.dtype) if bias is None else bias
     first = input.ndim - len(shape)
@@ -89,6 +96,8 @@ def local_response_norm(
     input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
 ) -> Tensor:
     """Divide by a power of the mean square of `size` neighbouring channels."""
+    if has_no_elements(input):
+        return input
     squares = ops.pad(input * input, (0, 0) * (input.ndim - 2) + (size // 2, (size - 1) // 2))
     total = ops.addn([squares.narrow(1, start, input.shape[1]) for start in range(size)])
     return input / (k + total * (alpha / size)) ** beta

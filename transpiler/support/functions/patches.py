@@ -7,6 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from .empty_batches import has_no_elements
 from .per_axis import axis_sizes
 
 __all__ = ["channel_shuffle", "fold", "unfold"]
@@ -23,7 +24,10 @@ def unfold(
 ) -> Tensor:
     """One column for each patch of an image, which need not have a batch axis."""
     images = input if input.ndim == 4 else input.expand_dims(0)
-    columns = ops.unfold(images, _pair(kernel_size), _pair(dilation), _pair(padding), _pair(stride))
+    window = (_pair(kernel_size), _pair(dilation), _pair(padding), _pair(stride))
+    if has_no_elements(images):
+        return ops.unfold(ops.zeros((1,) + images.shape[1:], input.dtype), *window)[:0]
+    columns = ops.unfold(images, *window)
     return columns if input.ndim == 4 else columns.squeeze(0)
 
 

@@ -10,6 +10,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
 
+from .empty_batches import has_no_elements
 from .per_axis import axis_sizes
 
 Sizes = tuple[int, ...]
@@ -28,6 +29,9 @@ def max_pool(
     kernel, stride, padding, dilation, sizes = _plan(
         input.shape[-rank:], kernel_size, stride, padding, dilation, ceil_mode
     )
+    if has_no_elements(input):
+        output = _no_windows(input, rank, sizes)
+        return (output, output.astype(ms.int64)) if return_indices else output
     volumes = _as_volumes(input, rank)
     output, indices = ops.max_pool3d(volumes, kernel, stride, padding, dilation, ceil_mode, True)
     output = _from_volumes(output, input, rank, sizes)
@@ -49,15 +53,17 @@ def avg_pool(
     kernel, stride, padding, _, sizes = _plan(
         input.shape[-rank:], kernel_size, stride, padding, 1, ceil_mode
     )
+    if has_no_elements(input):
+        return _no_windows(input, rank, sizes)
     sides = (padding[0], padding[0], padding[1], padding[1], padding[2], padding[2])
     divisor = 0 if divisor_override is None else divisor_override
     # A divisor makes the count irrelevant, but the kernel's gradient is right only with padding in.
     counts_padding = bool(count_include_pad) or divisor != 0
     volumes = _as_volumes(input, rank)
     output = ops.avg_pool3d(
-        volumes, kernel, stride, sides, bool(ceil_mode), counts_padding, divisor
+        volumes, kernel, stride, sides, bool(ceil_mode), counts_padding, abs(divisor)
     )
-    return _from_volumes(output, input, rank, sizes)
+    return _from_volumes(-output if divisor < 0 else output, input, rank, sizes)
 
 
 def lp_pool(
@@ -68,6 +74,9 @@ def lp_pool(
     stride: Any = None,
     ceil_mode: bool = False,
 ) -> Tensor:
+    if abs(norm_type) == math.inf:
+        sign = 1 if norm_type > 0 else -1
+        return sign * max_pool(sign * ops.abs(input), rank, kernel_size, stride, 0, 1, ceil_mode)
     means = avg_pool(input**norm_type, rank, kernel_size, stride, 0, ceil_mode)
     # The mask gives a window of zeros a zero gradient, where the root's is infinite.
     empty = (means == 0).astype(means.dtype)
@@ -76,6 +85,8 @@ def lp_pool(
 
 def adaptive_avg_pool(input: Tensor, rank: int, output_size: Any) -> Tensor:
     sizes = _volume_sizes(_adaptive_sizes(input.shape[-rank:], output_size))
+    if has_no_elements(input):
+        return _no_windows(input, rank, sizes)
     volumes = _as_volumes(input, rank)
     if rank == 3:
         output = ops.adaptive_avg_pool3d(volumes, sizes)
@@ -88,6 +99,9 @@ def adaptive_max_pool(
     input: Tensor, rank: int, output_size: Any, return_indices: bool = False
 ) -> Any:
     sizes = _adaptive_sizes(input.shape[-rank:], output_size)
+    if has_no_elements(input):
+        output = _no_windows(input, rank, sizes)
+        return (output, output.astype(ms.int64)) if return_indices else output
     windows = _adaptive_windows(input.shape[-rank:], sizes)
     rows = input.reshape(input.shape[:-rank] + (-1,))
     best = ops.argmax(ops.gather(ops.stop_gradient(rows), windows, rows.ndim - 1), -1)
@@ -115,6 +129,12 @@ def max_unpool(
     positions, values = indices.reshape(leading + (-1,)), input.reshape(leading + (-1,))
     output = ops.tensor_scatter_elements(zeros, positions, values, len(leading))
     return output.reshape(leading + sizes)
+
+
+def _no_windows(input: Tensor, rank: int, sizes: Sizes) -> Tensor:
+    if 0 in input.shape[-rank:]:
+        raise ValueError(f"cannot pool an axis of length 0, in an input of shape {input.shape}")
+    return input.reshape(input.shape[:-rank] + sizes[-rank:])
 
 
 def _volume_sizes(sizes: Sizes, filler: int = 1) -> Sizes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from mindspore import Tensor, nn, ops
@@ -15,10 +16,12 @@ from ..functions.losses import (
     gaussian_nll_loss,
     kl_div,
     legacy_reduction,
+    linear_cross_entropy,
     nll_loss,
     poisson_nll_loss,
     smooth_l1_loss,
 )
+from .linear import Linear
 
 __all__ = [
     "BCELoss",
@@ -29,6 +32,7 @@ __all__ = [
     "HuberLoss",
     "KLDivLoss",
     "L1Loss",
+    "LinearCrossEntropyLoss",
     "Loss",
     "MSELoss",
     "NLLLoss",
@@ -126,6 +130,42 @@ class CrossEntropyLoss(WeightedLoss):
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
         return cross_entropy(
             input, target, self.weight, self.ignore_index, self.reduction, self.label_smoothing
+        )
+
+
+class LinearCrossEntropyLoss(WeightedLoss):
+    """A classifier's last layer and its loss in one. `options` would only save memory."""
+
+    def __init__(
+        self,
+        in_features: int,
+        num_classes: int,
+        *,
+        out_features: tuple[int, ...] = (),
+        bias: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+        reduction: str = "mean",
+        weight: Tensor | None = None,
+        ignore_index: int | None = None,
+        label_smoothing: float = 0.0,
+        options: Any = None,
+    ) -> None:
+        super().__init__(weight, reduction=reduction)
+        self.num_classes, self.out_features = num_classes, tuple(out_features)
+        self.ignore_index, self.label_smoothing = ignore_index, label_smoothing
+        self.linear = Linear(in_features, num_classes * math.prod(out_features), bias, dtype=dtype)
+
+    def construct(self, input: Tensor, target: Tensor) -> Tensor:
+        return linear_cross_entropy(
+            input,
+            self.linear.weight.reshape((self.num_classes,) + self.out_features + (-1,)),
+            target,
+            self.linear.bias,
+            self.weight,
+            self.reduction,
+            self.ignore_index,
+            self.label_smoothing,
         )
 
 
