@@ -45,7 +45,7 @@ def test_a_lone_file(project):
 
 
 def test_in_place(project):
-    assert run("src", "--in-place").exit_code == 0
+    assert run("src", "--in-place", "--force").exit_code == 0
     assert (project / "a/b.py").read_text() == PORT
 
 
@@ -126,9 +126,8 @@ def test_converting_a_port_changes_nothing(tmp_path):
 def test_files_converted_one_at_a_time_share_one_support_package(project):
     files = {"d.py": "import torch\nf = torch.cumsum\n", "e.py": "import torch\nf = torch.einsum\n"}
     for name in files:
-        assert (
-            run(str(write_files(project, {name: files[name]}) / name), "--in-place").exit_code == 0
-        )
+        path = write_files(project, {name: files[name]}) / name
+        assert run(str(path), "--in-place", "--force").exit_code == 0
     provided = (project / "ms_support/__init__.py").read_text()
     for name in files:
         assert f'"{(project / name).read_text().split(".")[-1].strip()}"' in provided

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,15 @@ from pathlib import Path
 from ms_port.transpiler import output
 from ms_port.transpiler.checking.baseline import new_problems, update_baseline
 from ms_port.transpiler.checking.problems import Selection, problems_of, shown
-from ms_port.transpiler.checking.scope import absolute, belongs, find_scope, is_left_out
+from ms_port.transpiler.checking.scope import belongs, find_scope, is_left_out
 from ms_port.transpiler.checking.sync import sync, tracked_tree
 from ms_port.transpiler.conversion import Conversion, Progress, convert_tree
 from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.output.in_place import finish_interrupted
+from ms_port.transpiler.output.planning import Policy, is_covered
+from ms_port.transpiler.output.updating import update_port
 from ms_port.transpiler.project.cache import SummaryCache, cache_folder
-from ms_port.transpiler.project.files import Tree, find_files
+from ms_port.transpiler.project.files import Tree, absolute, can_be_checked, common_root, find_files
 from ms_port.transpiler.report import terminal
 from ms_port.transpiler.report.formats import FORMATS
 from ms_port.transpiler.settings import Settings, find_settings, parse_codes
@@ -64,18 +67,22 @@ def convert(
         raise PortError("name the files or folders to convert, or set `source` in [tool.ms-port]")
     if not (in_place or diff):
         out = out or _set_output(paths, settings) or output.default_output(paths)
+    if in_place and (left := finish_interrupted(common_root(paths))):
+        print(f"Finished an interrupted run, which had {terminal.count_of(left, 'file')} to go.")
     tree = find_files(paths, list(filter(None, [out, report])), partial(is_left_out, settings))
     result = run.convert(tree, settings)
+    written: Iterable[str] = ()
     if out:
-        output.write_tree(result, out)
+        outcome = update_port(result, out, Policy(partial(is_covered, result.tree, paths), force))
+        written = terminal.port_summary(outcome, shown(tree.root), shown(out.resolve()))
     elif in_place:
-        output.write_in_place(result)
+        output.write_in_place(result, force)
     else:
         sys.stdout.buffer.writelines(output.unified_diff(result))
         sys.stdout.buffer.flush()
     say = _remark if diff else print
     destination = None if diff else f"{shown((out or tree.root).resolve())}{os.sep}"
-    for line in terminal.summary(result, shown(tree.root), destination):
+    for line in (*terminal.summary(result, shown(tree.root), destination), *written):
         say(line)
     if report:
         _write_report(result, Selection(), report, run, say)
@@ -106,7 +113,7 @@ def check(
         raise PortError("--update-baseline needs --baseline FILE, or `baseline` in [tool.ms-port]")
     paths = run.paths or settings.source or [settings.folder or Path()]
     if force_exclude:
-        paths = [p for p in paths if belongs(settings, p) and (p.is_dir() or p.suffix == ".py")]
+        paths = [p for p in paths if belongs(settings, p) and can_be_checked(p)]
         if not paths:
             sys.stdout.write(FORMATS[output_format]([]))
             return 0
@@ -118,13 +125,13 @@ def check(
     new = new_problems(baseline, problems) if baseline else problems
     sys.stdout.write(FORMATS[output_format](new))
     sys.stdout.flush()
-    _remark(terminal.check_summary(len(chosen), len(new), len(problems) - len(new)))
+    _remark(terminal.check_summary(len(result.files), len(new), len(problems) - len(new)))
     if report:
         _write_report(result, selection, report, run, _remark)
     return 1 if new else 0
 
 
-def keep_in_step(run: Run, out: Path | None, force: bool = False) -> int:
+def keep_in_step(run: Run, out: Path | None) -> int:
     settings = find_settings(run.paths)
     paths = run.paths or settings.source or [settings.folder or Path()]
     out = out or _set_output(paths, settings)
@@ -132,10 +139,10 @@ def keep_in_step(run: Run, out: Path | None, force: bool = False) -> int:
         out = output.default_output(paths).resolve()
         out = out if out.is_relative_to(Path.cwd()) else Path(_SYNC_FOLDER)
     result = run.convert(tracked_tree(paths, out, settings), settings, cache=True)
-    changes, folder = sync(result, out), shown(out.resolve())
-    for line in terminal.sync_summary(result, shown(result.tree.root), folder, changes):
+    outcome, folder = sync(result, out, run.paths), shown(out.resolve())
+    for line in terminal.sync_summary(result, shown(result.tree.root), folder, outcome):
         print(line)
-    return 1 if changes or result.failures else 0
+    return 1 if outcome.changes or result.failures else 0
 
 
 def _set_output(paths: Sequence[Path], settings: Settings) -> Path | None:

@@ -1,0 +1,233 @@
+"""Decides which files of a port are written, removed or kept. It changes nothing."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+
+from ms_port.transpiler.conversion import Conversion
+from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.output.contents import Content, Link, Text, digest_of, is_executable
+from ms_port.transpiler.output.data_files import folders_above
+from ms_port.transpiler.output.manifest import Entry, origin_of
+from ms_port.transpiler.output.port_folder import PortFolder
+from ms_port.transpiler.output.support_files import package_of, plan_support
+from ms_port.transpiler.project.files import Tree, absolute, under
+
+
+class Kept(Enum):
+    """Why a file was left as it is. The most pressing come first."""
+
+    SUPPORT_OUTDATED = auto()
+    SOURCE_CHANGED = auto()
+    PORT_CHANGED = auto()
+    UNRECORDED = auto()
+    OTHER_SOURCE = auto()
+    LINK_IN_THE_WAY = auto()
+    FOLDER_IN_THE_WAY = auto()
+    SOURCE_GONE = auto()
+    EDITED = auto()
+
+
+@dataclass(frozen=True)
+class Policy:
+    # Whether a file that this run does not produce has lost its source, and was not just left out.
+    is_gone: Callable[[str], bool]
+    force: bool = False
+    link_large: bool = True
+    # Where edits are saved before they are lost. With it, a deleted source's edited port goes too.
+    backups: Path | None = None
+    # Whether `is_gone` also speaks for what was converted from other source folders.
+    is_only_source: bool = False
+
+
+@dataclass
+class Plan:
+    entries: dict[str, Entry]  # the manifest once it is carried out
+    writes: dict[str, Content] = field(default_factory=dict)
+    removals: set[str] = field(default_factory=set)
+    kept: dict[str, Kept] = field(default_factory=dict)
+    own_modes: set[str] = field(default_factory=set)  # files whose mode the user changed
+
+
+def is_covered(tree: Tree, paths: Sequence[Path], name: str) -> bool:
+    """Whether a run on `paths` would have found this file, were it still part of the source."""
+    path = tree.root / name
+    unreadable = (finding.path for finding in tree.findings)
+    return any(map(path.is_relative_to, map(absolute, paths))) and not under([name], [*unreadable])
+
+
+def plan_update(
+    conversion: Conversion, data: Mapping[str, Content], port: PortFolder, policy: Policy
+) -> Plan:
+    root = conversion.tree.root
+    wanted = dict(data)
+    for file in conversion.files:
+        wanted[file.path] = Text(file.content, root / file.path, file.original)
+    return _Planner(conversion, port, policy).plan(wanted)
+
+
+class _Planner:
+    def __init__(self, conversion: Conversion, port: PortFolder, policy: Policy) -> None:
+        self.conversion, self.port, self.policy = conversion, port, policy
+        self.origin = origin_of(conversion.tree.root, port.entries)
+        self.result = Plan(dict(port.entries))
+        self.clashes: dict[str, str] = {}
+
+    def plan(self, wanted: dict[str, Content]) -> Plan:
+        for name in self._stale(wanted):
+            self._retire(name)
+        support = self._support(wanted)
+        # The package comes first, so that no file lands before the names that it uses.
+        for name in dict.fromkeys([*support, *sorted(wanted)]):
+            content = support.get(name) or wanted[name]
+            self._place(name, content)
+        if self.clashes:
+            lines = (f"\n  {self.port.path / name}: {why}" for name, why in self.clashes.items())
+            raise PortError(f"nothing was written, because these are in the way:{''.join(lines)}")
+        return self.result
+
+    def _stale(self, wanted: Collection[str]) -> list[str]:
+        folders = folders_above(wanted)
+        return [
+            name
+            for name, entry in self.port.entries.items()
+            if name not in wanted and not _is_generated(name, entry) and self._is_ours(entry)
+            if name in folders or self.policy.is_gone(name) or _is_below(name, wanted)
+        ]
+
+    def _support(self, wanted: Collection[str]) -> dict[str, Text]:
+        port, entries = self.port, self.port.entries
+        generated = [name for name, entry in entries.items() if _is_generated(name, entry)]
+        edited = {
+            package_of(name) or ""
+            for name in generated
+            if port.has_file(name) and not self._may_replace(name)
+        }
+
+        def stays(name: str) -> bool:
+            is_replaced = name in wanted and self._may_replace(name)
+            return not is_replaced and name not in self.result.removals
+
+        files = plan_support(self.conversion, port.path, entries, stays, edited)
+        for name in generated:
+            # An edited module may import any other, so its package loses nothing.
+            is_spared = package_of(name) in edited and port.is_unedited(name)
+            if name not in files and name not in wanted and not is_spared:
+                self._retire(name)
+        return files
+
+    def _retire(self, name: str) -> None:
+        if self.port.has_file(name):
+            if not (self.port.is_unedited(name) or self.policy.backups):
+                self.result.kept[name] = Kept.SOURCE_GONE
+                return
+            self.result.removals.add(name)
+        del self.result.entries[name]
+
+    def _place(self, name: str, content: Content) -> None:
+        if not self._make_way(name, content):
+            return
+        path, old = self.port.path / name, self.port.entries.get(name)
+        new = self._entry_for(content)
+        if self.port.has_file(name):
+            has_other_mode = not new.link and is_executable(path) != new.executable
+            is_own_mode = has_other_mode and (not old or old.executable == new.executable)
+            if is_own_mode and not self.policy.force:
+                self.result.own_modes.add(name)
+                has_other_mode = False
+            if content.is_at(path):
+                if not has_other_mode:
+                    self.result.entries[name] = new
+                    return
+            elif isinstance(content, Link) and self._serves_for(name, content):
+                return
+            elif not self._may_replace(name):
+                self.result.kept[name] = self._reason(old, new)
+                return
+        self.result.writes[name] = content
+        self.result.entries[name] = new
+
+    def _make_way(self, name: str, content: Content) -> bool:
+        port, result = self.port, self.result
+        obstacle = port.obstacle_to(name)
+        if obstacle and obstacle not in result.removals:
+            if self.policy.force:
+                result.removals.add(obstacle)
+                result.kept.pop(obstacle, None)
+                result.entries.pop(obstacle, None)
+                return True
+            if (port.path / obstacle).is_symlink():
+                result.kept[obstacle] = Kept.LINK_IN_THE_WAY
+            else:
+                why = "a file, where the port needs a folder; move it, or use --force"
+                self.clashes[obstacle] = why
+            return False
+        if port.has_folder(name) and not port.is_emptied(name, result.removals):
+            if isinstance(content, Link) and os.path.isdir(content.source):
+                self._keep_folder(name)
+            else:
+                self.clashes[name] = "a folder, where the port needs a file; move it"
+            return False
+        return True
+
+    def _keep_folder(self, folder: str) -> None:
+        """The port reads its data from this folder, so the copies in it stay."""
+        for name, entry in self.port.entries.items():
+            if name.startswith(f"{folder}/"):
+                self.result.removals.discard(name)
+                self.result.kept.pop(name, None)
+                self.result.entries[name] = entry
+        self.result.kept[folder] = Kept.FOLDER_IN_THE_WAY
+
+    def _serves_for(self, name: str, link: Link) -> bool:
+        """A true copy is better than a link, and another's link to the same place is as good."""
+        path = self.port.path / name
+        if path.is_symlink():
+            is_same = os.path.realpath(path) == os.path.realpath(path.parent / link.target)
+            return is_same and not self._may_replace(name)
+        is_comparable = link.is_shared and os.access(link.source, os.R_OK)
+        return is_comparable and filecmp.cmp(link.source, path)
+
+    def _may_replace(self, name: str) -> bool:
+        if self.policy.force:
+            return True
+        return self.port.is_unedited(name) and self._is_ours(self.port.entries[name])
+
+    def _is_ours(self, entry: Entry) -> bool:
+        return entry.origin in ("", self.origin) or self.policy.is_only_source
+
+    def _entry_for(self, content: Content) -> Entry:
+        if isinstance(content, Link):
+            return Entry(self.origin, content.digest, link=True)
+        if content.source is None:
+            assert isinstance(content, Text)
+            return Entry(digest=content.digest, exports=content.exports)
+        original = content.original if isinstance(content, Text) else None
+        source = content.digest if original is None else digest_of(original)
+        source = "" if source == content.digest else source
+        return Entry(self.origin, content.digest, source, executable=is_executable(content.source))
+
+    def _reason(self, old: Entry | None, new: Entry) -> Kept:
+        if not (old and old.digest):
+            return Kept.UNRECORDED
+        if not self._is_ours(old):
+            return Kept.OTHER_SOURCE
+        if old.digest == new.digest:
+            return Kept.EDITED
+        if not new.origin:
+            return Kept.SUPPORT_OUTDATED
+        is_same_source = (old.source or old.digest) == (new.source or new.digest)
+        return Kept.PORT_CHANGED if is_same_source else Kept.SOURCE_CHANGED
+
+
+def _is_generated(name: str, entry: Entry) -> bool:
+    return not entry.origin and package_of(name) is not None
+
+
+def _is_below(name: str, files: Collection[str]) -> bool:
+    return any(folder in files for folder in folders_above([name]))

@@ -1,0 +1,77 @@
+"""What is in a port's folder now, set against its manifest. It never looks through a link."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from ms_port.transpiler.output.atomic import discard, scratch_of
+from ms_port.transpiler.output.contents import digest_at, is_plain_folder
+from ms_port.transpiler.output.manifest import Entry
+from ms_port.transpiler.project.files import MANIFEST, folder_of, join_path
+
+BYTECODE = "__pycache__"
+_LONGEST_LINK = 4096
+
+
+class PortFolder:
+    def __init__(self, path: Path, entries: dict[str, Entry]) -> None:
+        self.path = path
+        self._obstacles: dict[str, str | None] = {"": None}
+        self._digests: dict[str, str | None] = {}
+        discard(scratch_of(path / MANIFEST))
+        self.entries = {name: self._settled(name, entry) for name, entry in entries.items()}
+
+    def obstacle_to(self, name: str) -> str | None:
+        """The file or link that stands where a folder above `name` should be."""
+        folder = folder_of(name)
+        if folder not in self._obstacles:
+            path, above = self.path / folder, self.obstacle_to(folder)
+            is_clear = is_plain_folder(path) or not os.path.lexists(path)
+            self._obstacles[folder] = above or (None if is_clear else folder)
+        return self._obstacles[folder]
+
+    def has_file(self, name: str) -> bool:
+        """A link counts as a file."""
+        path = self.path / name
+        return not self.obstacle_to(name) and os.path.lexists(path) and not is_plain_folder(path)
+
+    def has_folder(self, name: str) -> bool:
+        return not self.obstacle_to(name) and is_plain_folder(self.path / name)
+
+    def is_unedited(self, name: str) -> bool:
+        """Whether the file is as ms-port wrote it."""
+        entry = self.entries.get(name)
+        if not (entry and entry.digest and self.has_file(name)):
+            return False
+        # Where links are not allowed, git checks one out as a short file that holds its target.
+        if entry.link and (self.path / name).lstat().st_size > _LONGEST_LINK:
+            return False
+        return self._digest(name) == entry.digest
+
+    def is_emptied(self, folder: str, removed: Collection[str]) -> bool:
+        """Whether nothing of value is in the folder once these files have gone."""
+        for child in os.listdir(self.path / folder):
+            name = join_path(folder, child)
+            if name not in removed and child != BYTECODE:
+                if not (self.has_folder(name) and self.is_emptied(name, removed)):
+                    return False
+        return True
+
+    def _digest(self, name: str) -> str | None:
+        if name not in self._digests:
+            self._digests[name] = digest_at(self.path / name)
+        return self._digests[name]
+
+    def _settled(self, name: str, entry: Entry) -> Entry:
+        """Clears up after a run that was interrupted before or after it wrote this file."""
+        if not entry.pending:
+            return entry
+        if not self.obstacle_to(name):
+            discard(scratch_of(self.path / name))
+            if self._digest(name) == entry.pending:
+                is_link = (self.path / name).is_symlink()
+                entry = replace(entry, digest=entry.pending, source="", link=is_link)
+        return replace(entry, pending="")

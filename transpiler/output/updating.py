@@ -1,0 +1,174 @@
+"""Writes a port into its folder, or brings the one that is there up to date."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from ms_port.transpiler.conversion import Conversion, StrPath
+from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
+from ms_port.transpiler.output.contents import Content, Link, digest_at, is_plain_folder
+from ms_port.transpiler.output.data_files import folders_above, plan_data, without_links
+from ms_port.transpiler.output.manifest import Entry, read_manifest, write_manifest
+from ms_port.transpiler.output.planning import Kept, Plan, Policy, plan_update
+from ms_port.transpiler.output.port_folder import BYTECODE, PortFolder
+from ms_port.transpiler.project.files import MANIFEST, Tree, common_root
+
+
+@dataclass
+class Outcome:
+    """What a run did to a port. Files go by their paths inside it."""
+
+    changes: dict[str, str] = field(default_factory=dict)  # "added", "updated" or "removed"
+    kept: dict[str, Kept] = field(default_factory=dict)
+    linked: list[str] = field(default_factory=list)  # links to what the source uses too
+    ignored_sources: list[str] = field(default_factory=list)  # left out, as git ignores them
+    saved: dict[str, Path] = field(default_factory=dict)  # where overwritten edits went
+    is_new: bool = False  # no earlier run had left a manifest or a file
+    can_link: bool = True
+    lost_links: list[str] = field(default_factory=list)  # if it cannot: those with no copy
+
+
+def default_output(paths: Sequence[Path]) -> Path:
+    """`src_ms` for the folder `src`, and `model_ms` for the lone file `model.py`."""
+    if len(paths) == 1 and paths[0].is_file():
+        return paths[0].with_name(f"{paths[0].stem}_ms")
+    root = common_root(paths)
+    return root.parent / f"{root.name}_ms"
+
+
+def write_tree(conversion: Conversion, folder: StrPath, force: bool = False) -> Outcome:
+    """Write the port into `folder`, with the files that are not Python.
+
+    Unless forced, a file that was edited or that ms-port did not write is kept, with a warning.
+    """
+    root = conversion.tree.root
+    policy = Policy(lambda name: not os.path.lexists(root / name), force)
+    outcome = update_port(conversion, Path(folder), policy)
+    if outcome.kept:
+        names = ", ".join(outcome.kept)
+        warnings.warn(f"{folder}: kept {names}; force=True overwrites edits", stacklevel=2)
+    return outcome
+
+
+def update_port(conversion: Conversion, folder: Path, policy: Policy) -> Outcome:
+    tree, out = conversion.tree, Path(os.path.realpath(folder))
+    if out == tree.root:
+        raise PortError(f"{folder} is the input itself; use --in-place to overwrite it")
+    _refuse_to_touch_input(tree, out, [*tree.sources, *tree.others])
+    with explained("write", folder):
+        out.mkdir(parents=True, exist_ok=True)
+    with locked(out), explained("update", folder):
+        is_forced = policy.force and not policy.backups
+        port = PortFolder(out, read_manifest(out, even_if_damaged=is_forced))
+        outcome = Outcome(is_new=not os.listdir(out))
+        data = plan_data(tree, out, link_large=policy.link_large)
+        if any(isinstance(item, Link) for item in data.contents.values()) and not _can_link(out):
+            data, outcome.lost_links = without_links(tree, out)
+            outcome.can_link = False
+        plan = plan_update(conversion, data.contents, port, policy)
+        _refuse_to_touch_input(tree, out, [*plan.writes, *plan.removals])
+        if policy.backups:
+            outcome.saved = _save_edits(plan, port, policy.backups)
+        outcome.changes = _carry_out(plan, port)
+        now = PortFolder(out, {})
+        for name in data.empty_folders:
+            if not (now.obstacle_to(name) or now.has_file(name)):
+                (out / name).mkdir(parents=True, exist_ok=True)
+        outcome.ignored_sources = data.ignored_sources
+        outcome.kept = dict(sorted(plan.kept.items()))
+        outcome.linked = sorted(
+            name
+            for name, item in data.contents.items()
+            if isinstance(item, Link) and item.is_shared and item.is_at(out / name)
+        )
+    return outcome
+
+
+def _refuse_to_touch_input(tree: Tree, out: Path, names: Sequence[str]) -> None:
+    """A port around its source, as with `convert src --out .`, must leave that source alone."""
+    if tree.root.is_relative_to(out):
+        inside = f"{tree.root.relative_to(out).as_posix()}/"
+        clashes = {name for name in names if name.startswith(inside)}
+    elif out.is_relative_to(tree.root):
+        inside, inputs = out.relative_to(tree.root).as_posix(), {*tree.sources, *tree.others}
+        clashes = {name for name in names if f"{inside}/{name}" in inputs}
+    else:
+        return
+    if existing := sorted(name for name in clashes if os.path.lexists(out / name)):
+        raise PortError(f"writing to {out} would overwrite the input file {out / existing[0]}")
+
+
+def _can_link(out: Path) -> bool:
+    probe = scratch_of(out / MANIFEST)
+    try:
+        probe.symlink_to(MANIFEST)
+    except OSError as error:
+        # A full or read-only folder is reported when something must be written to it.
+        return error.errno in (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
+    discard(probe)
+    return True
+
+
+def _save_edits(plan: Plan, port: PortFolder, backups: Path) -> dict[str, Path]:
+    saved = {}
+    for name in sorted([*plan.writes, *plan.removals]):
+        path, content = port.path / name, plan.writes.get(name)
+        if port.has_file(name) and not port.is_unedited(name):
+            if (digest := digest_at(path)) != (content and content.digest):
+                saved[name] = backups / (digest or "")[:8] / name
+                put(saved[name], partial(_copy_as_it_is, path))
+    return saved
+
+
+def _copy_as_it_is(source: Path, target: Path) -> None:
+    shutil.copy2(source, target, follow_symlinks=False)
+
+
+def _carry_out(plan: Plan, port: PortFolder) -> dict[str, str]:
+    out, changes = port.path, dict.fromkeys(sorted(plan.removals), "removed")
+    changes |= {name: "updated" if port.has_file(name) else "added" for name in plan.writes}
+    action = "updated" if os.path.lexists(out / MANIFEST) else "added"
+    if plan.writes:
+        # Announced first, so that after an interruption both old and new count as unedited.
+        announced = dict(port.entries)
+        for name in plan.writes:
+            old = announced.get(name) or Entry(plan.entries[name].origin)
+            announced[name] = replace(old, pending=plan.entries[name].digest)
+        write_manifest(out, announced)
+    replaced_folders = [name for name in plan.writes if port.has_folder(name)]
+    _remove(out, sorted(plan.removals), replaced_folders)
+    for name, content in plan.writes.items():
+        like = out / name if name in plan.own_modes else None
+        put(out / name, partial(_create, content, like))
+    if write_manifest(out, plan.entries):
+        changes[MANIFEST] = action
+    return changes
+
+
+def _create(content: Content, like: Path | None, path: Path) -> None:
+    content.create(path)
+    if like:
+        shutil.copymode(like, path)
+
+
+def _remove(out: Path, files: Sequence[str], emptied_folders: Sequence[str]) -> None:
+    for name in files:
+        with explained("remove", out / name):
+            (out / name).unlink(missing_ok=True)
+    for name in emptied_folders:
+        shutil.rmtree(out / name)
+    for folder in (out / name for name in sorted(folders_above(files), reverse=True)):
+        with suppress(OSError):  # it is not empty
+            # Python would import a folder that holds only bytecode as an empty package.
+            if os.listdir(folder) == [BYTECODE] and is_plain_folder(folder / BYTECODE):
+                shutil.rmtree(folder / BYTECODE)
+            folder.rmdir()
