@@ -3,7 +3,7 @@
   description: Fail on PyTorch code whose MindSpore port would need a person.
   entry: ms-port check --force-exclude
   language: python
-  types: [python]
+  types_or: [python, pyi, jupyter]
   require_serial: true  # one process builds the project's index once
 - id: ms-port-convert
   name: ms-port convert

@@ -3,35 +3,35 @@
 from __future__ import annotations
 
 import os
-import sys
-import traceback
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from ms_port.transpiler.analysis.context import Context
-from ms_port.transpiler.analysis.inference import analyse
 from ms_port.transpiler.analysis.training.choice import plan_training
-from ms_port.transpiler.analysis.training.plan import TrainingPlan
-from ms_port.transpiler.errors import PortError, SourceError
+from ms_port.transpiler.analysis.training.plan import TapeReason, TrainingPlan
+from ms_port.transpiler.failures import without_culprits
+from ms_port.transpiler.file_port import copied, port_file, read_file, summarise_file
 from ms_port.transpiler.findings import FILE_FAILURES, Finding
+from ms_port.transpiler.notebook_port import PortedNotebook
 from ms_port.transpiler.options import Options
 from ms_port.transpiler.project.cache import SummaryCache
-from ms_port.transpiler.project.files import Tree, find_files, join_path, module_key
-from ms_port.transpiler.project.source import Source
-from ms_port.transpiler.project.summarise import summarise
+from ms_port.transpiler.project.file_kinds import is_notebook
+from ms_port.transpiler.project.files import Tree, find_files, join_path, under
+from ms_port.transpiler.project.ignored_modules import imported_but_ignored
+from ms_port.transpiler.project.limits import allow_deep_recursion
+from ms_port.transpiler.project.notebook import Notebook, python_of
+from ms_port.transpiler.project.other_files import findings_on_other_files
 from ms_port.transpiler.project.summary import Summary
 from ms_port.transpiler.rewrite.bundle import build_support, names_provided
-from ms_port.transpiler.rewrite.passes import PortedFile, rewrite
+from ms_port.transpiler.rewrite.passes import PortedFile
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.loading import load_with_user_rules
 from ms_port.transpiler.workers import map_files
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
-
-_RECURSION_LIMIT = 5000  # generated code holds sums of hundreds of terms
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Conversion:
     support_path: str  # where the support package goes, from the root
     training: TrainingPlan
     book: Rulebook
+    # What is not converted but has findings, such as requirements.txt. Never written from here.
+    other_files: list[PortedFile] = field(default_factory=list)
 
     @cached_property
     def support(self) -> dict[str, bytes]:
@@ -57,12 +59,17 @@ class Conversion:
 
     @property
     def findings(self) -> list[Finding]:
-        return [finding for file in self.files for finding in file.findings]
+        return [finding for file in self.files + self.other_files for finding in file.findings]
 
     @property
     def failures(self) -> list[Finding]:
         """The findings for files that could not be converted at all."""
         return [finding for finding in self.findings if finding.code in FILE_FAILURES]
+
+    def as_shown(self) -> Conversion:
+        """For reading, not writing: all with findings is in `files`, and notebooks are Python."""
+        files = [file.listing if isinstance(file, PortedNotebook) else file for file in self.files]
+        return replace(self, files=files + self.other_files, other_files=[])
 
 
 def convert(
@@ -94,74 +101,67 @@ def convert_tree(
     progress: Progress | None = None,
     debug: bool = False,
 ) -> Conversion:
-    """With `only`, the whole tree is still the project, but just those of its files are ported."""
-    book = load_with_user_rules(options.rule_files)
-    sources, report = tree.sources if only is None else only, progress or (lambda done, total: None)
-    total = len(tree.sources) + len(sources)
-    summaries = _summaries(tree, cache, jobs, lambda done: report(done, total))
-    context = Context(tree, summaries, book, options)
-    context.training = plan_training(context, partial(_read, tree.root), debug)
-    files: list[PortedFile] = []
-    for file in map_files(_port, (tree.root, context, debug), sources, jobs):
-        files.append(file)
-        report(len(summaries) + len(files), total)
-    return Conversion(tree, options, files, context.layout.support_path, context.training, book)
+    """With `only`, the whole tree is still the project, but just those paths are ported."""
+    allow_deep_recursion()
+    book, named = load_with_user_rules(options.rule_files), [""] if only is None else only
+    report = progress or (lambda done, total: None)
+    tree, summaries = _summarise_tree(tree, named, cache, jobs, report)
+    context, culprits = without_culprits(
+        partial(_context, tree, book, options, debug), summaries, debug
+    )
+    sources = under(tree.sources, named)
+    ported = {path: copied(read_file(tree.root, path), bug) for path, bug in culprits.items()}
+    rest = [path for path in sources if path not in culprits]
+    for done, file in enumerate(map_files(port_file, (tree.root, context, debug), rest, jobs), 1):
+        ported[file.path] = file
+        report(len(summaries) + done, len(summaries) + len(rest))
+    others = [
+        PortedFile(path, text, text, findings)
+        for path, text, findings in findings_on_other_files(tree, named)
+    ]
+    tapes = {key: _in_file(tree, reason) for key, reason in context.training.tapes.items()}
+    files, training = [ported[path] for path in sources], replace(context.training, tapes=tapes)
+    return Conversion(tree, options, files, context.layout.support_path, training, book, others)
 
 
-def _summaries(
-    tree: Tree, cache: SummaryCache | None, jobs: int | None, report: Callable[[int], None]
-) -> dict[str, Summary]:
-    found = {}
-    for path in tree.sources:
-        if cache and (summary := cache.get(path, _read(tree.root, path))):
+def _summarise_tree(
+    tree: Tree, named: Sequence[str], cache: SummaryCache | None, jobs: int | None, report: Progress
+) -> tuple[Tree, dict[str, Summary]]:
+    """The tree grows by the ignored modules that its files import."""
+    found: dict[str, Summary] = {}
+    while new := [path for path in tree.sources if path not in found]:
+        total = len(tree.sources) + len(under(tree.sources, named))
+        for path in new:
+            if cache and (summary := cache.get(path, read_file(tree.root, path))):
+                found[path] = summary
+        missing = [path for path in new if path not in found]
+        for path, summary in zip(missing, map_files(summarise_file, tree.root, missing, jobs)):
             found[path] = summary
-    missing = [path for path in tree.sources if path not in found]
-    for path, summary in zip(missing, map_files(_summarise, tree.root, missing, jobs)):
-        found[path] = summary
-        report(len(found))
+            report(len(found), total)
+        if imported := imported_but_ignored(tree, {path: found[path] for path in new}):
+            tree = tree.opened(imported)
     if cache:
         cache.save(found)
-    return {path: found[path] for path in tree.sources}
+    return tree, {path: found[path] for path in tree.sources}
 
 
-def _read(root: Path, path: str) -> bytes:
-    try:
-        return (root / path).read_bytes()
-    except OSError as error:
-        raise PortError(f"{root / path}: {error.strerror}") from None
+def _context(
+    tree: Tree, book: Rulebook, options: Options, debug: bool, summaries: Mapping[str, Summary]
+) -> Context:
+    context = Context(tree, summaries, book, options)
+    # Asked for now, so that a bug in them is met here and not again in every file.
+    _ = context.project.descendants, context.calls.compiled, context.calls.mutated
+    context.training = plan_training(
+        context, lambda path: python_of(path, read_file(tree.root, path)), debug
+    )
+    return context
 
 
-def _summarise(root: Path, path: str) -> Summary:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    try:
-        return summarise(Source(_read(root, path)).tree)
-    except (SourceError, RecursionError):
-        return Summary()  # reported when the file's turn comes
-
-
-def _port(shared: tuple[Path, Context, bool], path: str) -> PortedFile:
-    root, context, debug = shared
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    data = _read(root, path)
-    try:
-        source = Source(data)
-    except SourceError as error:
-        message = f"this file cannot be read as Python: {error}"
-        return _copied(path, data, error.line, "MP601", message, "correct it and convert again")
-    try:
-        ported = rewrite(analyse(context, source, module_key(path)), data)
-        if ported.changed:
-            Source(ported.content)  # a port always parses
-        return ported
-    except Exception as error:
-        if debug:
-            raise
-        cause = traceback.format_exception_only(error)[-1].strip()
-        message = f"ms-port failed on this file ({cause})"
-        return _copied(
-            path, data, 1, "MP602", message, "please report it, with the output of --debug"
-        )
-
-
-def _copied(path: str, data: bytes, line: int, code: str, message: str, remedy: str) -> PortedFile:
-    return PortedFile(path, data, data, [Finding(path, line, 1, code, message, remedy)])
+def _in_file(tree: Tree, reason: TapeReason) -> TapeReason:
+    """The stages count lines in a notebook's Python text."""
+    if not is_notebook(reason.path):
+        return reason
+    notebook = Notebook(read_file(tree.root, reason.path))
+    place = notebook.place(reason.line)
+    text = f"{reason.text} (cell {place.cell.number}, line {place.line})"
+    return TapeReason(reason.path, notebook.position(place)[0], text)

@@ -17,3 +17,7 @@ class SourceError(PortError):
     def __init__(self, cause: str, line: int = 1) -> None:
         super().__init__(cause)
         self.line = line
+
+
+class LimitError(SourceError):
+    """One file may be valid Python, but is too large or too deep."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ms_port import rules
+from ms_port.transpiler.errors import LimitError, SourceError
 from ms_port.transpiler.toml_files import read_toml
 
 
@@ -33,7 +35,9 @@ SEVERITIES = {name: Severity(**table) for name, table in _TABLES["severities"].i
 EFFORTS: dict[str, str] = _TABLES["efforts"]
 EXPLANATIONS = {code: Explanation(**table) for code, table in _TABLES["codes"].items()}
 CODES = {code: explanation.title for code, explanation in EXPLANATIONS.items()}
-FILE_FAILURES = frozenset({"MP601", "MP602"})
+FILE_FAILURES = frozenset({"MP601", "MP602", "MP603", "MP604"})
+COMMENT_PREFIX = "# ms-port: "
+_IGNORE = re.compile(r"#\s*ms-port:\s*ignore(?:\[([^\]]*)\])?")
 
 
 @dataclass(frozen=True, order=True)
@@ -46,6 +50,8 @@ class Finding:
     code: str
     message: str
     remedy: str
+    cell: int = 0  # in a notebook, counting Markdown cells too; 0 in any other file
+    cell_line: int = 0
 
     @property
     def explanation(self) -> Explanation:
@@ -53,7 +59,44 @@ class Finding:
 
     @property
     def text(self) -> str:
-        return f"{self.code} {self.message}; {self.remedy}"
+        return f"{self.code} {self.advice}"
+
+    @property
+    def advice(self) -> str:
+        place = f" (cell {self.cell}, line {self.cell_line})" if self.cell else ""
+        return f"{self.message}; {self.remedy}{place}"
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}: {self.text}"
+
+
+def is_silenced(code: str, lines: Sequence[str], line: int) -> bool:
+    """Whether a comment on the line, or directly above it, says to ignore the code."""
+    for text in (*lines[line - 1 : line], *comments_above(lines, line)):
+        match = _IGNORE.search(text)
+        if match and (match[1] is None or code in re.split(r"[\s,]+", match[1])):
+            return True
+    return False
+
+
+def comments_above(lines: Sequence[str], line: int) -> list[str]:
+    found = []
+    while line > 1 and lines[line - 2].lstrip().startswith("#"):
+        line -= 1
+        found.append(lines[line - 1].strip())
+    return found
+
+
+def file_refused(path: str, error: SourceError, what: str = "file") -> Finding:
+    if isinstance(error, LimitError):
+        message = f"this {what} is not converted: {error}"
+        remedy = "split it up, or leave it out with the `exclude` setting"
+        return Finding(path, error.line, 1, "MP603", message, remedy)
+    message = f"this {what} cannot be read as Python: {error}"
+    return Finding(path, error.line, 1, "MP601", message, "correct it and convert again")
+
+
+def file_unreadable(path: str, error: OSError) -> Finding:
+    message = f"this cannot be opened ({error.strerror}), so it is missing from the port"
+    remedy = "make it readable, or leave it out with the `exclude` setting"
+    return Finding(path, 1, 1, "MP604", message, remedy)

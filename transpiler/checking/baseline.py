@@ -37,12 +37,13 @@ def new_problems(baseline: Path, problems: Sequence[Problem]) -> list[Problem]:
 def update_baseline(
     baseline: Path, problems: Sequence[Problem], checked: Collection[Path], selection: Selection
 ) -> None:
-    """Accept `problems`. Entries for the files and codes that this run did not look at stay."""
+    """Accept `problems`. Entries stay for other codes, and outside the `checked` paths."""
     entries = Counter(_entry(baseline, problem) for problem in problems)
     looked_at = {path.resolve() for path in checked}
     for entry, count in _read(baseline).items() if baseline.exists() else ():
         file = (baseline.parent / entry.path).resolve()
-        if file.exists() and not (file in looked_at and entry.code in selection):
+        was_checked = not looked_at.isdisjoint((file, *file.parents)) and entry.code in selection
+        if file.exists() and not was_checked:
             entries[entry] = count
     # One entry a line keeps diffs and merges readable.
     rows = [json.dumps({**entry._asdict(), "count": n}) for entry, n in sorted(entries.items())]

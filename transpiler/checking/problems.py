@@ -47,10 +47,11 @@ def shown(path: Path) -> Path:
 
 def problems_of(conversion: Conversion, selection: Selection) -> list[Problem]:
     problems = []
-    for file in conversion.files:
-        lines = text_lines(file.original) if file.findings else []
-        for finding in file.findings:
+    files = conversion.files + conversion.other_files
+    for file, readable in zip(files, conversion.as_shown().files):
+        lines = text_lines(readable.original) if file.findings else []
+        for finding, line in zip(file.findings, (each.line for each in readable.findings)):
             if finding.code in selection:
-                source = " ".join("".join(lines[finding.line - 1 : finding.line]).split())
+                source = " ".join("".join(lines[line - 1 : line]).split())
                 problems.append(Problem(finding, conversion.tree.root / file.path, source))
     return problems

@@ -9,16 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.project.files import Tree, common_root, find_files
+from ms_port.transpiler.project.file_kinds import MANIFEST as MANIFEST
+from ms_port.transpiler.project.file_kinds import holds_port, lists_requirements
+from ms_port.transpiler.project.files import Tree, common_root, find_files, under
+from ms_port.transpiler.project.files import absolute as absolute
 from ms_port.transpiler.settings import Settings, folders_up_to_repository
 
-MANIFEST = ".ms-port.json"  # marks a folder that `ms-port sync` writes
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py", "setup.cfg")
-
-
-def absolute(path: Path) -> Path:
-    """A link to a file keeps its own name, as it does in a `Tree`."""
-    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
 def is_left_out(settings: Settings, path: Path) -> bool:
@@ -29,7 +26,7 @@ def is_left_out(settings: Settings, path: Path) -> bool:
         origin = path.with_name(path.name.removesuffix("_ms") or path.name)
         if path.is_dir() and (origin.is_dir() or Path(f"{origin}.py").is_file()):
             return True
-    return os.path.exists(path / MANIFEST)
+    return holds_port(path)
 
 
 def belongs(settings: Settings, path: Path) -> bool:
@@ -37,18 +34,18 @@ def belongs(settings: Settings, path: Path) -> bool:
     above = [absolute(path), *absolute(path).parents]
     if settings.source and not set(above) & set(settings.source):
         return False
-    return not any(is_left_out(settings, folder) for folder in above)
+    top = settings.folder or Path.cwd()
+    inside = [folder for folder in above if not top.is_relative_to(folder)]
+    return not any(is_left_out(settings, folder) for folder in inside)
 
 
 def find_scope(paths: Sequence[Path], settings: Settings) -> tuple[Tree, list[str]]:
-    """The project's files, and those of its sources that `paths` name."""
+    """The project's files, and `paths` as the tree spells them."""
     named = [absolute(path) for path in paths]
     tree = find_files([*_project(named, settings), *named], (), partial(is_left_out, settings))
-    starts = tuple(
-        f"{path.relative_to(tree.root).as_posix()}/".removeprefix("./") for path in named
-    )
-    chosen = [source for source in tree.sources if f"{source}/".startswith(starts)]
-    if not chosen:
+    chosen = ["/".join(path.relative_to(tree.root).parts) for path in named]
+    reported = (*tree.sources, *(finding.path for finding in tree.findings))
+    if not (under(reported, chosen) or any(map(lists_requirements, named))):
         raise PortError(f"{', '.join(map(str, paths))}: no Python file found")
     return tree, chosen
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
+from ms_port.transpiler.project.file_kinds import is_notebook
 from ms_port.transpiler.project.files import SUPPORT_PACKAGE, Tree, folder_of, join_path
+from ms_port.transpiler.project.ignored_modules import changes_search_path
 from ms_port.transpiler.project.index import Project, split_name
 
 _PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -34,6 +36,8 @@ class Layout:
 
     def is_entry_script(self, module: str) -> bool:
         summary = self.project.summaries[module]
+        if not self.project.paths[module].endswith(".py"):  # nothing imports it
+            return not self.project.paths[module].endswith(".pyi")
         if module.rpartition("/")[2] == "__main__" or summary.has_main_guard:
             return True
         if module in self._imported or module in self.project.packages:
@@ -51,9 +55,16 @@ class Layout:
             return SupportImport("", _depth(folder) if needs_path else None)
         package = self.home.rpartition("/")[2] or self.project.root_name
         if self._imports(module, package) and not self._imports_relatively(module):
-            return SupportImport(package)
+            # Our import may come before the script's own change to the search path.
+            needs_path = is_script and changes_search_path(self.project.summaries[module])
+            return SupportImport(package, _depth(folder) if needs_path else None)
         if not is_inside:
-            return SupportImport(package, _depth(folder) if is_script else None)
+            needs_path = is_script and not (
+                is_notebook(self.project.paths[module]) and folder == folder_of(self.home)
+            )
+            return SupportImport(package, _depth(folder) if needs_path else None)
+        if is_notebook(self.project.paths[module]):  # it is never a member of the package
+            return SupportImport("", _depth(folder) if depth else None)
         dots = "." * (depth + 1)
         if is_script or module in self._imported_as_sibling:
             return SupportImport(dots, _depth(folder) if depth else None, script_origin="")
@@ -61,7 +72,9 @@ class Layout:
 
     def search_folder(self, plan: SupportImport) -> str:
         """The folder, relative to the root, that a bootstrap line adds to `sys.path`."""
-        return folder_of(self.home) if self.in_package and plan.script_origin is None else self.home
+        if plan.origin and plan.script_origin is None:
+            return folder_of(self.home) if self.home else ".."
+        return self.home
 
     def _choose_home(self) -> str:
         packages = self.project.packages

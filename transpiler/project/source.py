@@ -3,28 +3,39 @@
 from __future__ import annotations
 
 import ast
-import io
+import codecs
 import re
-import tokenize
+import sys
 import warnings
 from functools import cached_property
 from itertools import accumulate
 
-from ms_port.transpiler.errors import SourceError
+from ms_port.transpiler.errors import LimitError, SourceError
+from ms_port.transpiler.project import limits
+from ms_port.transpiler.project.lines import declared_encoding, split_lines
 
 Span = tuple[int, int]
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
-_PYTHON_2 = re.compile(r"Missing parentheses in call to|multiple exception types must be paren")
+_PYTHON_2_ERROR = re.compile(
+    "Missing parentheses in call to|multiple exception types must be paren|leading zeros in decimal"
+    "|parameters cannot be parenthesized"
+)
+_PYTHON_2_LINE = re.compile(
+    r"""^[^#'"]*(?:\b(?:print|exec) +[\w'"]|\braise [\w.]+ *,|\bexcept [\w.]+, *\w+:|\b\d+L\b"""
+    r"""|\bur['"]|\w *<> *\w|= *`.+`|\blambda *\(\w+,)"""
+)
+# How many tokens without a comma each parser takes with room to spare
+_AST_CHAIN, _LIBCST_CHAIN = 20_000, 1000
 
 
 class Source:
     def __init__(self, data: bytes) -> None:
         self.encoding, self.text = _decode(data)
-        self.lines: list[str] = _LINE.findall(self.text) or [""]
+        self.lines = split_lines(self.text) or [""]
         self.line_starts = [0, *accumulate(map(len, self.lines))]
-        self.tree = _parse(self.text)
+        self.tree = parse(self.text)
+        limits.check_depth(self.tree, self.line_starts)
 
     @cached_property
     def newline(self) -> str:
@@ -62,31 +73,49 @@ class Source:
 
 
 def _decode(data: bytes) -> tuple[str, str]:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise SourceError("the text is UTF-16, which Python does not run")
     try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(data.replace(b"\r", b"\n")).readline)
-    except SyntaxError as error:
-        if "unknown encoding" in error.msg:
-            raise SourceError(error.msg) from None
-        encoding = "utf-8"  # decoding says where the bad byte is
-    try:
+        encoding = declared_encoding(data)
         return encoding, data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SourceError(f"the text is not {encoding}, and no coding line says so", line) from None
+        line = len((data[: error.start] + b".").splitlines())
+        said = (
+            "no coding line says what it is" if "utf-8" in encoding else "its coding line says so"
+        )
+        raise SourceError(f"the text is not {encoding}, and {said}", line) from None
+    except (SyntaxError, LookupError, UnicodeError) as error:
+        raise SourceError(str(error.args[0]).partition(";")[0]) from None
 
 
-def _parse(text: str) -> ast.Module:
+def parse(text: str) -> ast.Module:
+    """Any syntax up to Python 3.13. Raises `SourceError`."""
+    if "\0" in text:
+        raise SourceError("it holds a null byte", len(split_lines(text[: text.index("\0") + 1])))
+    if sys.version_info < (3, 11) and len(text) > 2 * _AST_CHAIN:  # there, `ast` would crash
+        if line := limits.line_of_long_chain(text, _AST_CHAIN):
+            raise limits.too_deep(line)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the user's escape sequences
         try:
             return ast.parse(text)
         except SyntaxError as error:
-            from ms_port.transpiler.project.new_syntax import parse_newer_syntax
+            return _parse_rejected(text, error)
+        except (RecursionError, MemoryError):
+            raise limits.too_deep(limits.line_of_long_chain(text, _LIBCST_CHAIN) or 1) from None
+        except ValueError as error:
+            raise SourceError(str(error)) from None
 
-            tree = parse_newer_syntax(text)
-            if tree is not None:
-                return tree
-            cause = "this is Python 2" if _PYTHON_2.search(error.msg) else error.msg
-            raise SourceError(cause, error.lineno or 1) from None
-        except (ValueError, RecursionError, MemoryError) as error:
-            raise SourceError(str(error) or "it is nested too deeply") from None
+
+def _parse_rejected(text: str, error: SyntaxError) -> ast.Module:
+    line = error.lineno or 1
+    if error.msg.startswith("too many"):
+        raise LimitError(f"it has {error.msg}, even for Python", line)
+    if sys.version_info < (3, 13) and not limits.line_of_long_chain(text, _LIBCST_CHAIN):
+        from ms_port.transpiler.project.new_syntax import parse_newer_syntax
+
+        if tree := parse_newer_syntax(text):
+            return tree
+    written = "".join(split_lines(text)[line - 1 : line])
+    is_python_2 = _PYTHON_2_ERROR.search(error.msg) or _PYTHON_2_LINE.search(written)
+    raise SourceError("this is Python 2" if is_python_2 else error.msg, line)

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ms_port.transpiler.checking.problems import Problem
-from ms_port.transpiler.findings import EXPLANATIONS
+from ms_port.transpiler.findings import EXPLANATIONS, Finding
 
 JSON_VERSION = 1
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -27,7 +27,7 @@ def as_text(problems: Sequence[Problem]) -> str:
 def as_json(problems: Sequence[Problem]) -> str:
     findings = [
         {
-            **asdict(problem.finding),
+            **_fields(problem.finding),
             "path": problem.shown_path,
             "severity": problem.finding.explanation.severity,
             "effort": problem.finding.explanation.effort,
@@ -35,6 +35,13 @@ def as_json(problems: Sequence[Problem]) -> str:
         for problem in problems
     ]
     return json.dumps({"version": JSON_VERSION, "findings": findings}, indent=2) + "\n"
+
+
+def _fields(finding: Finding) -> dict[str, Any]:
+    fields = asdict(finding)
+    if not finding.cell:
+        del fields["cell"], fields["cell_line"]
+    return fields
 
 
 def as_github(problems: Sequence[Problem]) -> str:
@@ -88,7 +95,7 @@ def _sarif_result(problem: Problem, seen: Counter[str]) -> dict[str, Any]:
         "ruleId": finding.code,
         "ruleIndex": list(EXPLANATIONS).index(finding.code),
         "level": finding.explanation.severity,
-        "message": {"text": f"{finding.message}; {finding.remedy}"},
+        "message": {"text": finding.advice},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
         "partialFingerprints": {"sourceLine/v1": f"{digest}:{seen[digest]}"},
     }

@@ -6,6 +6,7 @@ import ast
 import posixpath
 from collections import defaultdict
 
+from ms_port.transpiler.project.file_kinds import is_notebook
 from ms_port.transpiler.project.files import folder_of
 from ms_port.transpiler.project.layout import SupportImport
 from ms_port.transpiler.rewrite.edits import Line, assignment
@@ -164,7 +165,25 @@ def _imports_torch_users(port: Port) -> bool:
 
 def _search_path_line(port: Port, plan: SupportImport) -> str:
     wanted = port.facts.context.layout.search_folder(plan)
-    own = folder_of(port.project.paths[port.facts.module])
-    relative = posixpath.relpath(f"/{wanted}", f"/{own}")
-    sys, os = port.libraries.spell("sys"), port.libraries.spell("os")
+    path = port.project.paths[port.facts.module]
+    relative = posixpath.relpath(f"/root/{wanted}", f"/root/{folder_of(path)}")
+    sys, os = (_spell_early(port, library) for library in ("sys", "os"))
+    if is_notebook(path):  # it has no `__file__`, and its kernel starts in its folder
+        return f'{sys}.path.append({os}.path.abspath("{relative}"))'
     return f'{sys}.path.append({os}.path.join({os}.path.dirname(__file__), "{relative}"))'
+
+
+def _spell_early(port: Port, library: str) -> str:
+    """For a line above the file's own imports. Importing a module twice does no harm."""
+    libraries = port.libraries
+    plain = [
+        alias
+        for statement in port.facts.all(ast.Import)
+        for alias in statement.names
+        if alias.name.partition(".")[0] == library and not alias.asname
+    ]
+    if plain and libraries.bindings[library] == len(plain):
+        libraries.chosen[library] = library
+    spelled = libraries.spell(library)
+    libraries.already_imported.discard(library)
+    return spelled

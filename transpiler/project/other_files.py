@@ -1,0 +1,63 @@
+"""What there is to say of the files that are not converted."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from ms_port.transpiler.findings import Finding
+from ms_port.transpiler.project.file_kinds import is_tool_folder, lists_requirements
+from ms_port.transpiler.project.files import Tree, under
+from ms_port.transpiler.project.limits import MOST_CODE_BYTES
+from ms_port.transpiler.project.requirements import requirement_findings
+from ms_port.transpiler.project.walking import sources_under
+
+_MOST_ENTRIES = 5000  # of a linked folder, which may be a data set
+_IMPORTS_TORCH = re.compile(rb"\b(?:import|from) +(?:[\w. ]+, *)*torch(?:vision)?\b")
+
+
+def findings_on_other_files(
+    tree: Tree, named: Collection[str]
+) -> Iterator[tuple[str, bytes, list[Finding]]]:
+    """For each that has any: its path, the text that they refer to, and the findings."""
+    found: defaultdict[str, list[Finding]] = defaultdict(list)
+    texts = {}
+    for finding in tree.findings:
+        found[finding.path].append(finding)
+    for path in under(tree.others, named):
+        if os.path.isdir(os.path.join(tree.root, path)):
+            found[path] += _link_findings(tree, path)
+        elif lists_requirements(PurePosixPath(tree.root.name, path)):
+            texts[path] = _start_of(tree.root / path)
+            found[path] += requirement_findings(path, texts[path])
+    for path in sorted(under(found, named)):
+        if found[path]:
+            yield path, texts.get(path, b""), found[path]
+
+
+def _link_findings(tree: Tree, path: str) -> Iterator[Finding]:
+    target = (tree.root / path).resolve()
+    if target.is_relative_to(tree.root):
+        if under(tree.sources, ["/".join(target.relative_to(tree.root).parts)]):
+            return  # the port's link leads to the ports of these
+    if is_tool_folder(target):
+        return
+    for file in sources_under(target, _MOST_ENTRIES):
+        if _IMPORTS_TORCH.search(_start_of(file)):
+            example = f"{path}/{file.relative_to(target).as_posix()}"
+            message = f"this link leads to torch code that is not converted, such as {example}"
+            remedy = "convert a folder that holds its target too, or put a copy in its place"
+            yield Finding(path, 1, 1, "MP605", message, remedy)
+            return
+
+
+def _start_of(file: Path) -> bytes:
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                return stream.read(MOST_CODE_BYTES)
+    return b""
