@@ -27,7 +27,7 @@ LARGEST_COPY = 16 << 20
 COPIED_IN_ALL = 256 << 20
 MOST_FILES = 5000  # in a folder that is copied, those of its subfolders included
 _FILES_WORTH_A_LINK = 50
-_CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".pth.tar", ".pt.tar")
+CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".pth.tar", ".pt.tar")
 
 
 @dataclass
@@ -139,7 +139,7 @@ class _Gatherer:
         if folder in self.empty:
             return _Haul(empty_folders=[folder])
         files = [name for name in files if not _is_bookkeeping(name.rpartition("/")[2])]
-        checkpoints = sum(name.endswith(_CHECKPOINTS) for name in files)
+        checkpoints = sum(name.endswith(CHECKPOINTS) for name in files)
         whole, parts = _Haul(list(files), checkpoints=checkpoints), {}
         for subfolder in subfolders:
             if whole.weight > MOST_FILES and self._can_link(folder, whole):

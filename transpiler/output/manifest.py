@@ -53,14 +53,12 @@ def read_manifest(port: Path, *, even_if_damaged: bool = False) -> dict[str, Ent
         raise PortError(f"{path} is damaged; {advice}") from None
 
 
-def write_manifest(port: Path, entries: Mapping[str, Entry]) -> bool:
-    """Returns whether it changed. With a line for each file, git can merge it."""
+def write_manifest(port: Path, entries: Mapping[str, Entry]) -> None:
+    """With a line for each file, git can merge it."""
     lines = (f"\n{json.dumps(name)}: {json.dumps(_row(entries[name]))}" for name in sorted(entries))
     text = Text(f'{{"version": {FORMAT_VERSION}, "files": {{{",".join(lines)}\n}}}}\n'.encode())
-    if text.is_at(port / MANIFEST):
-        return False
-    put(port / MANIFEST, text.create)
-    return True
+    if not text.is_at(port / MANIFEST):
+        put(port / MANIFEST, text.create)
 
 
 def stays_inside(name: str) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.contents import Content, Link, Text, digest_of, is_executable
-from ms_port.transpiler.output.data_files import folders_above
+from ms_port.transpiler.output.data_files import CHECKPOINTS, folders_above
 from ms_port.transpiler.output.manifest import Entry, origin_of
 from ms_port.transpiler.output.port_folder import PortFolder
 from ms_port.transpiler.output.support_files import package_of, plan_support
@@ -30,6 +30,7 @@ class Kept(Enum):
     LINK_IN_THE_WAY = auto()
     FOLDER_IN_THE_WAY = auto()
     SOURCE_GONE = auto()
+    OWN_DATA = auto()
     EDITED = auto()
 
 
@@ -146,6 +147,9 @@ class _Planner:
                     return
             elif isinstance(content, Link) and self._serves_for(name, content):
                 return
+            elif self._is_own_data(name, content):
+                self.result.kept[name] = Kept.OWN_DATA
+                return
             elif not self._may_replace(name):
                 self.result.kept[name] = self._reason(old, new)
                 return
@@ -192,6 +196,13 @@ class _Planner:
             return is_same and not self._may_replace(name)
         is_comparable = link.is_shared and os.access(link.source, os.R_OK)
         return is_comparable and filecmp.cmp(link.source, path)
+
+    def _is_own_data(self, name: str, content: Content) -> bool:
+        """Forcing new code into a port must not cost the weights that it has trained."""
+        if self.policy.backups or (self.port.path / name).is_symlink():
+            return False
+        is_large = isinstance(content, Link) and content.is_shared
+        return (is_large or name.endswith(CHECKPOINTS)) and not self.port.is_unedited(name)
 
     def _may_replace(self, name: str) -> bool:
         if self.policy.force:

@@ -136,7 +136,7 @@ def _copy_as_it_is(source: Path, target: Path) -> None:
 def _carry_out(plan: Plan, port: PortFolder) -> dict[str, str]:
     out, changes = port.path, dict.fromkeys(sorted(plan.removals), "removed")
     changes |= {name: "updated" if port.has_file(name) else "added" for name in plan.writes}
-    action = "updated" if os.path.lexists(out / MANIFEST) else "added"
+    manifest_before = digest_at(out / MANIFEST)
     if plan.writes:
         # Announced first, so that after an interruption both old and new count as unedited.
         announced = dict(port.entries)
@@ -149,8 +149,9 @@ def _carry_out(plan: Plan, port: PortFolder) -> dict[str, str]:
     for name, content in plan.writes.items():
         like = out / name if name in plan.own_modes else None
         put(out / name, partial(_create, content, like))
-    if write_manifest(out, plan.entries):
-        changes[MANIFEST] = action
+    write_manifest(out, plan.entries)
+    if digest_at(out / MANIFEST) != manifest_before:
+        changes[MANIFEST] = "updated" if manifest_before else "added"
     return changes
 
 

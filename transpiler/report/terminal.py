@@ -24,9 +24,10 @@ _WHY_KEPT = {
     Kept.LINK_IN_THE_WAY: "a link, so nothing was written through it",
     Kept.FOLDER_IN_THE_WAY: "a folder with files of its own; move it to get a link to the source's",
     Kept.SOURCE_GONE: "its source is gone, but it may hold edits; delete it if you do not need it",
+    Kept.OWN_DATA: "the port's own data; delete it to get the source's",
     Kept.EDITED: "edited",
 }
-_NEVER_FORCED = {Kept.FOLDER_IN_THE_WAY, Kept.SOURCE_GONE}
+_NEVER_FORCED = {Kept.FOLDER_IN_THE_WAY, Kept.SOURCE_GONE, Kept.OWN_DATA}
 _NEEDS_MERGING = {Kept.SUPPORT_OUTDATED, Kept.SOURCE_CHANGED, Kept.PORT_CHANGED}
 
 
