@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import reduce
 from typing import NamedTuple
 
 
-class Kind(Enum):
+class Kind(IntEnum):  # which hashes much faster than Enum
     UNKNOWN = auto()
     TENSOR = auto()
     DATA = auto()  # what flows between layers: a tensor, a number, or a container of them

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import get_args
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -17,10 +18,17 @@ _NO_NODES = frozenset(
 _CHILD_FIELDS: dict[type, tuple[str, ...]] = dict.fromkeys(
     [ast.Constant, ast.Global, ast.Nonlocal, ast.MatchSingleton], ()
 )
+_LEAVES = frozenset({ast.Name, ast.Constant})
+_LEAVES_AND_SCOPES = _LEAVES | set(get_args(Scope))
+_SIMPLE_STATEMENTS = frozenset({ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.Raise})
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    """Like `ast.iter_child_nodes`, without operators and contexts, and three times as fast."""
+    """Like `ast.iter_child_nodes`, without operators and contexts, and several times as fast."""
+    if type(node) is ast.Attribute or type(node) is ast.keyword:
+        return [node.value]
+    if type(node) is ast.Call:
+        return [node.func, *node.args, *node.keywords]
     fields = _CHILD_FIELDS.get(type(node))
     if fields is None:
         fields = _CHILD_FIELDS[type(node)] = tuple(f for f in node._fields if f not in _NO_NODES)
@@ -39,7 +47,8 @@ def walk(node: ast.AST) -> Iterator[ast.AST]:
     while pending:
         node = pending.pop()
         yield node
-        pending += reversed(children(node))
+        if type(node) not in _LEAVES:
+            pending += reversed(children(node))
 
 
 def walk_scope(scope: ast.AST) -> Iterator[ast.AST]:
@@ -48,17 +57,25 @@ def walk_scope(scope: ast.AST) -> Iterator[ast.AST]:
     while pending:
         node = pending.pop()
         yield node
-        if not isinstance(node, Scope):
+        if type(node) not in _LEAVES_AND_SCOPES:
             pending += reversed(children(node))
+
+
+def walk_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """The statements of a block and of the blocks in it, stopping at functions and classes."""
+    for statement in body:
+        yield statement
+        for block in () if isinstance(statement, Scope) else blocks(statement):
+            yield from walk_statements(block)
 
 
 def dotted(node: ast.AST) -> str | None:
     """`a.b.c` for a name or a chain of attributes on one."""
-    parts = []
-    while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
+    tail = ""
+    while type(node) is ast.Attribute:
+        tail = f".{node.attr}{tail}"
         node = node.value
-    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+    return node.id + tail if type(node) is ast.Name else None
 
 
 def literal(node: ast.AST) -> object:
@@ -124,6 +141,8 @@ def names_in(node: ast.AST) -> set[str]:
 
 def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
     """The statement lists directly inside a compound statement."""
+    if type(statement) in _SIMPLE_STATEMENTS:
+        return []
     found = [getattr(statement, field, None) for field in ("body", "orelse", "finalbody")]
     found += [
         part.body for field in ("handlers", "cases") for part in getattr(statement, field, ())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import results
@@ -52,9 +54,7 @@ class ExpressionTypes(ABC):
     def define_lambda(self, node: ast.Lambda) -> None: ...
 
     def infer(self, node: ast.expr) -> Type:
-        method = getattr(self, f"_{type(node).__name__}", self._other)
-        result: Type = method(node)
-        self.facts.types[node] = result
+        result = self.facts.types[node] = _HANDLERS[type(node)](self, node)
         return result
 
     def _other(self, node: ast.expr) -> Type:
@@ -403,6 +403,12 @@ class ExpressionTypes(ABC):
     def _Lambda(self, node: ast.Lambda) -> Type:
         self.define_lambda(node)
         return kinds.OBJECT
+
+
+_HANDLERS: dict[type, Callable[[ExpressionTypes, Any], Type]] = {
+    sort: getattr(ExpressionTypes, f"_{sort.__name__}", ExpressionTypes._other)
+    for sort in ast.expr.__subclasses__()
+}
 
 
 def as_value(value: Type) -> Type:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.context import Context
+from ms_port.transpiler.analysis.liveness import Liveness
 from ms_port.transpiler.kinds import Type
 from ms_port.transpiler.project.source import Source
 from ms_port.transpiler.rulebook.matching import Match
@@ -74,6 +75,7 @@ class Facts:
     cell_classes: set[ast.ClassDef] = field(default_factory=set)
     # Imports, and assignments such as `F = nn.functional`, that bind a torch name
     torch_bindings: dict[ast.alias | ast.Assign, str] = field(default_factory=dict)
+    _liveness: dict[Scope, Liveness] = field(default_factory=dict)
 
     def type_of(self, node: ast.expr) -> Type:
         return self.types.get(node, kinds.UNKNOWN)
@@ -111,6 +113,11 @@ class Facts:
         loads = (name for name in self.all(ast.Name) if isinstance(name.ctx, ast.Load))
         return {name.id for name in loads if name not in self.references}
 
+    def liveness(self, scope: Scope) -> Liveness:
+        if scope not in self._liveness:
+            self._liveness[scope] = Liveness(scope)
+        return self._liveness[scope]
+
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
             node = self.parents[node]
@@ -136,6 +143,10 @@ class Facts:
         if self.context.training.is_in_forward_pass(self.module, getattr(node, "lineno", 0)):
             return True
         return self.is_in_model(node)
+
+    @cached_property
+    def compiled_functions(self) -> list[ast.FunctionDef]:
+        return [node for node in self.all(ast.FunctionDef) if self.is_compiled(node.body[0])]
 
     def is_in_model(self, node: ast.AST) -> bool:
         """Whether some module's `forward` may run the node."""

@@ -13,6 +13,7 @@ from ms_port.transpiler.analysis.externals import instance_type
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.variables import State, Variables, merge
 from ms_port.transpiler.kinds import Kind, Type
+from ms_port.transpiler.project.index import Target
 from ms_port.transpiler.project.source import Source
 from ms_port.transpiler.project.summarise import imported_name
 from ms_port.transpiler.rulebook.book import is_torch_name
@@ -121,6 +122,7 @@ class _Inference(ExpressionTypes):
             is_cell = outer.node in self.facts.cell_classes
             scope.bind(scope.self_name, own._replace(kind=Kind.MODULE) if is_cell else own)
         known = isinstance(node, Function) and scope.name in self.context.calls.functions
+        given = defaults(node.args)
         for arg in arguments:
             value = annotated(self.facts, arg.annotation) if arg.annotation else kinds.UNKNOWN
             if value.kind is Kind.UNKNOWN and known:
@@ -130,9 +132,9 @@ class _Inference(ExpressionTypes):
             if arg in (node.args.vararg, node.args.kwarg):
                 item = value if value.kind is Kind.DATA or arg.annotation else kinds.UNKNOWN
                 value = Type(Kind.TUPLE if arg is node.args.vararg else Kind.DICT, item=item)
-            elif literal(defaults(node.args).get(arg.arg, arg)) is None:
+            elif literal(given.get(arg.arg, arg)) is None:
                 value = value._replace(optional=True)
-            default = defaults(node.args).get(arg.arg)
+            default = given.get(arg.arg)
             if heads := default and self.facts.type_of(default).heads:
                 value = value._replace(heads=value.heads | heads, passes_input=True)
             scope.bind(arg.arg, value)
@@ -233,7 +235,10 @@ class _Inference(ExpressionTypes):
             else:
                 bound = alias.asname or alias.name
                 spelled = imported_name(node, None if bound == "*" else alias.name)
-            target = self.project.resolve_import(self.facts.module, spelled)
+            if bound == "*":
+                target = Target(self.project.star_source(self.facts.module, spelled))
+            else:
+                target = self.project.resolve_import(self.facts.module, spelled)
             if is_torch_name(target.name) and not target.through_variable:
                 self.facts.torch_bindings[alias] = target.name
             if bound == "*":

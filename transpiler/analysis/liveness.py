@@ -3,29 +3,35 @@
 from __future__ import annotations
 
 import ast
-from functools import cache
+from functools import cache, cached_property
 
 from ms_port.transpiler.syntax import Scope, blocks, children, names_in, walk, walk_scope
 
 Names = frozenset[str]
+_CLOSURES = Scope | ast.GeneratorExp
 
 
 class Liveness:
     def __init__(self, scope: Scope) -> None:
         self.before: dict[ast.stmt, Names] = {}
         self.after: dict[ast.stmt, Names] = {}
-        nodes = list(walk_scope(scope))
-        # Read at a time that the code does not show: by a closure, or by an importer
-        self.always: set[str] = set()
-        for node in nodes:
-            if isinstance(node, Scope | ast.GeneratorExp):
-                self.always |= names_in(node) - _own_names(node)
-            elif isinstance(node, ast.Name) and isinstance(scope, ast.Module | ast.ClassDef):
-                self.always.add(node.id)
+        self._scope = scope
         self._reads = cache(_reads)
         self._loop_exits: list[tuple[Names, Names]] = []
         if isinstance(scope.body, list):
             self._block(scope.body, frozenset())
+
+    @cached_property
+    def always(self) -> Names:
+        """Read at a time that the code does not show: by a closure, or by an importer."""
+        found: set[str] = set()
+        is_public = isinstance(self._scope, ast.Module | ast.ClassDef)
+        for node in walk_scope(self._scope):
+            if isinstance(node, _CLOSURES):
+                found |= names_in(node) - _own_names(node)
+            elif is_public and isinstance(node, ast.Name):
+                found.add(node.id)
+        return frozenset(found)
 
     def _block(self, body: list[ast.stmt], live: Names) -> Names:
         for statement in reversed(body):
@@ -69,7 +75,7 @@ def bound_by(statement: ast.stmt) -> set[str]:
         targets = [statement.target]
     else:
         return set()
-    nodes = (node for target in targets for node in walk(target))
+    nodes = [node for target in targets for node in walk(target)]
     return {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
 

@@ -66,8 +66,7 @@ class CallGraph:
         owner = f"{module}:{self.functions[caller].owner}"
         first, _, member = spelled.partition(".")
         if first == "self":
-            classes = [owner, *project.descendants.get(owner, ())]
-            yield from filter(None, {project.find_method(cls, member) for cls in classes})
+            yield from sorted(project.overrides(owner, member))
             yield from self._child_forwards(owner, member)
             return
         if first == "super":
@@ -137,6 +136,17 @@ class CallGraph:
             pending += [*self.callees.get(name, ()), *self.mentioned.get(name, ())]
             for method in self.functions[name].methods - _COMMON_METHODS:
                 pending += self._methods.get(method, ())
+        return found
+
+    @cached_property
+    def wrapping(self) -> set[str]:
+        """The functions that call `functools.wraps`, and those that they are defined in."""
+        found = set()
+        for name, function in self.functions.items():
+            if any(call.callee.endswith("wraps") for call in function.calls):
+                while name in self.functions:
+                    found.add(name)
+                    name = name.rpartition(".")[0]
         return found
 
     @cached_property

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ms_port.transpiler.project.files import folder_of, join_path, module_key
+from ms_port.transpiler.project.star_imports import StarImports
 from ms_port.transpiler.project.summary import ClassSummary, FunctionSummary, Summary
 from ms_port.transpiler.rulebook.book import Rulebook, is_torch_name
 
@@ -45,6 +46,7 @@ class Project:
             for name, cls in s.classes.items()
         }
         self._ancestors: dict[str, list[str]] = {}
+        self._stars = StarImports(self.summaries, self.folders, self.star_source)
 
     # Imports
 
@@ -59,9 +61,18 @@ class Project:
         first, *rest = name.lstrip(".").split(".")
         start = self.import_start(module, name)
         if start is None:
-            return self._follow(Target(first), rest)
+            return self._follow(Target(first), [part for part in rest if part != "*"])
         is_root = not name.startswith(".") and self._names_root(first, start)
-        return self._follow(Target(f"{start}:"), rest if is_root or not first else [first, *rest])
+        parts = rest if is_root or not first else [first, *rest]
+        # Only the last name is an attribute: `from .net import net` does not hide the file net.py.
+        while len(parts) > 1 and self.exists(join_path(start, parts[0])):
+            start = join_path(start, parts.pop(0))
+        return self._follow(Target(f"{start}:"), [part for part in parts if part != "*"])
+
+    def star_source(self, module: str, name: str) -> str:
+        """The module that `from name import *` reads."""
+        separator = "" if name.endswith(".") else "."
+        return self.resolve_import(module, f"{name}{separator}*").name
 
     def import_start(self, module: str, name: str) -> str | None:
         """The folder in which the import finds its first name; None if outside the project."""
@@ -129,9 +140,8 @@ class Project:
     def star_neighbours(self) -> dict[str, set[str]]:
         """For each module, those that it star-imports and those that star-import it."""
         found = defaultdict(set)
-        for module, summary in self.summaries.items():
-            for star in summary.stars:
-                source = self.resolve_import(module, star).name
+        for module in self.summaries:
+            for source in self._stars.sources(module):
                 if source.endswith(":"):
                     found[module].add(source[:-1])
                     found[source[:-1]].add(module)
@@ -170,8 +180,8 @@ class Project:
             if target is None:
                 return Target(f"{module}:{name}")
             return Target(target.name, not self.is_torch_namespace(target.name))
-        for star in reversed(summary.stars):
-            if found := self.star_member(self.resolve_import(module, star).name, name):
+        for source in self._stars.offering(module, name):
+            if found := self.star_member(source, name):
                 return found
         return None
 
@@ -268,10 +278,28 @@ class Project:
                 return f"{ancestor}.{method}"
         return None
 
+    def overrides(self, cls: str, method: str) -> set[str]:
+        """What `self.method` may be, in the class or any subclass."""
+        owners = self._method_owners.get(method, ())
+        is_settled = all(owner in self.ancestors(cls) for owner in owners)
+        family = [cls] if is_settled else [cls, *self.descendants.get(cls, ())]
+        return {found for member in family if (found := self.find_method(member, method))}
+
+    @cached_property
+    def _method_owners(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name, summary in self._classes.items():
+            for method in summary.methods:
+                found[method].append(name)
+        return found
+
     def defines(self, cls: str, member: str) -> bool:
         """Whether the class, or a base in the project, has a method or attribute so named."""
-        summaries = filter(None, map(self.cls, self.ancestors(cls)))
-        return any(member in s.methods or member in s.attributes for s in summaries)
+        for ancestor in self.ancestors(cls):
+            summary = self._classes.get(ancestor)
+            if summary and (member in summary.methods or member in summary.attributes):
+                return True
+        return False
 
     def is_set_after_init(self, cls: str, attribute: str) -> bool:
         """Whether anything but the class's own constructor assigns the attribute."""

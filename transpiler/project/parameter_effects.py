@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping
 
 from ms_port.transpiler.syntax import (
     Function,
     Scope,
     blocks,
-    children,
     is_in_place_name,
     literal,
     parameters,
@@ -23,7 +23,9 @@ _SHARING_METHODS = frozenset(
 
 
 class ParameterEffects:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, calls: Mapping[ast.stmt, list[ast.Call]]) -> None:
+        """`calls` are those of each statement, apart from the blocks in it."""
+        self._calls = calls
         self.mutated: set[str] = set()
         self.returned: set[str] = set()
         self.handed_on: dict[ast.expr, str] = {}
@@ -41,9 +43,8 @@ class ParameterEffects:
                 self._statement(statement, aliases)
 
     def _statement(self, statement: ast.stmt, aliases: dict[str, str]) -> None:
-        for child in children(statement):
-            if isinstance(child, ast.expr | ast.withitem):
-                self._expression(child, aliases)
+        for call in self._calls.get(statement, ()):
+            self._call(call, aliases)
         if isinstance(statement, ast.Assign):
             source = _parameter(statement.value, aliases)
             for target in statement.targets:
@@ -66,27 +67,23 @@ class ParameterEffects:
         for _, state in branches:
             aliases.update(state)
 
-    def _expression(self, node: ast.AST, aliases: dict[str, str]) -> None:
-        if isinstance(node, ast.Call):
-            arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
-            for argument in arguments:
-                if source := _parameter(argument, aliases):
-                    self.handed_on[argument] = source
-            if isinstance(node.func, ast.Attribute) and is_in_place_name(node.func.attr):
-                if node.func.attr != "requires_grad_":
-                    is_method = _parameter(node.func.value, aliases) or not node.args
-                    is_function = getattr(node.func.value, "id", "") in ("torch", "F", "init")
-                    if is_method or is_function:
-                        target = node.func.value if is_method else node.args[0]
-                        self._note(self.mutated, target, aliases)
-            for keyword in node.keywords:
-                if keyword.arg == "out":
-                    self._note(self.mutated, keyword.value, aliases)
-                elif keyword.arg == "inplace" and node.args and literal(keyword.value) is not False:
-                    self._note(self.mutated, node.args[0], aliases)
-        if not isinstance(node, ast.Name | ast.Constant):
-            for child in children(node):
-                self._expression(child, aliases)
+    def _call(self, node: ast.Call, aliases: dict[str, str]) -> None:
+        arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
+        for argument in arguments:
+            if source := _parameter(argument, aliases):
+                self.handed_on[argument] = source
+        if isinstance(node.func, ast.Attribute) and is_in_place_name(node.func.attr):
+            if node.func.attr != "requires_grad_":
+                is_method = _parameter(node.func.value, aliases) or not node.args
+                is_function = getattr(node.func.value, "id", "") in ("torch", "F", "init")
+                if is_method or is_function:
+                    target = node.func.value if is_method else node.args[0]
+                    self._note(self.mutated, target, aliases)
+        for keyword in node.keywords:
+            if keyword.arg == "out":
+                self._note(self.mutated, keyword.value, aliases)
+            elif keyword.arg == "inplace" and node.args and literal(keyword.value) is not False:
+                self._note(self.mutated, node.args[0], aliases)
 
     @staticmethod
     def _note(found: set[str], node: ast.expr, aliases: dict[str, str]) -> None:

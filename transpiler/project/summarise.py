@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections import defaultdict
+from functools import lru_cache
 
 from ms_port.transpiler.project.parameter_effects import ParameterEffects
 from ms_port.transpiler.project.summary import (
@@ -41,7 +43,7 @@ _NUMBERS = frozenset({"int", "float", "bool"})
 def summarise(tree: ast.Module) -> Summary:
     summary = Summary()
     top = _ScopeReader(summary, "", None, None, None)
-    top.read(tree.body)
+    top.read(tree)
     for name, values in top.assigned.items():
         real = [value for value in values if value is None or literal(value) is not None]
         if name in summary.imports and not real:
@@ -87,13 +89,20 @@ class _ScopeReader:
         self._resolving: str | None = None
         self._tested: list[str] = []
         self._calls: list[tuple[str, ast.Call]] = []
+        self._calls_in: dict[ast.stmt, list[ast.Call]] = {}
+        self._statements_calls: list[ast.Call] = []
         self._returns: list[ast.expr] = []
         self._attributes: list[tuple[str, ast.expr | Hint]] = []
         self._nested: list[tuple[Function, str, str | None]] = []
 
-    def read(self, body: list[ast.stmt]) -> None:
-        for statement in body:
+    def read(self, scope: ast.Module | Function) -> None:
+        for statement in scope.body:
             self._visit(statement)
+        if not isinstance(scope, ast.Module):
+            effects = ParameterEffects(scope, self._calls_in)
+            self.function.mutated |= effects.mutated
+            self.function.returned |= effects.returned
+            self.handed_on = effects.handed_on
         self.function.mentions -= self.parameters.keys() | (
             self.assigned.keys() if self.outer else set()
         )
@@ -124,14 +133,10 @@ class _ScopeReader:
         function.parameters = tuple(positional)
         function.defaults = {key: self.hint(value) for key, value in defaults(node.args).items()}
         for arg in parameters(node.args):
-            reader.parameters[arg.arg] = _annotated(arg.annotation) or frozenset(
-                {f"param:{name}:{arg.arg}"}
+            reader.parameters[arg.arg] = _annotated(arg.annotation) or _clue(
+                f"param:{name}:{arg.arg}"
             )
-        effects = ParameterEffects(node)
-        function.mutated |= effects.mutated
-        function.returned |= effects.returned
-        reader.handed_on = effects.handed_on
-        reader.read(node.body)
+        reader.read(node)
         function.rebound |= reader.assigned.keys() & reader.parameters.keys()
         function.results |= {getattr(value, "id", "?") for value in reader._returns}
         function.returns = _annotated(node.returns) or function.returns
@@ -146,7 +151,21 @@ class _ScopeReader:
             self._attribute(node, called=False)
         elif isinstance(node, ast.Call):
             self._call(node)
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
+        elif isinstance(node, ast.stmt):
+            self._statement(node)
+        elif not isinstance(node, ast.Constant):
+            if isinstance(node, (ast.Yield, ast.YieldFrom)):
+                self.function.returns |= ANYTHING
+            elif isinstance(node, (ast.Compare, ast.Subscript)):
+                self.summary.compares_classes |= any(map(_is_class_of, children(node)))
+            elif isinstance(node, ast.arg):
+                self.assigned[node.arg].append(None)
+            for child in children(node):
+                self._visit(child)
+
+    def _statement(self, node: ast.stmt) -> None:
+        self._statements_calls = self._calls_in[node] = []
+        if isinstance(node, (ast.Assign, ast.AnnAssign)):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 if node.value:
                     self._assign(target, node.value)
@@ -166,15 +185,9 @@ class _ScopeReader:
             self._class(node, self._qualified(node.name))
         elif isinstance(node, ast.Import | ast.ImportFrom):
             self._import(node)
-        elif not isinstance(node, ast.Constant):
+        else:
             if isinstance(node, ast.Return) and node.value:
                 self._returns.append(node.value)
-            elif isinstance(node, ast.Yield | ast.YieldFrom):
-                self.function.returns |= ANYTHING
-            elif isinstance(node, ast.Compare | ast.Subscript):
-                self.summary.compares_classes |= any(map(_is_class_of, children(node)))
-            elif isinstance(node, ast.arg):
-                self.assigned[node.arg].append(None)
             elif isinstance(node, ast.Global):
                 self.summary.variables.update(dict.fromkeys(node.names, ANYTHING))
                 self.summary.changing_globals.update(node.names)
@@ -266,6 +279,7 @@ class _ScopeReader:
 
     def _call(self, node: ast.Call) -> None:
         func, callee = node.func, self._callee(node)
+        self._statements_calls.append(node)
         if isinstance(func, ast.Attribute):
             if not is_super_call(func.value):
                 self._attribute(func, called=True)
@@ -277,7 +291,7 @@ class _ScopeReader:
             self._calls.append((callee, node))
         first = literal(node.args[0]) if node.args else None
         if callee in ("self.register_buffer", "self.register_parameter") and isinstance(first, str):
-            self._attributes.append((first, frozenset({"state"})))
+            self._attributes.append((first, _clue("state")))
         elif callee in ("getattr", "hasattr", "setattr") and len(node.args) > 1:
             self.summary.attributes_read.add(str(literal(node.args[1])))
         tests_class = callee in ("isinstance", "issubclass", "super")
@@ -302,48 +316,47 @@ class _ScopeReader:
         return None if name and name.startswith(f"{self.self_name}.") else name
 
     def _call_summary(self, callee: str, node: ast.Call) -> CallSummary:
-        keyed: list[tuple[int | str, ast.expr]] = [
-            ("*" if isinstance(value, ast.Starred) else position, value)
-            for position, value in enumerate(node.args)
-        ]
-        keyed += [(keyword.arg or "*", keyword.value) for keyword in node.keywords]
-        return CallSummary(
-            callee,
-            {key: self.hint(value) for key, value in keyed},
-            {key: self.handed_on[value] for key, value in keyed if value in self.handed_on},
-        )
+        keyed: list[tuple[int | str | None, ast.expr]] = [*enumerate(node.args)]
+        keyed += [(keyword.arg, keyword.value) for keyword in node.keywords]
+        call = CallSummary(sys.intern(callee), {}, {})
+        for key, value in keyed:
+            key = "*" if key is None or isinstance(value, ast.Starred) else key
+            call.arguments[key] = self.hint(value)
+            if value in self.handed_on:
+                call.handed_on[key] = self.handed_on[value]
+        return call
 
     def hint(self, node: ast.expr | None) -> Hint:
         if isinstance(node, ast.Name):
             return self.name_hint(node.id)
         if isinstance(node, ast.Constant):
-            return frozenset({_CONSTANTS.get(type(node.value), "?")})
+            return _clue(_CONSTANTS.get(type(node.value), "?"))
         if isinstance(node, ast.Call):
             return self._call_hint(node)
         if isinstance(node, ast.Attribute) and self._is_self(node.value):
-            return frozenset({f"attr:{self.owner}:{node.attr}"})
+            return _clue(f"attr:{self.owner}:{node.attr}")
         if isinstance(node, ast.IfExp):
             return self.hint(node.body) | self.hint(node.orelse)
         if isinstance(node, ast.UnaryOp):
-            return frozenset({"bool"}) if isinstance(node.op, ast.Not) else self.hint(node.operand)
+            return _clue("bool") if isinstance(node.op, ast.Not) else self.hint(node.operand)
         if isinstance(node, ast.BinOp):
             both = self.hint(node.left) | self.hint(node.right)
             if isinstance(node.op, ast.Div) or "float" in both:
-                return frozenset({"float"}) if both <= _NUMBERS else both - _NUMBERS | {"float"}
+                return _clue("float") if both <= _NUMBERS else both - _NUMBERS | {"float"}
             # An int beside a sequence or a tensor leaves its type as it is.
             if any(clue.startswith("is:torch.") for clue in both):
-                return frozenset({"is:torch.Tensor"})
+                return _clue("is:torch.Tensor")
             return both - {"int"} or both
-        return frozenset({_LITERALS.get(type(node), "?")})
+        return _clue(_LITERALS.get(type(node), "?"))
 
     def _call_hint(self, node: ast.Call) -> Hint:
         callee = self._callee(node)
         if callee and callee.startswith("self."):
-            return frozenset({f"is:{self.owner}.{callee[5:]}"})
+            return _clue(f"is:{self.owner}.{callee[5:]}")
         if callee and not self._binds(callee.partition(".")[0]):
-            return frozenset({f"is:{callee}"})
+            return _clue(f"is:{callee}")
         if isinstance(node.func, ast.Attribute):
-            return frozenset({f"method:{node.func.attr}"})
+            return _clue(f"method:{node.func.attr}")
         return ANYTHING
 
     def _binds(self, name: str) -> bool:
@@ -362,12 +375,19 @@ class _ScopeReader:
         if name not in self._hints:
             self._hints[name] = ANYTHING  # for assignments that read each other
             outer, self._resolving = self._resolving, name
-            own = self.parameters.get(name, frozenset())
-            self._hints[name] = own.union(*map(self.hint, self.assigned.get(name, ())))
+            found = [self.parameters[name]] if name in self.parameters else []
+            found += map(self.hint, self.assigned.get(name, ()))
+            self._hints[name] = found[0] if len(found) == 1 else frozenset[str]().union(*found)
             self._resolving = outer
         elif name == self._resolving:
             return frozenset()  # `x = x * 2` adds nothing to what `x` may be
         return self._hints[name]
+
+
+@lru_cache(maxsize=10_000)
+def _clue(text: str) -> Hint:
+    """Shared, since a large project repeats a few hints a million times."""
+    return frozenset({text})
 
 
 def imported_name(node: ast.ImportFrom, name: str | None) -> str:
@@ -381,4 +401,4 @@ def _is_class_of(node: ast.AST) -> bool:
 
 def _annotated(annotation: ast.expr | None) -> Hint | None:
     name = dotted(annotation) if annotation else None
-    return frozenset({f"is:{name}"}) if name else None
+    return _clue(f"is:{name}") if name else None

@@ -20,7 +20,7 @@ Hint = frozenset[str]
 ANYTHING: Hint = frozenset({"?"})
 
 
-@dataclass
+@dataclass(slots=True)
 class CallSummary:
     callee: str  # a dotted name, `self.NAME` or `super.NAME`
     # By position or keyword. The key "*" means that the call unpacks arguments.
@@ -29,7 +29,7 @@ class CallSummary:
     handed_on: dict[int | str, str]
 
 
-@dataclass
+@dataclass(slots=True)
 class FunctionSummary:
     owner: str | None = None  # the class of a method
     parameters: tuple[str, ...] = ()  # positional ones, without `self`
@@ -42,6 +42,14 @@ class FunctionSummary:
     rebound: set[str] = field(default_factory=set)  # parameters that it assigns to
     mutated: set[str] = field(default_factory=set)  # parameters that it changes in place
     returned: set[str] = field(default_factory=set)  # parameters that it may return
+
+    @property
+    def sets_mode(self) -> bool:
+        """For a method named `train`: whether it overrides Module's, and is no training loop."""
+        takes_flag = (
+            self.parameters[:1] == ("mode",) or len(self.parameters) == len(self.defaults) == 1
+        )
+        return takes_flag or any(call.callee == "super.train" for call in self.calls)
 
     def only_returns(self, parameter: str) -> bool:
         """Whether the result is always that very argument."""

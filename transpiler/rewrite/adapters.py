@@ -11,11 +11,10 @@ from ms_port.transpiler.rewrite.values import namespace_name
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.conditions import Conditions
-from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, Form, Rule, Signature
+from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, RECEIVER_ONLY, Form, Rule, Signature
 from ms_port.transpiler.rulebook.templates import RunTimeFiller, parse_template, rebuild
 from ms_port.transpiler.syntax import dotted, is_in_place_name
 
-_RECEIVER_ONLY = Signature(("self",), (), None, None, {})
 _CLASS_OF = {"Tensor": "ms.Tensor", "Module": "nn.Cell"}
 
 
@@ -27,8 +26,7 @@ class AdapterWriter:
 
     def add(self, name: str) -> None:
         """Write what `ms_support.NAME` stands for, if the rules can."""
-        rules = (rule for rule in self.book.rules.values() if not rule.rename)
-        rule = next((rule for rule in rules if self.book.adapter_name(rule) == name), None)
+        rule = self.book.adapters.get(name)
         namespace = next(
             (n for n in sorted(self.book.namespaces) if namespace_name(n) == name), None
         )
@@ -54,7 +52,7 @@ class AdapterWriter:
     def _function(self, rule: Rule) -> str:
         if rule.rename:
             return self._code(rule.rename)
-        name, signature = self.book.adapter_name(rule), rule.signature or _RECEIVER_ONLY
+        name, signature = self.book.adapter_name(rule), rule.signature or RECEIVER_ONLY
         if name not in self.definitions:
             body = "".join(f"    {line}\n" for line in self._body(rule, signature))
             self.definitions[name] = f"def {name}({self._parameters(signature)}) -> Any:\n{body}"

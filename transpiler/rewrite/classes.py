@@ -38,7 +38,9 @@ def rewrite_classes(port: Port) -> None:
 def _rename_definitions(port: Port, cls: ast.ClassDef, names: dict[str, str]) -> None:
     for node in walk_scope(cls):
         if isinstance(node, Function):
-            new = "set_train" if _sets_mode(node) else names.get(node.name)
+            new, summary = names.get(node.name), port.project.function(port.facts.names[node])
+            if node.name == "train" and summary and summary.sets_mode:
+                new = "set_train"
             if node.name == "__call__" and is_forward_by_another_name(port, cls):
                 new = "construct"
             if new:
@@ -60,19 +62,6 @@ def is_forward_by_another_name(port: Port, cls: ast.ClassDef) -> bool:
     family = [name, *project.descendants.get(name, ())]
     has_forward = any(project.find_method(member, "forward") for member in family)
     return layers == ["torch.nn.Module"] and not has_forward
-
-
-def _sets_mode(function: Function) -> bool:
-    """Whether this overrides `Module.train`. Some modules use the name for a training loop."""
-    given = [arg.arg for arg in function.args.args[1:]]
-    return function.name == "train" and (
-        given[:1] == ["mode"]
-        or len(given) == len(function.args.defaults) == 1
-        or any(
-            isinstance(n, ast.Attribute) and n.attr == "train" and is_super_call(n.value)
-            for n in walk_scope(function)
-        )
-    )
 
 
 def _rename_use(port: Port, node: ast.Attribute, names: dict[str, str]) -> None:
@@ -105,12 +94,7 @@ def _rename_mode_call(port: Port, node: ast.Attribute, owner: Type) -> None:
     method = project.find_method(owner.name, node.attr, is_super_call(node.value))
     own = project.function(method) if method else None
     if node.attr == "train":
-        if (
-            own is None
-            or own.parameters[:1] == ("mode",)
-            or len(own.parameters) == len(own.defaults) == 1
-            or any(c.callee == "super.train" for c in own.calls)
-        ):
+        if own is None or own.sets_mode:
             _rename_attribute(port, node, "set_train")
     elif own is None and isinstance(call, ast.Call) and call.func is node:
         target = ast.Attribute(node.value, "set_train", ast.Load())

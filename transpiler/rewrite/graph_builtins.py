@@ -9,10 +9,8 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.liveness import Liveness
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rewrite.edits import assignment
-from ms_port.transpiler.rewrite.graph_syntax import compiled_functions
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.printer import Text
 from ms_port.transpiler.rulebook.templates import expression
@@ -44,7 +42,7 @@ _LIST_CHANGES = {
 
 
 def rewrite_graph_builtins(port: Port) -> None:
-    lines = (line for function in compiled_functions(port) for line in function.body)
+    lines = (line for function in port.facts.compiled_functions for line in function.body)
     nodes = dict.fromkeys(node for line in lines for node in walk(line))
     for display in nodes:
         if isinstance(display, ast.Dict) and None in display.keys:
@@ -214,7 +212,7 @@ def _dict_pop(port: Port, call: ast.Call, mapping: ast.Name) -> ast.expr | None:
         message = "in a graph, what is computed from this `pop` loses its gradient"
         port.warn(call, "MP403", message, "give the `pop` a statement of its own")
         return None
-    if mapping.id in Liveness(facts.scope_of(call)).after[statement]:
+    if mapping.id in facts.liveness(facts.scope_of(call)).after[statement]:
         rest = expression("ms_support.without(mapping, key)", mapping=mapping, key=key)
         port.edits.insert_after(statement, assignment(rest, mapping))
     template = "mapping.get(key, default)" if call.args[1:] else "mapping[key]"

@@ -5,11 +5,9 @@ from __future__ import annotations
 import ast
 
 from ms_port.transpiler import kinds
-from ms_port.transpiler.analysis.liveness import Liveness
 from ms_port.transpiler.analysis.mutation.views import is_ambiguous
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.edits import assignment
-from ms_port.transpiler.rewrite.graph_syntax import compiled_functions
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.printer import Text
 from ms_port.transpiler.rulebook.templates import expression
@@ -24,8 +22,8 @@ _PYNATIVE = "or run the port in PyNative mode"
 
 
 def rewrite_graph_state(port: Port) -> None:
-    for function in compiled_functions(port):
-        nodes = [n for n in walk_scope(function) if isinstance(n, ast.expr | ast.stmt)]
+    for function in port.facts.compiled_functions:
+        nodes = [n for n in walk_scope(function) if isinstance(n, (ast.expr, ast.stmt))]
         _stop_gradients(port, function, nodes)
         _attribute_state(port, function, nodes)
         _shared_containers(port, function, nodes)
@@ -80,7 +78,7 @@ def _after_block(port: Port, function: Function, block: ast.With, manager: ast.e
         template, holes = "ms_support.stop_gradient_unless(flag, value)", {"flag": manager.args[0]}
     else:
         return
-    liveness, assigned = Liveness(function), {}
+    liveness, assigned = facts.liveness(function), {}
     for statement in (n for n in walk_scope(block) if isinstance(n, ast.Assign | ast.AnnAssign)):
         if statement.value and facts.type_of(statement.value).kind in _MAY_HOLD_TENSORS:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
@@ -192,7 +190,7 @@ def _is_set_before(port: Port, stores: list[ast.stmt], read: ast.expr) -> bool:
 
 def _shared_containers(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
     """A graph changes a list or dict by rebinding its variable, which nobody else sees."""
-    facts, liveness = port.facts, None
+    facts = port.facts
     assigned = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     own = assigned | {arg.arg for arg in (function.args.vararg, function.args.kwarg) if arg}
     pairs = [
@@ -205,8 +203,7 @@ def _shared_containers(port: Port, function: Function, nodes: list[ast.expr | as
         name = dotted(container) if container else None
         if name is None:
             continue
-        liveness = liveness or Liveness(function)
-        live = liveness.after[facts.statement_of(node)]
+        live = facts.liveness(function).after[facts.statement_of(node)]
         twins = {
             other for pair in pairs if name in pair for other in pair if other and other != name
         }

@@ -36,14 +36,8 @@ _REJECTED = {
 }
 
 
-def compiled_functions(port: Port) -> Iterator[Function]:
-    for function in port.facts.all(ast.FunctionDef):
-        if port.facts.is_compiled(function.body[0]):
-            yield function
-
-
 def rewrite_graph_syntax(port: Port) -> None:
-    for function in compiled_functions(port):
+    for function in port.facts.compiled_functions:
         _rename_self(port, function)
         _give_self(port, function)
         _warn_of_wrappers(port, function)
@@ -111,14 +105,9 @@ def _give_self(port: Port, method: Function) -> None:
 
 def _warn_of_wrappers(port: Port, function: Function) -> None:
     """A graph looks through `functools.wraps`, and compiles the bare function."""
-    functions = port.facts.context.calls.functions
     for decorator in function.decorator_list:
         named = decorator.func if isinstance(decorator, ast.Call) else decorator
-        name = port.facts.type_of(named).name
-        if name not in functions:
-            continue
-        parts = (f for other, f in functions.items() if f"{other}.".startswith(f"{name}."))
-        if any(call.callee.endswith("wraps") for part in parts for call in part.calls):
+        if port.facts.type_of(named).name in port.facts.context.calls.wrapping:
             message = f"a graph skips the decorator `{dotted(named)}`"
             port.warn(decorator, "MP403", message, "remove functools.wraps from it")
 

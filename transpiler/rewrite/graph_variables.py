@@ -5,10 +5,9 @@ from __future__ import annotations
 import ast
 from itertools import takewhile
 
-from ms_port.transpiler.analysis.liveness import Liveness, bound_by
+from ms_port.transpiler.analysis.liveness import bound_by
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.edits import assignment
-from ms_port.transpiler.rewrite.graph_syntax import compiled_functions
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.printer import Text
 from ms_port.transpiler.syntax import (
@@ -20,16 +19,16 @@ from ms_port.transpiler.syntax import (
     names_in,
     parameters,
     walk,
-    walk_scope,
+    walk_statements,
 )
 
 
 def rewrite_graph_variables(port: Port) -> None:
-    for function in compiled_functions(port):
+    for function in port.facts.compiled_functions:
         compound = [statement for statement in function.body if _is_branching(statement)]
-        unset = _read_while_unset(function) if compound else set()
-        for statement in compound:
-            bindings = [n for n in (statement, *walk_scope(statement)) if isinstance(n, ast.stmt)]
+        unset = _read_while_unset(port, function) if compound else set()
+        for statement in compound if unset else ():
+            bindings = list(walk_statements([statement]))
             names: set[str] = set()
             for binding in bindings:
                 if bound := bound_by(binding) & unset:
@@ -44,9 +43,12 @@ def _is_branching(statement: ast.stmt) -> bool:
     return bool(blocks(statement)) and not isinstance(statement, Function | ast.ClassDef)
 
 
-def _read_while_unset(function: Function) -> set[str]:
-    names = set(Liveness(function).before[function.body[0]])
-    for node in walk(function):
+def _read_while_unset(port: Port, function: Function) -> set[str]:
+    names = set(port.facts.liveness(function).before[function.body[0]])
+    names -= {arg.arg for arg in parameters(function.args)}
+    statements = walk_statements(function.body)
+    names &= {name for statement in statements for name in bound_by(statement)}
+    for node in walk(function) if names else ():
         if isinstance(node, ast.comprehension):
             names -= names_in(node.target)
         elif isinstance(node, Function | ast.Lambda):

@@ -85,6 +85,11 @@ class Rulebook:
         return f"{prefix}_{name}"
 
     @cached_property
+    def adapters(self) -> dict[str, Rule]:
+        rules = reversed(self.rules.values())
+        return {self.adapter_name(rule): rule for rule in rules if not rule.rename}
+
+    @cached_property
     def _short_names(self) -> Counter[str]:
         return Counter(rule.name.rpartition(".")[2] for rule in set(self.rules.values()))
 

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from ms_port.transpiler.kinds import Type
 from ms_port.transpiler.rulebook.binding import BindError, Bound, bind
 from ms_port.transpiler.rulebook.conditions import Conditions
-from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, Form, Rule, Signature
+from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, RECEIVER_ONLY, Form, Rule, Signature
 from ms_port.transpiler.syntax import NOT_LITERAL, literal
 
 _ANY_ARGUMENTS = Signature((), (), "*", "**", {})
-_RECEIVER_ONLY = Signature(("self",), (), None, None, {})
 
 
 @dataclass
@@ -57,7 +56,7 @@ def match_call(
 
 
 def match_attribute(rule: Rule, receiver: ast.expr, type_of: Callable[[ast.expr], Type]) -> Match:
-    bound = Bound(_RECEIVER_ONLY, {"self": receiver})
+    bound = Bound(RECEIVER_ONLY, {"self": receiver})
     return _choose(Match(rule, Conditions(bound, type_of)), may_keep=True)
 
 

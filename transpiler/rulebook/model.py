@@ -39,6 +39,9 @@ class Signature:
         return frozenset({*self.positional, *self.keyword_only, *starred})
 
 
+RECEIVER_ONLY = Signature(("self",), (), None, None, {})  # that of an attribute
+
+
 @dataclass(frozen=True)
 class Form:
     to: ast.expr

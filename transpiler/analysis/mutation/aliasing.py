@@ -8,7 +8,7 @@ from dataclasses import replace
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.liveness import Liveness, bound_by
+from ms_port.transpiler.analysis.liveness import bound_by
 from ms_port.transpiler.analysis.mutation.helpers import Helper
 from ms_port.transpiler.analysis.mutation.memory import (
     THE_CALLER,
@@ -46,14 +46,16 @@ def plan_mutations(facts: Facts, helpers: dict[ast.FunctionDef, Helper]) -> list
 
 class _Walk(Evaluator):
     def __init__(self, facts: Facts, scope: Scope, sites: dict[ast.AST, list[Site]]) -> None:
-        nodes = list(walk_scope(scope))
-        stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-        shared = {
-            name for n in nodes if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names
-        }
+        stored, shared = set[str](), set[str]()
+        for node in walk_scope(scope):
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                stored.add(node.id)
+            elif isinstance(node, (ast.Global, ast.Nonlocal)):
+                shared.update(node.names)
         given = [] if isinstance(scope, ast.Module | ast.ClassDef) else parameters(scope.args)
         super().__init__(facts, (stored - shared) | {arg.arg for arg in given})
-        self.scope, self.sites, self.liveness = scope, sites, Liveness(scope)
+        self.scope, self.sites, self.liveness = scope, sites, facts.liveness(scope)
+        self._results: set[str] = set()
         self.plans: dict[Site, Plan] = {}
         self._jumps: list[State] = []
         self._written: dict[Memory, Plan] = {}
@@ -62,7 +64,7 @@ class _Walk(Evaluator):
 
     def treat_as_result(self, parameter: str) -> None:
         self.state.variables[parameter] = fresh()
-        self.liveness.always.add(parameter)
+        self._results.add(parameter)
 
     def run(self) -> list[Plan]:
         if isinstance(self.scope, ast.Lambda):
@@ -175,7 +177,7 @@ class _Walk(Evaluator):
         return dotted(root_of(self.facts, node, frozenset({Sharing.SAME}))) is not None
 
     def _live_after(self, node: ast.expr | ast.stmt) -> set[str]:
-        live = set(self.liveness.always)
+        live = self._results | self.liveness.always
         if isinstance(self.scope, ast.Lambda):
             return live | self.local
         statement = self.facts.statement_of(node)

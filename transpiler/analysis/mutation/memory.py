@@ -78,7 +78,7 @@ class Slots:
         return Slots(self.length if self.length == other.length else None, tuple(known), loose)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # never changed; `frozen` would make it twice as slow to build
 class Value:
     may_be: Memories = frozenset()
     holds: Memories = frozenset()  # as a container

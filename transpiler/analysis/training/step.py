@@ -6,7 +6,6 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.liveness import Liveness
 from ms_port.transpiler.analysis.training import names
 from ms_port.transpiler.analysis.training.draws import lifted_draws
 from ms_port.transpiler.analysis.training.history import History, Tracer, Variables
@@ -194,7 +193,7 @@ class _Planner:
 
     def _read_later(self, region: Region) -> set[str]:
         scope, last = self.facts.scope_of(self.backward), region.forward[-1]
-        found = set(Liveness(scope).after[last]) | names.declared_elsewhere(scope)
+        found = set(self.facts.liveness(scope).after[last]) | names.declared_elsewhere(scope)
         _, block, position = next(names.surroundings(self.facts, region.call_before))
         deferred = [s for s in block[position : block.index(last)] if s not in region.forward]
         inner = [n for n in walk(scope) if isinstance(n, Function | ast.Lambda) and n is not scope]
