@@ -10,6 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Parameter, Tensor, nn
 
+from .checkpoint_names import weights_for_checkpoint
 from .naming import claim_name, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
 
@@ -117,7 +118,7 @@ class Cell(nn.Cell):
 
     @compile_time_property
     def _every_named_parameter(self) -> tuple[tuple[str, Parameter], ...]:
-        return tuple(nn.Cell.parameters_and_names(self))
+        return weights_for_checkpoint(self) or tuple(nn.Cell.parameters_and_names(self))
 
     @compile_time_property
     def _own_named_parameters(self) -> tuple[tuple[str, Parameter], ...]:
