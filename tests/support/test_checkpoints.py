@@ -173,6 +173,17 @@ def test_saving_keeps_a_link_and_permissions(tmp_path):
     assert (link.is_symlink(), load(real), real.stat().st_mode & 0o777) == (True, 2, 0o600)
 
 
+def test_saving_follows_a_link_to_its_own_file_but_not_to_pytorchs(tmp_path):
+    real, link = tmp_path / "real.pt", tmp_path / "latest.pt"
+    link.symlink_to(real)
+    for value in (1, 2):
+        save(value, link)
+        assert (link.is_symlink(), load(real)) == (True, value)
+    torch.save(3, real)
+    save(4, link)
+    assert (link.is_symlink(), load(link), torch.load(real)) == (False, 4, 3)
+
+
 def test_missing_paths(tmp_path):
     with pytest.raises(FileNotFoundError, match="does not exist"):
         save(1, tmp_path / "runs" / "a.pt")

@@ -30,5 +30,19 @@ class Builders:
         """A name that is neither a tensor's part nor a plain value."""
         raise CheckpointError(f"it refers to {module}.{name}, which is not plain data")
 
+    def other_from_torch(self, module: str, name: str) -> Global:
+        """A name in torch that is no part of a dense tensor."""
+        if module.startswith("torch.nn."):
+            self.meet_whole_model()
+        raise CheckpointError(
+            f"it refers to {module}.{name}; only dense tensors and plain data can be read"
+        )
+
+    def meet_whole_model(self) -> None:
+        raise CheckpointError(
+            "it holds a whole PyTorch model; save that model's state_dict() with PyTorch, "
+            "and load that"
+        )
+
     def resolve(self, module: str, name: str) -> Global:
         return find_value(module, name) or self.other(module, name)

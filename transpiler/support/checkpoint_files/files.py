@@ -61,6 +61,17 @@ def _read_any_format(stream: IO[bytes], builders: Builders) -> Any:
     raise CheckpointError(f"it is not a PyTorch or ms-port checkpoint (it starts {head[:16]!r})")
 
 
+def _links_to_foreign_data(path: str | os.PathLike[str]) -> bool:
+    """A port links to its source's large files. Saving must replace such a link, not the file."""
+    if not (os.path.islink(path) and os.path.exists(path) and os.path.getsize(path)):
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return HEADER not in archive.namelist()
+    except (zipfile.BadZipFile, OSError):
+        return True
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` only once the block has finished."""
@@ -69,7 +80,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         with open(path, "wb") as stream:
             yield stream
         return
-    target = os.path.realpath(path)
+    target = os.path.abspath(path) if _links_to_foreign_data(path) else os.path.realpath(path)
     folder = os.path.dirname(target)
     if not os.path.isdir(folder):
         raise FileNotFoundError(f"cannot write {path}: the folder {folder} does not exist")

@@ -7,13 +7,13 @@ import struct
 import tarfile
 import zipfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import IO, Any
 
 from .builders import Builders
 from .storages import STORED_AS, Storage
-from .torch_names import TorchNames, whole_model_error
-from .unpickling import CheckpointError, Global, unpickle
+from .torch_names import TorchNames
+from .unpickling import CheckpointError, Global, Placeholder, unpickle
 
 STREAM_MAGIC = 0x1950A86A20F9469CFC6C
 
@@ -50,7 +50,7 @@ def read_stream(stream: IO[bytes], builders: Builders) -> Any:
         dtypes[key] = dtype
         return Storage(b"", dtype)
 
-    unpickle(stream, _Survey(builders).resolve, lambda saved: _storage(saved, note_storage))
+    unpickle(stream, _Survey(builders).resolve, partial(_persistent, builders, note_storage))
     storages = {key: _read_storage(stream, dtypes[key]) for key in unpickle(stream, plain)}
     end = stream.tell()
     stream.seek(start)
@@ -82,7 +82,8 @@ def read_tar(stream: IO[bytes], builders: Builders) -> Any:
 
         def persistent(saved: Any) -> Any:
             if isinstance(saved, tuple):
-                raise whole_model_error()
+                builders.meet_whole_model()
+                return saved[0]
             return objects[int(saved)]
 
         return unpickle(pickled, names.resolve, persistent)
@@ -95,16 +96,22 @@ class _Survey(TorchNames):
         found = super().resolve(module, name)
         if module.split(".")[0] != "torch" or found.call is None:
             return found
-        return Global(found.value, lambda *_: [], list, lambda made, _: made)
+
+        def skip(*_: Any) -> Placeholder:
+            return Placeholder(name)
+
+        return Global(found.value, skip, skip, lambda made, _: made)
 
 
 def _read_object(stream: IO[bytes], builders: Builders, find: Callable[[str, str], Storage]) -> Any:
-    return unpickle(stream, TorchNames(builders).resolve, lambda saved: _storage(saved, find))
+    return unpickle(stream, TorchNames(builders).resolve, partial(_persistent, builders, find))
 
 
-def _storage(saved: Any, find: Callable[[str, str], Storage]) -> Storage:
+def _persistent(builders: Builders, find: Callable[[str, str], Storage], saved: Any) -> Any:
+    """A storage, or in the older layout a model's class, which is saved with its source."""
     if saved[0] == "module":
-        raise whole_model_error()
+        builders.meet_whole_model()
+        return saved[1]
     _, kind, key, _, _, *view = saved
     storage = find(key, kind.dtype)
     return _part(storage, *view[0][1:]) if view and view[0] else storage

@@ -69,9 +69,7 @@ class TorchNames:
             dtype = self._builders.dtype(name)
             self._dtype_names[dtype] = name
             return Global(dtype)
-        if module.startswith("torch.nn."):
-            raise whole_model_error()
-        raise CheckpointError(f"it refers to {path}; only dense tensors and plain data can be read")
+        return self._builders.other_from_torch(module, name)
 
     def tensor(self, storage: Storage, offset: int, shape: Any, strides: Any, dtype: str) -> Any:
         """Tied weights come back as one tensor. Other views of a storage become copies."""
@@ -108,12 +106,6 @@ class TorchNames:
     def _fill_old_parameter(self, _: Any, state: tuple[Any, ...]) -> Any:
         tensor, _, _, requires_grad, _ = state
         return self._parameter(tensor, requires_grad)
-
-
-def whole_model_error() -> CheckpointError:
-    return CheckpointError(
-        "it holds a whole PyTorch model; save that model's state_dict() with PyTorch, and load that"
-    )
 
 
 def _refuse_lazy_bits(metadata: list[Any]) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import pickletools
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 # Hashing a tuple recurses without a limit, and overflows the C stack.
@@ -44,6 +44,15 @@ class Global:
     """Runs in place of `__new__`, without the class."""
     fill: Callable[[Any, Any], Any] | None = None
     """Given a result of `call` or `new` and its state, returns the finished object."""
+
+
+@dataclass(eq=False)
+class Placeholder:
+    """Stands for an object that is not rebuilt. It only keeps what the file puts into it."""
+
+    name: str
+    state: Any = None
+    entries: dict[Any, Any] = field(default_factory=dict)
 
 
 def callable_as(function: Callable[..., Any]) -> Global:
@@ -154,6 +163,11 @@ class _Machine:
         count = {"APPEND": 1, "SETITEM": 2}.get(opcode)
         items = self._pop_marked() if count is None else self._pop(count)
         target = self.stack[-1]
+        if isinstance(target, Placeholder):
+            if not opcode.startswith("SETITEM"):
+                target.entries.update(enumerate(items, len(target.entries)))
+                return
+            target = target.entries
         if opcode.startswith("APPEND") and isinstance(target, (list, deque)):
             target.extend(items)
         elif opcode.startswith("SETITEM") and isinstance(target, dict):
