@@ -75,7 +75,15 @@ function listingRows(path, { rows, findings }) {
   return made;
 }
 
-async function showFile(path, at) {
+function markLine(rows, side, line) {
+  if (!line) return;
+  const find = () => all(side, rows).find((cell) => cell.dataset.line === line);
+  if (!find()) for (const fold of all(".fold", rows)) fold.click();
+  find()?.classList.add("marked");
+  find()?.parentElement.scrollIntoView({ block: "center" });
+}
+
+async function showFile(path, state) {
   const rows = byId("rows");
   if (rows.dataset.path !== path) {
     rows.dataset.path = byId("file-name").textContent = path;
@@ -84,8 +92,11 @@ async function showFile(path, at) {
     if (rows.dataset.path !== path) return; // another file was opened meanwhile
     rows.replaceChildren(listing ? listingRows(path, listing) : element("p", "empty", "This report has no such file."));
   }
+  for (const cell of all(".marked", rows)) cell.classList.remove("marked");
+  markLine(rows, ".old", state.get("line"));
+  markLine(rows, ".new", state.get("port_line"));
   const banners = all(".finding", rows);
-  const index = banners.findIndex((finding) => finding.dataset.at === at);
+  const index = banners.findIndex((finding) => finding.dataset.at === state.get("at"));
   banners.forEach((finding, number) => (finding.ariaCurrent = number === index ? "true" : null));
   banners[index]?.scrollIntoView({ block: "center" });
   byId("file-status").textContent = (index < 0 ? "" : `${index + 1} of `) + counted(banners.length, "finding");

@@ -7,13 +7,13 @@ const currentSection = () => sections.find((section) => !section.hidden);
 
 function show() {
   const state = readState();
-  const shown = sections.find((section) => section.id === state.get("view")) ?? sections[0];
+  const shown = sections.find((section) => section.id === state.get("view")) ?? document.querySelector("[data-start]") ?? sections[0];
   if (shown.hidden) scrollTo(0, 0);
   for (const section of sections) section.hidden = section !== shown;
   for (const tab of all("nav a")) tab.ariaCurrent = tab.dataset.for.split(" ").includes(shown.id) ? "page" : null;
   byId("search").value = state.get("q") ?? "";
-  if (shown.id === "file") showFile(state.get("path") ?? "", state.get("at"));
-  else if (shown.id !== "overview") filter(shown, state);
+  if (shown.id === "file") showFile(state.get("path") ?? "", state);
+  else if (shown.querySelector("[data-filter]")) filter(shown, state);
   const cause = byId(`cause-${state.get("cause")}`);
   if (cause) {
     cause.open = true;
