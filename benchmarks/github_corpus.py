@@ -34,10 +34,11 @@ def main():
 @click.option("--skip", default=0, help="How many projects to pass over.")
 @click.option("--projects", type=int, help="How many to take after those.")
 @click.option("--per-project", default=2, help="How many modules to try from each.")
-def cases(checkout, out, half, skip, projects, per_project):
+@click.option("--skip-modules", default=0, help="How many of each project's to pass over first.")
+def cases(checkout, out, half, skip, projects, per_project, skip_modules):
     """Write runnable cases from a checkout of the corpus."""
     files = project_files(checkout, half)[skip:][:projects]
-    kept = [is_kept for file in files for is_kept in write_cases(file, out, per_project)]
+    kept = [one for file in files for one in write_cases(file, out, per_project, skip_modules)]
     click.echo(f"{sum(kept)} of {len(kept)} cases kept")
 
 

@@ -204,8 +204,8 @@ def project_files(checkout, half):
     return [f for f in files if int(digest(f.name)[0], 16) % 2 == HALVES.index(half)]
 
 
-def write_cases(file, out, count):
-    """Try `count` of one project's modules. Returns whether each was kept."""
+def write_cases(file, out, count, skip=0):
+    """Try `count` of one project's modules, after `skip`. Returns whether each was kept."""
     _, _, own = file.read_text().partition("wraps = functools.wraps\n")
     if "\nTESTCASES" not in own:
         return []
@@ -215,7 +215,7 @@ def write_cases(file, out, count):
         return []
     cases = next(n for n in body if names_bound(n) == ["TESTCASES"]).value.elts
     kept = []
-    for case in sorted(cases, key=lambda c: digest(ast.unparse(c.elts[0])))[:count]:
+    for case in sorted(cases, key=lambda c: digest(ast.unparse(c.elts[0])))[skip:][:count]:
         name = f"{file.stem.removeprefix('test_')}_{ast.unparse(case.elts[0])}"
         kept.append(in_child(write_case, body, case, name, out, seconds=SECONDS_PER_CASE))
         for kind in () if kept[-1] else ("forward", "grads"):
