@@ -44,6 +44,11 @@ _report = click.option(
 )
 
 
+_jobs = click.option(
+    "--jobs", type=click.IntRange(1), help="Processes to use.  [default: all cores]"
+)
+_KEY_HELP = "Dotted path of the weights in the checkpoint, such as ema or state_dict.generator."
+_DEVICE_TARGETS = {"cpu": "CPU", "gpu": "GPU", "ascend": "Ascend"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
@@ -116,7 +121,7 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
         multiple=True,
         help="Warn of this device's limitations; may be repeated.  [default: all three]",
     )
-    @click.option("--jobs", type=click.IntRange(1), help="Processes to use.  [default: all cores]")
+    @_jobs
     @_guarded
     @wraps(command)
     def wrapper(**options: Any) -> int:
@@ -136,7 +141,8 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
 @click.option(
     "--force",
     is_flag=True,
-    help="Overwrite files that were edited, or that ms-port did not write or git cannot restore.",
+    help="Overwrite files that were edited or that ms-port did not write; with --in-place, files"
+    " that git could not restore.",
 )
 @_report
 def convert(
@@ -179,22 +185,133 @@ def check(run: Run, **options: Any) -> int:
 def sync(run: Run, out: Path | None) -> int:
     """Bring a port in step with the files that git tracks.
 
-    This is the ms-port-convert hook. It overwrites edits to the port, and removes the ports of
-    deleted files. The exit status is 1 if it changed anything or a file could not be converted.
+    This is the ms-port-convert hook. It overwrites edits to the port, after saving a copy under
+    .git, and removes the ports of deleted files. The exit status is 1 if it changed anything or a
+    file could not be converted.
     """
     return commands.keep_in_step(run, out)
 
 
 @main.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--model",
+    metavar="MODULE:EXPRESSION",
+    help='As in "models.resnet:ResNet18()", or the name of a model in the settings.',
+)
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="[NAME=]SPEC",
+    help="One for each argument: 2x3x32x32, 2x16:int64:0..100, 2x16:bool, a .npy or .npz file,"
+    " or a function as in inputs.py:make().",
+)
+@click.option(
+    "--port",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The port's folder.  [default: where convert writes, or else a temporary port]",
+)
+@click.option(
+    "--port-model", metavar="MODULE:EXPRESSION", help="If the port builds its model differently."
+)
+@click.option(
+    "--checkpoint",
+    type=click.Path(exists=True, path_type=Path),
+    help="Weights for both sides.  [default: random]",
+)
+@click.option("--key", metavar="PATH", help=_KEY_HELP)
+@click.option("--inference", is_flag=True, help="Compare only the outputs in eval mode.")
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="The relative error that outputs are always allowed.  [default: 5e-5]",
+)
+@click.option(
+    "--mode",
+    "modes",
+    type=click.Choice(MODES, case_sensitive=False),
+    multiple=True,
+    help="Run the port in this mode.  [default: both]",
+)
+@click.option(
+    "--device",
+    type=click.Choice(DEVICES, case_sensitive=False),
+    default="cpu",
+    show_default=True,
+    help="Where the port runs.",
+)
+@click.option("--record", type=_FILE, help="Run only PyTorch, and save what it computes.")
+@click.option(
+    "--replay",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Run only the port, against a recording.",
+)
+@click.option("--torch-python", metavar="PYTHON", help="The interpreter that has PyTorch.")
+@click.option("--mindspore-python", metavar="PYTHON", help="The interpreter that has MindSpore.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=600,
+    show_default=True,
+    help="Seconds for each side, model and mode.",
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**31), default=0, help="For the random weights and inputs."
+)
+@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text")
+@_report
+@_jobs
+@_guarded
+def verify(**options: Any) -> int:
+    """Run a model of the source in PATHS and its port, and find the layer where they differ.
+
+    This command RUNS YOUR CODE, the source and the port. Both get the same weights and inputs. It
+    compares outputs, gradients and buffers. The exit status is 0 if they match, 1 if they differ
+    or the port crashes, and 2 if they could not be compared.
+    """
+    from ms_port.transpiler.verify.bench import Conditions
+    from ms_port.transpiler.verify.command import Request, run
+
+    def take(*names: str) -> dict[str, Any]:
+        return {name: options.pop(name) for name in names}
+
+    given = take("inputs", "port_model", "checkpoint", "key", "tolerance", "inference")
+    given = {name: value for name, value in given.items() if value}
+    if options["record"] and (
+        options["replay"] or options["report"] or options["output_format"] == "json"
+    ):
+        raise click.UsageError(
+            "--record compares nothing; give --replay, --report and --format later"
+        )
+    if options["replay"] and given.keys() - {"port_model", "tolerance"}:
+        raise click.UsageError(
+            "a recording holds its own inputs and weights; "
+            "give --input, --checkpoint and --inference with --record"
+        )
+    conditions = Conditions(
+        device=_DEVICE_TARGETS[options.pop("device")],
+        debug=click.get_current_context().params["debug"],
+        **take("modes", "timeout", "seed", "torch_python", "mindspore_python"),
+    )
+    return run(Request(**options, model_options=given, conditions=conditions))
+
+
+@main.command()
 @click.argument("checkpoint", type=click.Path(exists=True, path_type=Path))
-@click.option("--out", type=_FILE, help="The file to write.  [default: beside the checkpoint]")
+@click.option(
+    "--out",
+    type=_FILE,
+    help="The file to write.  [default: NAME_ms.safetensors beside the checkpoint]",
+)
 @click.option(
     "--format",
     "file_format",
     type=click.Choice(["safetensors", "ckpt"]),
     help="[default: what --out ends in, or safetensors]",
 )
-@click.option("--key", metavar="PATH", help="Where the weights are in a nested checkpoint.")
+@click.option("--key", metavar="PATH", help=_KEY_HELP)
+@click.option("--keep-prefixes", is_flag=True, help="Keep module. and _orig_mod. in names.")
 @click.option("--dtype", type=click.Choice(["keep", "float32"]), default="keep", show_default=True)
 @click.option("--force", is_flag=True, help="Overwrite the output file.")
 @_guarded

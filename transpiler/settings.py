@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -18,6 +19,31 @@ from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
 _SINGLE_KEYS = ("mode", "output", "baseline")  # the others hold lists
+_MODEL_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
+    **dict.fromkeys(("model", "name", "port-model", "checkpoint", "key"), ((str,), "a string")),
+    "inputs": ((list, str), "a list of strings"),
+    "tolerance": ((float, int), "a positive number"),
+    "inference": ((bool,), "true or false"),
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    """One model for `verify`. Files that `model` and `inputs` name are found from `folder`."""
+
+    model: str
+    name: str | None = None
+    inputs: tuple[str, ...] = ()
+    port_model: str | None = None
+    checkpoint: Path | None = None
+    key: str | None = None
+    tolerance: float | None = None
+    inference: bool = False
+    folder: Path = Path()
+
+    @property
+    def label(self) -> str:
+        return self.name or self.model
 
 
 @dataclass(frozen=True)
@@ -34,6 +60,7 @@ class Settings:
     ignore: tuple[str, ...] = ()
     baseline: Path | None = None
     rules: tuple[Path, ...] = ()
+    verify: tuple[Model, ...] = ()
 
     def options(self, mode: str | None = None, devices: Sequence[str] = ()) -> Options:
         """The command line wins over the file."""
@@ -90,7 +117,8 @@ def _parse(table: Any, folder: Path) -> Settings:
     version = table.pop("version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
         raise PortError(f"has version {version!r}, and this ms-port reads version {FORMAT_VERSION}")
-    keys, values = [field.name for field in fields(Settings) if field.name != "folder"], {}
+    keys = [field.name for field in fields(Settings) if field.name != "folder"]
+    values: dict[str, Any] = {"verify": _parse_models(table.pop("verify", []), folder)}
     for key, value in table.items():
         if key not in keys:
             raise _unknown("key", key, [*keys, "version"])
@@ -124,6 +152,41 @@ def _parse_values(key: str, values: list[str], folder: Path) -> Any:
     if key == "rules":
         return tuple(f for p in paths for f in (sorted(p.rglob("*.toml")) if p.is_dir() else [p]))
     return paths
+
+
+def _parse_models(tables: Any, folder: Path) -> tuple[Model, ...]:
+    models: list[Model] = []
+    for number, table in enumerate(tables if isinstance(tables, list) else [tables], 1):
+        try:
+            models.append(_parse_model(table, folder))
+            if models[-1].label in (model.label for model in models[:-1]):
+                raise PortError(f"another is called {models[-1].label!r}; give each its own `name`")
+        except PortError as error:
+            raise PortError(f"`verify` entry {number}: {error}") from None
+    return tuple(models)
+
+
+def _parse_model(table: Any, folder: Path) -> Model:
+    if not isinstance(table, dict):
+        raise PortError("must be a table, under [[tool.ms-port.verify]]")
+    for key, value in table.items():
+        if key not in _MODEL_KEYS:
+            raise _unknown("key", key, _MODEL_KEYS)
+        kinds, wanted = _MODEL_KEYS[key]
+        if (
+            type(value) not in kinds
+            or (isinstance(value, list) and not all(isinstance(item, str) for item in value))
+            or (key == "tolerance" and not 0 < value < math.inf)
+        ):
+            raise PortError(f"`{key}` must be {wanted}, not {value!r}")
+    if "model" not in table:
+        raise PortError('needs `model`, such as "models.resnet:ResNet18()"')
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    inputs = values.get("inputs", ())
+    values["inputs"] = (inputs,) if isinstance(inputs, str) else tuple(inputs)
+    if "checkpoint" in values:
+        values["checkpoint"] = folder / values["checkpoint"]
+    return Model(**values, folder=folder)
 
 
 def _unknown(what: str, value: str, choices: Collection[str]) -> PortError:

@@ -1,0 +1,43 @@
+"""Lines of the source and the port, and the warnings that stand above them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ms_port.transpiler.project.files import SUPPORT_PACKAGE
+from ms_port.transpiler.project.lines import text_lines
+from ms_port.transpiler.rewrite.comments import PREFIX
+from ms_port.transpiler.verify.results import Location
+from ms_port.transpiler.verify.runners.schema import Site
+
+
+def _lines(file: Path) -> list[str]:
+    try:
+        return [line.strip() for line in text_lines(file.read_bytes())]
+    except OSError:
+        return []
+
+
+def location_in(root: Path, file: Path, line: int) -> Location | None:
+    """None unless the file is the user's own."""
+    if not file.is_relative_to(root):
+        return None
+    path = file.relative_to(root)
+    if {SUPPORT_PACKAGE, "site-packages"} & set(path.parts):
+        return None
+    return Location(path.as_posix(), line, "".join(_lines(file)[line - 1 : line]))
+
+
+def location_of(site: Site | None) -> Location | None:
+    return Location(**site) if site else None
+
+
+def warnings_at(root: Path, location: Location, last_line: int = 0) -> Iterator[str]:
+    """The port's warnings on the lines from `location` to `last_line`."""
+    lines, first = _lines(root / location.path), location.line - 1
+    while 0 < first <= len(lines) and lines[first - 1].startswith("#"):
+        first -= 1
+    for line in lines[first : max(last_line, location.line)]:
+        if line.startswith(PREFIX) and not line.startswith(f"{PREFIX}ignore"):
+            yield line.removeprefix(PREFIX)

@@ -1,0 +1,87 @@
+"""Finds the model's module in the source or the port, and evaluates its expression there."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .schema import Target
+from .values import Refusal
+
+
+def import_file(root: Path, relative: str, package: str) -> ModuleType:
+    """Import a file as the project itself would, whether it is a script or in a package."""
+    file = root / relative
+    top = file.parent
+    while top != root and (top / "__init__.py").exists():
+        top = top.parent
+    is_script = top == file.parent
+    base = root if is_script else top
+    folders = [base, root, *([root / "src"] if (root / "src").is_dir() else [])]
+    sys.path[:0] = map(str, [top, *folders] if is_script else folders)
+    parts = list(file.relative_to(base).with_suffix("").parts)
+    if parts[-1] == "__init__":
+        parts.pop()
+    if base == root and (root / "__init__.py").exists() and not (root / f"{package}.py").exists():
+        # The port's folder has another name than the package that it holds.
+        _import_as(package, root / "__init__.py")
+        parts.insert(0, package)
+    elif not is_script:
+        sys.path.append(str(file.parent))
+    name = ".".join(parts)
+    if parts[0] in sys.modules and not _is_under(sys.modules[parts[0]], root):
+        return _import_as(f"_{file.stem}", file)  # a script called code.py or test.py
+    module = importlib.import_module(name)
+    if not _is_under(module, root):
+        raise Refusal(f"`import {name}` finds {module.__file__}, which hides {file}; rename one")
+    return module
+
+
+def _import_as(name: str, file: Path) -> ModuleType:
+    if getattr(sys.modules.get(name), "__file__", None) == str(file):
+        return sys.modules[name]
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _is_under(module: ModuleType | None, root: Path) -> bool:
+    places = [getattr(module, "__file__", None), *getattr(module, "__path__", ())]
+    return any(place and root in (Path(place), *Path(place).parents) for place in places)
+
+
+def evaluator(target: Target, extra_names: dict[str, Any]) -> Callable[[], Any]:
+    """A function that evaluates the target's expression afresh."""
+    root = Path(target["root"])
+    module = import_file(root, target["file"], target["package"])
+    names = {**extra_names, **vars(module)}
+    if target["builder"]:
+        builder = _import_as("_ms_port_builder", Path(target["builder"], "__init__.py"))
+        vars(builder).update({**names, **vars(builder)})
+        return builder.build  # type: ignore[no-any-return]
+    tree = ast.parse(target["expression"], "<expression>", "eval")
+    if not target["is_trusted"]:
+        _require_own_names(tree, names, root)
+    code = compile(tree, "<expression>", "eval")
+    return lambda: eval(code, names)
+
+
+def _require_own_names(tree: ast.AST, names: dict[str, Any], root: Path) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            value = names.get(node.id)
+            is_code = inspect.isclass(value) or inspect.isfunction(value)
+            if not (is_code and _is_under(inspect.getmodule(value), root)):
+                raise Refusal(
+                    f"the recorded model names `{node.id}`, which the port does not define; "
+                    "give the model with --model"
+                )
