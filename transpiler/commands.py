@@ -17,6 +17,7 @@ from ms_port.transpiler.checking.sync import sync, tracked_tree
 from ms_port.transpiler.conversion import Conversion, Progress, convert_tree
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.in_place import finish_interrupted
+from ms_port.transpiler.output.parts import find_part
 from ms_port.transpiler.output.planning import Policy, is_covered
 from ms_port.transpiler.output.updating import update_port
 from ms_port.transpiler.project.cache import SummaryCache, cache_folder
@@ -65,24 +66,29 @@ def convert(
     paths = run.paths or settings.source
     if not paths:
         raise PortError("name the files or folders to convert, or set `source` in [tool.ms-port]")
-    if not (in_place or diff):
-        out = out or _set_output(paths, settings) or output.default_output(paths)
-    if in_place and (left := finish_interrupted(common_root(paths))):
-        print(f"Finished an interrupted run, which had {terminal.count_of(left, 'file')} to go.")
-    tree = find_files(paths, list(filter(None, [out, report])), partial(is_left_out, settings))
-    result = run.convert(tree, settings)
     written: Iterable[str] = ()
-    if out:
-        outcome = update_port(result, out, Policy(partial(is_covered, result.tree, paths), force))
-        written = terminal.port_summary(outcome, shown(tree.root), shown(out.resolve()))
-    elif in_place:
-        output.write_in_place(result, force)
+    if in_place or diff:
+        if in_place and (left := finish_interrupted(common_root(paths))):
+            print(
+                f"Finished an interrupted run, which had {terminal.count_of(left, 'file')} to go."
+            )
+        result = run.convert(_find(paths, [report], settings), settings)
+        if in_place:
+            output.write_in_place(result, force)
+        else:
+            sys.stdout.buffer.writelines(output.unified_diff(result))
+            sys.stdout.buffer.flush()
     else:
-        sys.stdout.buffer.writelines(output.unified_diff(result))
-        sys.stdout.buffer.flush()
+        out = out or _set_output(paths, settings) or output.default_output(paths)
+        port, project, part = find_part(paths, out) or (out, paths, [])
+        result = run.convert(_find(project, [port, report], settings), settings, part or None)
+        policy = Policy(partial(is_covered, result.tree, paths), force, part=part)
+        outcome = update_port(result, port, policy)
+        written = terminal.port_summary(outcome, shown(result.tree.root), shown(port.resolve()))
+    source = result.tree.root
     say = _remark if diff else print
-    destination = None if diff else f"{shown((out or tree.root).resolve())}{os.sep}"
-    for line in (*terminal.summary(result, shown(tree.root), destination), *written):
+    destination = None if diff else f"{shown((out or source).resolve())}{os.sep}"
+    for line in (*terminal.summary(result, shown(source), destination), *written):
         say(line)
     if report:
         _write_report(result, Selection(), report, run, say)
@@ -143,6 +149,10 @@ def keep_in_step(run: Run, out: Path | None) -> int:
     for line in terminal.sync_summary(result, shown(result.tree.root), folder, outcome):
         print(line)
     return 1 if outcome.changes or result.failures else 0
+
+
+def _find(paths: Sequence[Path], outputs: Sequence[Path | None], settings: Settings) -> Tree:
+    return find_files(paths, list(filter(None, outputs)), partial(is_left_out, settings))
 
 
 def _set_output(paths: Sequence[Path], settings: Settings) -> Path | None:

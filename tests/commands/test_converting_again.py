@@ -132,6 +132,20 @@ def test_converting_a_part_leaves_the_rest(project, port, part):
     assert provides(project, "src_ms/sub/b.py")
 
 
+@pytest.mark.parametrize(("part", "out"), [("src/a.py", "src_ms"), ("src/sub", "src_ms/sub")])
+def test_a_part_is_converted_as_it_would_be_with_the_whole(project, port, part, out):
+    project.write("src/base.py", "import torch\nclass Base(torch.nn.Module): ...\n")
+    convert(project)
+    name = "a.py" if part.endswith(".py") else "sub/b.py"
+    project.write(f"src/{name}", "from base import Base\nclass A(Base):\n  def forward(s): ...\n")
+    project.write("src/notes.txt", "newer")
+    assert "Kept" not in convert(project, part, "--out", out)
+    assert "def construct" in project.read(f"src_ms/{name}")
+    assert "In the port: 1 file updated." in convert(project)
+    convert(project, "src", "--out", "fresh")
+    assert contents_of(port) == contents_of(project.root / "fresh")
+
+
 def test_another_folders_file_of_the_same_name_is_kept(project, port):
     project.write("other/a.py", TANH)
     assert "a.py: converted from another source folder" in convert(

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ms_port.transpiler.output.atomic import explained, is_scratch
@@ -21,7 +21,7 @@ from ms_port.transpiler.project.file_kinds import (
     holds_port,
     is_tool_folder,
 )
-from ms_port.transpiler.project.files import Tree, folder_of, join_path
+from ms_port.transpiler.project.files import Tree, folder_of, join_path, under
 
 LARGEST_COPY = 16 << 20
 COPIED_IN_ALL = 256 << 20
@@ -63,7 +63,10 @@ class _Haul:
         self.checkpoints += other.checkpoints
 
 
-def plan_data(tree: Tree, port: Path, *, link_large: bool = True) -> DataFiles:
+def plan_data(tree: Tree, port: Path, part: Sequence[str], link_large: bool) -> DataFiles:
+    """With a `part`, only for the files under those paths."""
+    if part:
+        tree = _narrowed(tree, part)
     gatherer = _Gatherer(tree, port, link_large)
     haul = gatherer.gather("")
     plan = DataFiles({}, haul.empty_folders, sorted(gatherer.ignored_sources))
@@ -89,14 +92,18 @@ def plan_data(tree: Tree, port: Path, *, link_large: bool = True) -> DataFiles:
         plan.contents[name] = Link(_route(port / name, tree.root / name), tree.root / name)
     present = {*tree.sources, *sizes, *linked, *haul.empty_folders}
     present |= folders_above(present) | {""}
+
+    def is_in_port(name: str) -> bool:
+        return name in present or (bool(part) and os.path.lexists(port / name))
+
     for name in links:
-        plan.contents[name] = _relinked(tree.root, port, name, present)
+        plan.contents[name] = _relinked(tree.root, port, name, is_in_port)
     return plan
 
 
-def without_links(tree: Tree, port: Path) -> tuple[DataFiles, list[str]]:
+def without_links(tree: Tree, port: Path, part: Sequence[str]) -> tuple[DataFiles, list[str]]:
     """For a file system that has no links: copies, and the links that no copy can stand for."""
-    plan, lost = plan_data(tree, port, link_large=False), []
+    plan, lost = plan_data(tree, port, part, link_large=False), []
     for name, content in list(plan.contents.items()):
         if isinstance(content, Link):
             if os.path.isfile(content.source):
@@ -172,7 +179,8 @@ class _Gatherer:
             entries = list(listing)
         if not entries:
             self.empty.add(folder)
-        files, subfolders = [], []
+        files: list[str] = []
+        subfolders = []
         for entry in entries:
             name = join_path(folder, entry.name)
             if not entry.is_dir(follow_symlinks=False):
@@ -187,12 +195,22 @@ class _Gatherer:
         return is_port or is_tool_folder(folder) or self.is_skipped(folder)
 
 
+def _narrowed(tree: Tree, part: Sequence[str]) -> Tree:
+    return replace(
+        tree,
+        others=tuple(under(tree.others, part)),
+        ignored=tuple(under(tree.ignored, part)),
+        ignored_sources=tuple(under(tree.ignored_sources, part)),
+        empty_folders=tuple(under(tree.empty_folders, part)),
+    )
+
+
 def _is_bookkeeping(name: str) -> bool:
     """A `.git` file would make the port a second work tree of the source's repository."""
     return name in (MANIFEST, JOURNAL, ".git") or is_scratch(name)
 
 
-def _relinked(root: Path, port: Path, name: str, present: set[str]) -> Link:
+def _relinked(root: Path, port: Path, name: str, is_in_port: Callable[[str], bool]) -> Link:
     """A link of the source's own. It leads to the port's file if the port has one."""
     path = root / name
     with explained("read", path):
@@ -200,7 +218,7 @@ def _relinked(root: Path, port: Path, name: str, present: set[str]) -> Link:
     target = Path(os.path.realpath(path))
     if target.is_relative_to(root):
         inner = "/".join(target.relative_to(root).parts)
-        if inner in present or not os.path.exists(target):
+        if is_in_port(inner) or not os.path.exists(target):
             return Link(os.path.relpath(target, path.parent), path, is_shared=False)
     return Link(spelled if os.path.isabs(spelled) else _route(port / name, target), path)
 

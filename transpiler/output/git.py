@@ -33,7 +33,7 @@ def beyond_restoring(root: Path, names: Collection[str]) -> dict[str, str]:
     by_repository = defaultdict(list)
     for name in names:
         by_repository[_repository_of(root / name) or root].append(name)
-    found = {}
+    found: dict[str, str] = {}
     for top, listed in by_repository.items():
         try:
             tags = _tags(top)

@@ -87,6 +87,11 @@ def origin_of(root: Path, entries: Mapping[str, Entry]) -> str:
     return own
 
 
+def files_from(root: Path, entries: Mapping[str, Entry]) -> list[str]:
+    origin = origin_of(root, entries)
+    return [name for name, entry in entries.items() if entry.origin == origin]
+
+
 def _holds_most(folder: Path, names: Collection[str]) -> bool:
     return 2 * sum(os.path.lexists(folder / name) for name in names) > len(names)
 

@@ -44,6 +44,8 @@ class Policy:
     backups: Path | None = None
     # Whether `is_gone` also speaks for what was converted from other source folders.
     is_only_source: bool = False
+    # The paths whose data files are brought over, if not all.
+    part: Sequence[str] = ()
 
 
 @dataclass

@@ -70,9 +70,9 @@ def update_port(conversion: Conversion, folder: Path, policy: Policy) -> Outcome
         is_forced = policy.force and not policy.backups
         port = PortFolder(out, read_manifest(out, even_if_damaged=is_forced))
         outcome = Outcome(is_new=not os.listdir(out))
-        data = plan_data(tree, out, link_large=policy.link_large)
+        data = plan_data(tree, out, policy.part, policy.link_large)
         if any(isinstance(item, Link) for item in data.contents.values()) and not _can_link(out):
-            data, outcome.lost_links = without_links(tree, out)
+            data, outcome.lost_links = without_links(tree, out, policy.part)
             outcome.can_link = False
         plan = plan_update(conversion, data.contents, port, policy)
         _refuse_to_touch_input(tree, out, [*plan.writes, *plan.removals])
