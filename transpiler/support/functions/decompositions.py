@@ -2,6 +2,7 @@
 
 MindSpore has no usable gradient for several of them. Those are computed on a constant, and then
 get their first-order change added: a term that is zero in value and carries the gradient.
+Its kernels also refuse a tensor without elements, so each function answers that case itself.
 """
 
 from __future__ import annotations
@@ -11,7 +12,21 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-__all__ = ["cholesky", "eigh", "linalg_svd", "matrix_rank", "pinv", "qr", "svd"]
+__all__ = [
+    "cholesky",
+    "eig",
+    "eigh",
+    "geqrf",
+    "inverse",
+    "linalg_svd",
+    "low_rank_pca",
+    "low_rank_svd",
+    "matrix_rank",
+    "pinv",
+    "qr",
+    "singular_values",
+    "svd",
+]
 
 
 def transposed(matrices: ms.Tensor) -> ms.Tensor:
@@ -21,6 +36,23 @@ def transposed(matrices: ms.Tensor) -> ms.Tensor:
 def identity_like(matrices: ms.Tensor) -> ms.Tensor:
     """The identity with as many rows as each matrix has."""
     return ops.eye(matrices.shape[-2], dtype=matrices.dtype)
+
+
+def zero_for_each(matrices: ms.Tensor, dtype: Any = None) -> ms.Tensor:
+    return ops.zeros(matrices.shape[:-2], matrices.dtype if dtype is None else dtype)
+
+
+def inverse(a: ms.Tensor) -> ms.Tensor:
+    """`ops.inverse` takes no matrix of fewer than two rows."""
+    if a.size == 0:
+        return ops.zeros_like(a)
+    return ops.reciprocal(a) if a.shape[-2:] == (1, 1) else ops.inverse(a)
+
+
+def _unit_columns(a: ms.Tensor, rows: int, columns: int) -> ms.Tensor:
+    """The leading columns of an identity, for each matrix of `a`."""
+    diagonal = ops.arange(rows).expand_dims(-1) == ops.arange(columns)
+    return diagonal.astype(a.dtype) + ops.zeros(a.shape[:-2] + (rows, columns), a.dtype)
 
 
 def _change(x: ms.Tensor) -> ms.Tensor:
@@ -35,16 +67,22 @@ def _symmetric(a: ms.Tensor, upper: bool) -> ms.Tensor:
 
 
 def cholesky(a: ms.Tensor, upper: bool = False) -> ms.Tensor:
+    if a.size == 0:
+        return ops.zeros_like(a)
     a = _symmetric(a, upper)
     lower = ops.stop_gradient(ops.cholesky(ops.stop_gradient(a)))
-    inverse = ops.inverse(lower)
-    whitened = inverse @ _change(a) @ transposed(inverse)
+    whitening = inverse(lower)
+    whitened = whitening @ _change(a) @ transposed(whitening)
     lower = lower + lower @ (ops.tril(whitened) - whitened * identity_like(a) / 2)
     return transposed(lower) if upper else lower
 
 
 def qr(a: ms.Tensor, mode: str = "reduced") -> tuple[ms.Tensor, ms.Tensor]:
     rows, columns = a.shape[-2:]
+    if a.size == 0:
+        inner = rows if mode == "complete" else min(rows, columns)
+        r = ops.zeros(a.shape[:-2] + (inner, columns), a.dtype)
+        return ops.zeros(0, a.dtype) if mode == "r" else _unit_columns(a, rows, inner), r
     q, r = ops.stop_gradient(ops.operations.Qr(mode == "complete")(ops.stop_gradient(a)))
     if mode == "r":
         return ops.zeros(0, a.dtype), r
@@ -54,17 +92,34 @@ def qr(a: ms.Tensor, mode: str = "reduced") -> tuple[ms.Tensor, ms.Tensor]:
     square = r[..., :size]
     # A zero on the diagonal has no gradient, but must not stop the factorisation.
     square = square + identity_like(square) * (square == 0)
-    change = _change(a)[..., :size] @ ops.inverse(square)
+    change = _change(a)[..., :size] @ inverse(square)
     within = transposed(q) @ change
     rotation = ops.tril(within, -1) - transposed(ops.tril(within, -1))
     q = q + q @ (rotation - within) + change
     return q, r + ops.triu(_change(transposed(q) @ a))
 
 
+def geqrf(a: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
+    if a.size == 0:
+        return ops.zeros_like(a), ops.zeros(a.shape[:-2] + (min(a.shape[-2:]),), a.dtype)
+    packed, tau = ops.geqrf(a)
+    return packed, tau
+
+
+def eig(a: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
+    if a.size == 0:
+        dtype = ms.complex128 if a.dtype in (ms.float64, ms.complex128) else ms.complex64
+        return ops.zeros(a.shape[:-1], dtype), ops.zeros(a.shape, dtype)
+    values, vectors = ops.eig(a)
+    return values, vectors
+
+
 def eigh(a: ms.Tensor, UPLO: str = "L") -> tuple[ms.Tensor, ms.Tensor]:
     """Ascending eigenvalues and their vectors, for real symmetric matrices."""
     if a.dtype not in (ms.float32, ms.float64):
         raise TypeError("eigh takes float32 or float64 matrices")
+    if a.size == 0:
+        return ops.zeros(a.shape[:-1], a.dtype), ops.zeros_like(a)
     # MindSpore's own kernel takes no batch. Once every eigenvalue is shifted to be positive,
     # the singular value decomposition is the eigendecomposition.
     wide = _symmetric(a, UPLO == "U").double()
@@ -79,6 +134,12 @@ def eigh(a: ms.Tensor, UPLO: str = "L") -> tuple[ms.Tensor, ms.Tensor]:
     return values.astype(a.dtype), (vectors + vectors @ mixing).astype(a.dtype)
 
 
+def singular_values(a: ms.Tensor) -> ms.Tensor:
+    if a.size == 0:
+        return ops.zeros(a.shape[:-2] + (min(a.shape[-2:]),), a.dtype)
+    return ops.svd(a, compute_uv=False)
+
+
 def svd(
     a: ms.Tensor, some: bool = True, compute_uv: bool = True
 ) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
@@ -86,7 +147,11 @@ def svd(
     batch, (rows, columns) = a.shape[:-2], a.shape[-2:]
     if not compute_uv:
         u = ops.zeros(batch + (rows, rows), a.dtype)
-        return u, ops.svd(a, compute_uv=False), ops.zeros(batch + (columns, columns), a.dtype)
+        return u, singular_values(a), ops.zeros(batch + (columns, columns), a.dtype)
+    if a.size == 0:
+        u = _unit_columns(a, rows, min(rows, columns) if some else rows)
+        v = _unit_columns(a, columns, min(rows, columns) if some else columns)
+        return u, singular_values(a), v
     s, u, v = ops.svd(a)
     return (u, s, v) if some else (_completed(u), s, _completed(v))
 
@@ -105,24 +170,48 @@ def linalg_svd(a: ms.Tensor, full_matrices: bool = True) -> tuple[ms.Tensor, ms.
     return u, s, transposed(v)
 
 
+def low_rank_svd(
+    a: ms.Tensor, q: int | None = 6, subtracted: ms.Tensor | None = None
+) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
+    """(U, S, V) for the `q` largest singular values. It is exact, where PyTorch estimates."""
+    u, s, v = svd(a if subtracted is None else a - subtracted)
+    count = 6 if q is None else q
+    return u[..., :count], s[..., :count], v[..., :count]
+
+
+def low_rank_pca(
+    a: ms.Tensor, q: int | None = None, center: bool = True
+) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
+    return low_rank_svd(a, q, ops.mean(a, -2, True) if center else None)
+
+
 def _is_significant(a: ms.Tensor, singular: ms.Tensor, atol: Any, rtol: Any) -> ms.Tensor:
     if rtol is None:
         epsilon = 2.0**-52 if a.dtype == ms.float64 else 2.0**-23
-        rtol = epsilon * max(a.shape[-2:]) if atol is None or atol == 0 else 0.0
-    return (singular > singular[..., :1] * rtol) & (singular > (0 if atol is None else atol))
+        rtol = epsilon * max(a.shape[-2:]) * (1 if atol is None else atol == 0)
+    floor = 0 if atol is None else _per_matrix(atol)
+    return (singular > singular[..., :1] * _per_matrix(rtol)) & (singular > floor)
+
+
+def _per_matrix(tolerance: Any) -> Any:
+    return tolerance.expand_dims(-1) if isinstance(tolerance, ms.Tensor) else tolerance
 
 
 def matrix_rank(a: ms.Tensor, atol: Any = None, rtol: Any = None) -> ms.Tensor:
-    return _is_significant(a, ops.svd(a, compute_uv=False), atol, rtol).sum(-1)
+    if a.size == 0:
+        return zero_for_each(a, ms.int64)
+    return _is_significant(a, singular_values(a), atol, rtol).sum(-1)
 
 
 def pinv(a: ms.Tensor, atol: Any = None, rtol: Any = None) -> ms.Tensor:
     """The pseudo-inverse. Its gradient holds where singular values repeat, unlike the SVD's."""
+    if a.size == 0:
+        return ops.zeros_like(transposed(a))
     s, u, v = ops.stop_gradient(ops.svd(ops.stop_gradient(a)))
     reciprocals = ops.where(_is_significant(a, s, atol, rtol), 1 / s, 0)
-    inverse = (v * reciprocals.expand_dims(-2)) @ transposed(u)
+    pseudo = (v * reciprocals.expand_dims(-2)) @ transposed(u)
     change = _change(a)
-    left = inverse @ transposed(inverse) @ transposed(change)
-    right = transposed(change) @ transposed(inverse) @ inverse
-    outside = left - left @ a @ inverse + right - inverse @ a @ right
-    return inverse - inverse @ change @ inverse + outside
+    left = pseudo @ transposed(pseudo) @ transposed(change)
+    right = transposed(change) @ transposed(pseudo) @ pseudo
+    outside = left - left @ a @ pseudo + right - pseudo @ a @ right
+    return pseudo - pseudo @ change @ pseudo + outside

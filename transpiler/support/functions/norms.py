@@ -10,7 +10,8 @@ from mindspore import ops
 
 from .axes import broadcast_batches, narrowed, reduced_axes, widened
 from .complex_numbers import absolute, squared_magnitude
-from .reductions import safe_root
+from .decompositions import singular_values, zero_for_each
+from .reductions import safe_root, sum_over
 
 __all__ = ["cdist", "linalg_norm", "matrix_norm", "norm", "renorm", "vector_norm"]
 
@@ -22,18 +23,20 @@ def vector_norm(
         x = x.astype(dtype)
     axes = reduced_axes(x, dim)
     if ord == 2:
-        return narrowed(safe_root(ops.sum(squared_magnitude(widened(x)), axes, keepdim)), x)
+        return narrowed(safe_root(sum_over(squared_magnitude(widened(x)), axes, keepdim)), x)
     sizes = absolute(x)
+    if x.size == 0:
+        return sum_over(sizes, axes, keepdim)
     if ord == math.inf:
         return ops.amax(sizes, axes, keepdim)
     if ord == -math.inf:
         return ops.amin(sizes, axes, keepdim)
     if ord == 0:
-        return ops.sum((sizes != 0).astype(sizes.dtype), axes, keepdim)
+        return sum_over((sizes != 0).astype(sizes.dtype), axes, keepdim)
     if ord == 1:
-        return ops.sum(sizes, axes, keepdim)
+        return sum_over(sizes, axes, keepdim)
     powers = safe_root(widened(sizes), 1 / ord) if 0 < ord < 1 else widened(sizes) ** ord
-    return narrowed(safe_root(ops.sum(powers, axes, keepdim), ord), x)
+    return narrowed(safe_root(sum_over(powers, axes, keepdim), ord), x)
 
 
 def matrix_norm(
@@ -43,9 +46,11 @@ def matrix_norm(
         x = x.astype(dtype)
     rows, columns = reduced_axes(x, dim)
     matrices = ops.movedim(x, (rows, columns), (-2, -1))
-    if isinstance(ord, str):
+    if x.size == 0:
+        result = zero_for_each(matrices)
+    elif isinstance(ord, str):
         is_nuclear = ord == "nuc"
-        result = _singular_values(matrices).sum(-1) if is_nuclear else vector_norm(x, 2, dim)
+        result = singular_values(matrices).sum(-1) if is_nuclear else vector_norm(x, 2, dim)
     else:
         candidates = _norm_candidates(matrices, abs(ord))
         result = ops.amax(candidates, -1) if ord > 0 else ops.amin(candidates, -1)
@@ -54,14 +59,10 @@ def matrix_norm(
     return result.expand_dims(min(rows, columns)).expand_dims(max(rows, columns))
 
 
-def _singular_values(matrices: ms.Tensor) -> ms.Tensor:
-    return ops.svd(matrices, compute_uv=False)
-
-
 def _norm_candidates(matrices: ms.Tensor, order: float) -> ms.Tensor:
     """The values of which a matrix norm of this order is the largest or the smallest."""
     if order == 2:
-        return _singular_values(matrices)
+        return singular_values(matrices)
     if order == 1:
         return absolute(matrices).sum(-2)
     if order != math.inf:
@@ -97,5 +98,7 @@ def renorm(x: ms.Tensor, p: float, dim: int, maxnorm: float) -> ms.Tensor:
 def cdist(x1: ms.Tensor, x2: ms.Tensor, p: float = 2.0) -> ms.Tensor:
     """As `ops.cdist`, for any batch axes that broadcast."""
     x1, x2 = broadcast_batches(x1, x2)
+    if 0 in x1.shape or 0 in x2.shape:
+        return x1.new_zeros(x1.shape[:-1] + (x2.shape[-2],))
     first, second = x1.reshape((-1,) + x1.shape[-2:]), x2.reshape((-1,) + x2.shape[-2:])
     return ops.cdist(first, second, float(p)).reshape(x1.shape[:-1] + (x2.shape[-2],))

@@ -1,0 +1,202 @@
+"""Reductions and normalisations over the elements that a mask selects."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, ops
+
+from .functions import activations, norms, ordering, reductions
+from .functions.arguments import as_floating, is_integral
+from .functions.axes import as_numbers, reduced_axes
+from .functions.dtypes import iinfo
+
+
+def _filled(x: Tensor, mask: Tensor | None, value: float, dtype: Any = None) -> Tensor:
+    """`x` with `value` outside the mask. For integers, infinity stands for their limit."""
+    if dtype is not None:
+        x = x.astype(dtype)
+    if mask is None:
+        return x
+    if x.dtype == ms.bool_:
+        return x | ~mask if value > 0 else x & mask
+    if is_integral(x) and abs(value) == math.inf:
+        value = iinfo(x.dtype).max if value > 0 else iinfo(x.dtype).min
+    return ops.where(mask, x, ops.full((), value, dtype=x.dtype))
+
+
+def _count(x: Tensor, dim: Any, keepdim: bool, mask: Tensor | None) -> Tensor:
+    return sum(ops.ones_like(x), dim, keepdim, mask=mask)
+
+
+def _accumulated(x: Tensor, dtype: Any) -> Any:
+    return ms.int64 if dtype is None and is_integral(x) else dtype
+
+
+def sum(
+    x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    return ops.sum(_filled(x, mask, 0, _accumulated(x, dtype)), reduced_axes(x, dim), keepdim)
+
+
+def prod(
+    x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    factors = _filled(x, mask, 1, _accumulated(x, dtype))
+    return ops.prod(factors, reduced_axes(x, dim), keepdim) if x.ndim else factors
+
+
+def cumsum(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:
+    return reductions.cumsum(_filled(x, mask, 0), dim, x.dtype if dtype is None else dtype)
+
+
+def cumprod(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:
+    return reductions.cumprod(_filled(x, mask, 1), dim, x.dtype if dtype is None else dtype)
+
+
+def _extreme(reduce: Any, x: Tensor, dim: Any, keepdim: bool) -> Tensor:
+    """MindSpore's extremes pass over NaN, which here spreads as it does in a sum."""
+    result = reduce(as_numbers(x), reduced_axes(x, dim), keepdim).astype(x.dtype)
+    if is_integral(x):
+        return result
+    return ops.where(sum(ops.isnan(x), dim, keepdim) > 0, math.nan, result)
+
+
+def amax(
+    x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    return _extreme(ops.amax, _filled(x, mask, -math.inf, dtype), dim, keepdim)
+
+
+def amin(
+    x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    return _extreme(ops.amin, _filled(x, mask, math.inf, dtype), dim, keepdim)
+
+
+def _first_place(is_extreme: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+    """PyTorch gives these places in the dtype of the input, even a floating one."""
+    if dim is not None and is_extreme.ndim:
+        return ops.argmax(is_extreme.int(), dim, keepdim)
+    place = ops.argmax(is_extreme.int().reshape(-1), 0)
+    return place.reshape((1,) * is_extreme.ndim) if keepdim else place
+
+
+def argmax(
+    x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    x = _filled(x, mask, -math.inf)
+    return _first_place((x == amax(x, dim, True)) | ops.isnan(x), dim, keepdim).astype(
+        x.dtype if dtype is None else dtype
+    )
+
+
+def argmin(
+    x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    x = _filled(x, mask, math.inf)
+    return _first_place((x == amin(x, dim, True)) | ops.isnan(x), dim, keepdim).astype(
+        x.dtype if dtype is None else dtype
+    )
+
+
+def mean(
+    x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    total = sum(x, dim, keepdim, dtype, mask)
+    return total / _count(x, dim, keepdim, mask).astype(total.dtype)
+
+
+def median(
+    x: Tensor, dim: int = -1, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    if x.ndim == 0:
+        return _filled(x, mask, math.nan, dtype)
+    result = ordering.nanmedian(_filled(x.double(), mask, math.nan), dim, keepdim)[0]
+    return result.astype(x.dtype if dtype is None else dtype)
+
+
+def var(
+    x: Tensor,
+    dim: Any = None,
+    unbiased: bool | None = None,
+    correction: float | None = None,
+    keepdim: bool = False,
+    dtype: Any = None,
+    mask: Any = None,
+) -> Tensor:
+    if correction is None:
+        correction = 1 if unbiased is None or unbiased else 0
+    wide = as_floating(x if dtype is None else x.astype(dtype))
+    deviations = _filled(wide - mean(wide, dim, True, mask=mask), mask, 0)
+    freedom = ops.clamp(_count(wide, dim, keepdim, mask) - correction, min=0)
+    variance = sum(deviations * deviations, dim, keepdim) / freedom
+    return variance.astype(x.dtype if dtype is None else dtype)
+
+
+def std(
+    x: Tensor,
+    dim: Any = None,
+    unbiased: bool | None = None,
+    correction: float | None = None,
+    keepdim: bool = False,
+    dtype: Any = None,
+    mask: Any = None,
+) -> Tensor:
+    wide = as_floating(x if dtype is None else x.astype(dtype))
+    deviation = ops.sqrt(var(wide, dim, unbiased, correction, keepdim, mask=mask))
+    return deviation.astype(x.dtype if dtype is None else dtype)
+
+
+def norm(
+    x: Tensor,
+    ord: float = 2.0,
+    dim: Any = None,
+    keepdim: bool = False,
+    dtype: Any = None,
+    mask: Any = None,
+) -> Tensor:
+    if ord == -math.inf:
+        return amin(ops.abs(x), dim, keepdim, dtype, mask)
+    if ord == math.inf:
+        return amax(_filled(ops.abs(x), mask, 0), dim, keepdim, dtype)
+    return norms.vector_norm(_filled(x, mask, 0, dtype), ord, dim, keepdim)
+
+
+def normalize(
+    x: Tensor, ord: float, dim: int, eps: float = 1e-12, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    return _filled(x, mask, 0, dtype) / ops.clamp(norm(x, ord, dim, True, dtype, mask), min=eps)
+
+
+def logsumexp(
+    x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
+) -> Tensor:
+    terms = _filled(as_floating(x), mask, -math.inf)
+    largest = ops.stop_gradient(amax(terms, dim, True))
+    shift = ops.where(ops.isinf(largest), 0, largest)
+    result = ops.log(sum(ops.exp(terms - shift), dim, keepdim))
+    return (result + shift.reshape(result.shape)).astype(x.dtype if dtype is None else dtype)
+
+
+def logaddexp(
+    x: Tensor, other: Tensor, dtype: Any = None, input_mask: Any = None, other_mask: Any = None
+) -> Tensor:
+    first, second = _filled(x, input_mask, -math.inf), _filled(other, other_mask, -math.inf)
+    pair = (first + ops.zeros_like(second), second + ops.zeros_like(first))
+    return logsumexp(ops.stack(pair), 0, dtype=x.dtype if dtype is None else dtype)
+
+
+def softmax(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:
+    """NaN where the mask selects nothing, for which `ops.softmax` gives zeros."""
+    return ops.exp(log_softmax(x, dim, dtype, mask))
+
+
+def softmin(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:
+    return softmax(-x, dim, dtype, mask)
+
+
+def log_softmax(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:
+    return activations.log_softmax(_filled(x, mask, -math.inf, dtype), dim)
