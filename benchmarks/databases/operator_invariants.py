@@ -62,6 +62,17 @@ def _selection(result, source):
     return [values, any(holds_along(axis) for axis in range(source.ndim))]
 
 
+def _sorting_order(indices, source):
+    """What the indices pick, along the axis on which they are permutations and pick in order."""
+    for axis in range(source.ndim):
+        if 0 <= indices.min() and indices.max() < source.shape[axis]:
+            picked = np.take_along_axis(source, indices, axis)
+            steps = np.diff(picked.astype(float), axis=axis)
+            if (steps >= 0).all() or (steps <= 0).all():
+                return _selection([picked, indices], source)
+    return indices
+
+
 INVARIANTS = {
     "svd": _legacy_singular_triple,
     "linalg.svd": _singular_triple,
@@ -69,7 +80,8 @@ INVARIANTS = {
     "linalg.eig": _eigenpairs,
     "linalg.eigvals": _eigenvalues,
     **dict.fromkeys(["qr", "linalg.qr"], _orthogonal_triangular),
-    **dict.fromkeys(["topk", "kthvalue", "median", "nanmedian", "mode"], _selection),
+    **dict.fromkeys(["sort", "topk", "kthvalue", "median", "nanmedian", "mode"], _selection),
+    "argsort": _sorting_order,
 }
 
 
@@ -79,7 +91,7 @@ def compare(name, sample, got):
     if problem or not sample.has_values:
         return problem, "shape and dtype"
     problem = difference(sample.want, got, TOLERANCE)
-    if not problem or name not in INVARIANTS:
+    if not problem or name not in INVARIANTS or "stable=True" in sample.code:
         return problem, "values"
     try:
         want, got = (INVARIANTS[name](result, sample.arrays["t0"]) for result in (sample.want, got))

@@ -1,5 +1,6 @@
 """Writes each sample of op_db as a user would, and runs that text on PyTorch."""
 
+import dataclasses
 import functools
 import math
 import random
@@ -80,13 +81,13 @@ def _samples(entry, dtype):
             continue
         for form, code in spellings:
             sample = Sample(entry.variant_test_name, dtype, form, code, arrays)
-            _run(sample)
+            run_on_torch(sample)
             if entry.has_nondeterministic_output or entry.name in GROWS_UNINITIALISED:
                 sample.has_values = False
             yield sample
 
 
-def _run(sample):
+def run_on_torch(sample):
     state = torch.get_rng_state()
     try:
         tensors = [torch.from_numpy(array.copy()) for array in sample.arrays.values()]
@@ -106,13 +107,13 @@ def _compiled(text):
 def _spellings(entry, given, arrays):
     """(form, code) for each way to write the sample. Its tensors are put in `arrays`."""
     name, on_tensor = entry.name, isinstance(given.input, torch.Tensor)
-    first = _literal(given.input, arrays)
+    first = literal(given.input, arrays)
     if name == "__getitem__":
         items = given.args[0] if isinstance(given.args[0], tuple) else given.args
-        yield "function", f"{first}[{', '.join(_literal(i, arrays) for i in items) or '()'}]"
+        yield "function", f"{first}[{', '.join(literal(i, arrays) for i in items) or '()'}]"
         return
-    others = [_literal(value, arrays) for value in given.args]
-    named = [f"{key}={_literal(value, arrays)}" for key, value in given.kwargs.items()]
+    others = [literal(value, arrays) for value in given.args]
+    named = [f"{key}={literal(value, arrays)}" for key, value in given.kwargs.items()]
     rest, whole = ", ".join(others + named), ", ".join([first, *others, *named])
     method = f"{first}.{name}({rest})"
     if spelling := SPELLINGS.get(entry.full_name, SPELLINGS.get(name)):
@@ -148,13 +149,13 @@ def _path(name):
     return f"torch.{name.removeprefix('torch.')}" if callable(found) else None
 
 
-def _literal(value, arrays):
+def literal(value, arrays):
     if isinstance(value, torch.Tensor):
         name = f"t{len(arrays)}"
         arrays[name] = np.array(value.detach().to_dense().resolve_conj().numpy(), order="C")
         return f"{name}.to_sparse_csr()" if value.is_sparse_csr else name
     if isinstance(value, list | tuple):
-        items = ", ".join(_literal(item, arrays) for item in value)
+        items = ", ".join(literal(item, arrays) for item in value)
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
     if isinstance(value, slice):
         parts = (
@@ -162,13 +163,16 @@ def _literal(value, arrays):
         )
         return ":".join(parts).removesuffix(":")
     if isinstance(value, np.generic):
-        return _literal(value.item(), arrays)
+        return literal(value.item(), arrays)
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
     if value is Ellipsis:
         return "..."
     if isinstance(value, torch.nn.PairwiseDistance):
         return f"torch.nn.PairwiseDistance({value.norm}, {value.eps}, {value.keepdim})"
+    if isinstance(value, torch.nn.LinearCrossEntropyOptions):
+        fields = (f"{key}={item!r}" for key, item in dataclasses.asdict(value).items())
+        return f"torch.nn.LinearCrossEntropyOptions({', '.join(fields)})"
     if isinstance(value, torch.device):
         return f'torch.device("{value}")'
     simple = int | float | complex | str | torch.dtype | torch.memory_format | torch.layout

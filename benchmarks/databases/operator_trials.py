@@ -1,6 +1,7 @@
 """Converts the samples of operators, runs the ports, and says how each sample ends."""
 
 import contextlib
+import re
 from collections import Counter
 
 from databases.operator_invariants import compare
@@ -24,7 +25,7 @@ class Program:
 
     def __init__(self, number, name, samples, declare_dtypes):
         self.name, self.samples, self.declare_dtypes = name, samples, declare_dtypes
-        self.module = f"op{number}_{name.replace('.', '_')}"
+        self.module = f"op{number}_" + re.sub(r"\W", "_", name)
         self.text, self.lines, self.calls = HEAD, {}, []
         functions = {}
         for sample in self.runnable():

@@ -40,10 +40,22 @@ class Worker:
                 replies.append(pickle.load(self.process.stdout))
                 if replies[-1][0] == "died":
                     break
+        # A kernel that has failed may stay broken, which is not the next operator's fault.
+        if any(status == "raised" and got.startswith("RuntimeError") for status, got in replies):
+            pickle.dump(None, self.process.stdin)
+            self.process.stdin.flush()
+            pickle.load(self.process.stdout)
         return replies
 
     def close(self):
         self.process.communicate()
+
+
+def _soil_free_memory():
+    """Some kernels leave their result unwritten for an empty input. It must not be 0 by luck."""
+    import mindspore as ms
+
+    return [ms.ops.full((size,), 7.0, dtype=ms.float32) for size in [128] * 24 + [4096] * 4]
 
 
 def _call(module, function, arrays):
@@ -53,6 +65,8 @@ def _call(module, function, arrays):
     signal.alarm(SECONDS_PER_CALL)
     try:
         ported = getattr(importlib.import_module(module), function)
+        if any(array.size == 0 for array in arrays):
+            _soil_free_memory()
         return "ok", plain(ported(*map(ms.Tensor, arrays)))
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
@@ -84,10 +98,11 @@ def _serve():
         reply(("died", f"the process ended: {signal.strsignal(-status) if status < 0 else status}"))
     ms.runtime.launch_blocking()  # or an error surfaces in a later call
     with contextlib.suppress(EOFError):
-        while True:
-            module, calls = pickle.load(sys.stdin.buffer)
+        while job := pickle.load(sys.stdin.buffer):
+            module, calls = job
             for function, arrays in calls:
                 reply(_call(module, function, arrays))
+        os._exit(1)  # asked for a fresh process
     os._exit(0)
 
 

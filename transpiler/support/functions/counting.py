@@ -10,7 +10,7 @@ from mindspore import ops
 
 from .axes import as_numbers
 
-__all__ = ["bincount", "isin", "searchsorted", "unique", "unique_consecutive"]
+__all__ = ["bincount", "histc", "isin", "searchsorted", "unique", "unique_consecutive"]
 
 
 def searchsorted(
@@ -63,6 +63,9 @@ def _unique_on_host(x: ms.Tensor, dim: int | None) -> tuple[ms.Tensor, ms.Tensor
 def unique_consecutive(
     x: ms.Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
+    if dim is not None and x.shape[dim] == 0:
+        nothing = ops.zeros(0, ms.int64)
+        return _requested((x, nothing, nothing), return_inverse, return_counts)
     values, inverse, counts = ops.unique_consecutive(as_numbers(x), True, True, dim)
     results = values.astype(x.dtype), inverse.long(), counts.long()
     return _requested(results, return_inverse, return_counts)
@@ -78,6 +81,13 @@ def bincount(x: ms.Tensor, weights: ms.Tensor | None = None, minlength: int = 0)
         return ops.zeros(minlength, weights.dtype)
     bins = x.long()
     return ops.unsorted_segment_sum(weights, bins, ops.clamp(bins.max() + 1, min=minlength))
+
+
+def histc(x: ms.Tensor, bins: int = 100, min: float = 0, max: float = 0) -> ms.Tensor:
+    """As `ops.histc`, which refuses float64 and counts garbage for an empty tensor."""
+    if 0 in x.shape:
+        return ops.zeros(bins, x.dtype)
+    return ops.histc(ops.stop_gradient(x).float(), bins, float(min), float(max)).astype(x.dtype)
 
 
 def isin(elements: Any, test_elements: Any, invert: bool = False) -> ms.Tensor:

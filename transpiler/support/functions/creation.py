@@ -89,8 +89,9 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None) ->
     if end is None:
         start, end = 0, start
     start, end, step = _number(start), _number(end), _number(step)
-    if isinstance(start, int) and isinstance(end, int) and isinstance(step, int):
-        return ops.arange(start, end, step, dtype=dtype)
+    are_whole = isinstance(start, int) and isinstance(end, int) and isinstance(step, int)
+    if are_whole or dtype == ms.int64:  # for int64, PyTorch drops the fractions first
+        return ops.arange(int(start), int(end), int(step), dtype=dtype)
     return _stepped(start, end, step, False, dtype)
 
 

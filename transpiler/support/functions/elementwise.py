@@ -9,7 +9,8 @@ import mindspore as ms
 from mindspore import ops
 
 from .arguments import as_floating, is_integral
-from .dtypes import finfo
+from .dtypes import finfo, iinfo
+from .promotion import promoted, promoted_to_floats
 
 __all__ = [
     "bitwise_not",
@@ -85,44 +86,52 @@ def round_to(x: ms.Tensor, decimals: int = 0) -> ms.Tensor:
 def clamp(x: ms.Tensor, min: Any = None, max: Any = None) -> ms.Tensor:
     """Each bound may be a number, or a tensor that is larger than `x`."""
     if min is not None:
-        x = ops.clamp(_broadcast_with(x, min), min=min)
+        x, min = _with_bound(x, min)
+        x = x | min if x.dtype == ms.bool_ else ops.clamp(x, min=min)
     if max is not None:
-        x = ops.clamp(_broadcast_with(x, max), max=max)
+        x, max = _with_bound(x, max)
+        x = x & max if x.dtype == ms.bool_ else ops.clamp(x, max=max)
     return x
 
 
-def _broadcast_with(x: ms.Tensor, bound: Any) -> ms.Tensor:
-    return x + ops.zeros_like(bound) if isinstance(bound, ms.Tensor) and bound.ndim else x
+def _with_bound(x: ms.Tensor, bound: Any) -> tuple[ms.Tensor, Any]:
+    """Both in the dtype of the result. `ops.clamp` also needs `x` in its shape."""
+    if not isinstance(bound, ms.Tensor) and x.dtype != ms.bool_:
+        return x, bound
+    x, bound = promoted(x, bound)
+    if bound.ndim and x.dtype != ms.bool_:
+        x = x + ops.zeros_like(bound)
+    return x, bound
 
 
 def divide(a: Any, b: Any, rounding_mode: str | None = None) -> ms.Tensor:
     if rounding_mode is None:
         return a / b
+    if rounding_mode not in ("floor", "trunc"):
+        raise ValueError(f"rounding_mode must be None, 'floor' or 'trunc', not {rounding_mode}")
+    a, b = promoted(a, b)
     if rounding_mode == "floor":
         return a // b
-    if rounding_mode != "trunc":
-        raise ValueError(f"rounding_mode must be None, 'floor' or 'trunc', not {rounding_mode}")
-    if (is_integral(a) or isinstance(a, int)) and (is_integral(b) or isinstance(b, int)):
-        # A float quotient would be wrong for large integers.
-        return (a - fmod(a, b)) // b
-    return ops.trunc(a / b)
+    # A float quotient would be wrong for large integers.
+    return (a - fmod(a, b)) // b if is_integral(a) else ops.trunc(a / b)
 
 
 def fmod(a: Any, b: Any) -> ms.Tensor:
     """The remainder with the sign of `a`, exact for large values too."""
-    modulus = abs(b)
-    if not isinstance(a, ms.Tensor):
-        return -(-a % modulus) if a < 0 else a % modulus
+    a, b = promoted(a, b)
     if a.dtype == ms.uint8:
-        return a % modulus
+        return a % b
+    modulus = ops.abs(b)
     return ops.where(a < 0, -(-a % modulus), a % modulus)
 
 
 def fmax(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    a, b = promoted(a, b)
     return ops.where((a >= b) | ops.isnan(b), a, b)
 
 
 def fmin(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    a, b = promoted(a, b)
     return ops.where((a <= b) | ops.isnan(b), a, b)
 
 
@@ -148,21 +157,14 @@ def nextafter(x: ms.Tensor, target: ms.Tensor) -> ms.Tensor:
 
 def xlogy(x: Any, y: Any) -> ms.Tensor:
     """`x * log(y)`, and 0 wherever x is 0."""
-    x, y = _as_tensors(x, y)
+    x, y = promoted_to_floats(x, y)
     return x * ops.log(ops.where((x == 0) & (y <= 0), 1, y))
 
 
 def xlog1py(x: Any, y: Any) -> ms.Tensor:
     """`x * log1p(y)`, and 0 wherever x is 0."""
-    x, y = _as_tensors(x, y)
+    x, y = promoted_to_floats(x, y)
     return x * log1p(ops.where((x == 0) & (y <= -1), 0, y))
-
-
-def _as_tensors(x: Any, y: Any) -> tuple[ms.Tensor, ms.Tensor]:
-    x, y = as_floating(x), as_floating(y)
-    if not isinstance(x, ms.Tensor):
-        return ops.zeros_like(y) + x, y
-    return x, y if isinstance(y, ms.Tensor) else ops.zeros_like(x) + y
 
 
 def bitwise_not(x: ms.Tensor) -> ms.Tensor:
@@ -171,16 +173,18 @@ def bitwise_not(x: ms.Tensor) -> ms.Tensor:
 
 
 def shift_left(x: Any, bits: Any) -> ms.Tensor:
-    x, bits = _in_common(x, bits)
-    return ops.bitwise_left_shift(x, bits)
+    x, bits, is_too_far = _shift_operands(x, bits)
+    return ops.where(is_too_far, ops.zeros_like(x), ops.bitwise_left_shift(x, bits))
 
 
 def shift_right(x: Any, bits: Any) -> ms.Tensor:
-    x, bits = _in_common(x, bits)
-    return ops.bitwise_right_shift(x, bits)
+    x, bits, is_too_far = _shift_operands(x, bits)
+    signs = ops.zeros_like(x) - (x < 0).astype(x.dtype)
+    return ops.where(is_too_far, signs, ops.bitwise_right_shift(x, bits))
 
 
-def _in_common(a: Any, b: Any) -> tuple[ms.Tensor, ms.Tensor]:
-    """Both operands as tensors of one shape and dtype."""
-    zeros = ops.zeros_like(a + b)
-    return zeros + a, zeros + b
+def _shift_operands(x: Any, bits: Any) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
+    """Both in one shape and dtype, and where every bit leaves: MindSpore wraps such a count."""
+    x, bits = promoted(x, bits)
+    zeros = ops.zeros_like(x + bits)
+    return zeros + x, zeros + bits, (bits < 0) | (bits >= iinfo(x.dtype).bits)

@@ -9,10 +9,10 @@ from mindspore import ops
 
 from .dtypes import promote_types
 
-__all__ = ["cat", "stack"]
+__all__ = ["cat", "in_common_dtype", "stack"]
 
 
-def _promoted(tensors: Sequence[ms.Tensor]) -> list[ms.Tensor]:
+def in_common_dtype(tensors: Sequence[ms.Tensor]) -> list[ms.Tensor]:
     dtype = tensors[0].dtype
     for tensor in tensors:
         dtype = promote_types(dtype, tensor.dtype)
@@ -21,10 +21,10 @@ def _promoted(tensors: Sequence[ms.Tensor]) -> list[ms.Tensor]:
 
 def cat(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
     """Concatenate in a common dtype. A tensor of shape (0,) goes with any other."""
-    parts = _promoted(tensors)
+    parts = in_common_dtype(tensors)
     filled = [part for part in parts if part.shape != (0,)]
     return ops.cat(filled, dim) if filled else parts[0]
 
 
 def stack(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
-    return ops.stack(_promoted(tensors), dim)
+    return ops.stack(in_common_dtype(tensors), dim)

@@ -43,6 +43,7 @@ def kthvalue(
     if not 1 <= k <= values.shape[dim]:
         raise IndexError("k is out of range for this dimension")
     positions = ops.zeros_like(ops.narrow(indices, dim, 0, 1)) + (k - 1)
+    keepdim = keepdim and x.ndim > 0
     return _select(values, dim, positions, keepdim), _select(indices, dim, positions, keepdim)
 
 
@@ -62,8 +63,9 @@ def _sort_without_nan(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor, ms.
 
 
 def nanmedian(x: ms.Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
-    axis = 0 if dim is None else dim
-    values, indices, last = _sort_without_nan(x.reshape(-1) if dim is None else x, axis)
+    axis, keepdim = 0 if dim is None else dim, keepdim and x.ndim > 0
+    rows = x.reshape(-1) if dim is None else at_least_1d(x)
+    values, indices, last = _sort_without_nan(rows, axis)
     middle = _select(values, axis, last // 2, keepdim)
     return middle if dim is None else (middle, _select(indices, axis, last // 2, keepdim))
 
@@ -75,6 +77,7 @@ def mode(x: ms.Tensor, dim: int = -1, keepdim: bool = False) -> tuple[ms.Tensor,
     ends = ops.searchsorted(rows, rows, right=True)
     longest = ops.argmax(ends - ops.searchsorted(rows, rows), -1, True)
     positions = (ops.gather_elements(ends, -1, longest) - 1).swapaxes(dim, -1)
+    keepdim = keepdim and x.ndim > 0
     return _select(values, dim, positions, keepdim), _select(indices, dim, positions, keepdim)
 
 
@@ -85,6 +88,8 @@ def nanquantile(
     keepdim: bool = False,
     interpolation: str = "linear",
 ) -> ms.Tensor:
+    if x.ndim == 0:
+        dim = None
     rows = x.reshape(-1) if dim is None else ops.movedim(x, dim, -1)
     values, _, last = _sort_without_nan(rows, -1)
     levels = q if isinstance(q, ms.Tensor) else ops.ones((), x.dtype) * q

@@ -7,7 +7,9 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from .arguments import as_shape, is_integral
 from .axes import element_count, reduced_axes
+from .creation import as_tensor
 
 __all__ = ["cross", "multi_dot", "scaled_sum", "tensordot"]
 
@@ -15,8 +17,17 @@ __all__ = ["cross", "multi_dot", "scaled_sum", "tensordot"]
 def scaled_sum(x: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:
     """`beta * x + alpha * product`. With beta 0, x is not read: it is often uninitialised."""
     if not isinstance(beta, ms.Tensor) and beta == 0:
-        return alpha * product
-    return beta * x + alpha * product
+        return _scaled(product, alpha)
+    x, product = _scaled(x, beta), _scaled(product, alpha)
+    return x | product if product.dtype == ms.bool_ else x + product
+
+
+def _scaled(x: ms.Tensor, factor: Any) -> ms.Tensor:
+    """The factor takes the dtype of `x`, so one for integers loses its fraction."""
+    if not is_integral(x):
+        return x * factor
+    factor = as_tensor(factor).astype(x.dtype)
+    return x & factor if x.dtype == ms.bool_ else x * factor
 
 
 def cross(a: ms.Tensor, b: ms.Tensor, dim: int | None = None) -> ms.Tensor:
@@ -39,14 +50,22 @@ def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
     """Contract the last `dims` axes of a with the first of b, or two lists of axes."""
     if isinstance(dims, int):
         dims = tuple(range(a.ndim - dims, a.ndim)), tuple(range(dims))
-    left, left_shape = _as_matrix(a, dims[0])
-    right, right_shape = _as_matrix(b, dims[1])
+    of_a, of_b = as_shape(dims[0]), as_shape(dims[1])
+    for first, second in zip(of_a, of_b):
+        if a.shape[first] == 1 and b.shape[second] != 1:
+            b = b.sum(second, True)
+        elif b.shape[second] == 1 and a.shape[first] != 1:
+            a = a.sum(first, True)
+    left, left_shape = _as_matrix(a, of_a)
+    right, right_shape = _as_matrix(b, of_b)
+    if left.shape[1] == 0:  # MindSpore would leave the product unwritten
+        return a.new_zeros(left_shape + right_shape)
     return (left @ right.T).reshape(left_shape + right_shape)
 
 
 def _as_matrix(x: ms.Tensor, dims: Any) -> tuple[ms.Tensor, tuple[int, ...]]:
     """x with `dims` flattened into columns, and the shape that was flattened into rows."""
-    summed = reduced_axes(x, dims) if isinstance(dims, int) or len(dims) > 0 else ()
+    summed = reduced_axes(x, dims) if len(dims) > 0 else ()
     kept = [axis for axis in range(x.ndim) if axis not in summed]
     moved = ops.permute(x, tuple(kept) + summed) if x.ndim else x
     shape = moved.shape[: len(kept)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import mindspore as ms
@@ -10,6 +11,9 @@ from mindspore import ops
 from .arguments import as_floating, is_integral
 from .axes import as_numbers, at_least_1d, element_count, narrowed, reduced_axes, widened
 from .complex_numbers import holds_complex, make_complex, multiply, squared_magnitude
+from .dtypes import finfo
+from .joining import cat
+from .shapes import narrow
 
 __all__ = [
     "all_true",
@@ -21,6 +25,7 @@ __all__ = [
     "cumsum",
     "diff",
     "equal",
+    "logcumsumexp",
     "max_of",
     "min_of",
     "std",
@@ -56,14 +61,29 @@ def total(x: ms.Tensor) -> ms.Tensor:
     return ops.cat((x.reshape(-1), ops.zeros(1, x.dtype))).sum()
 
 
+def _never_empty(x: ms.Tensor, axes: tuple[int, ...], stand_in: Any) -> ms.Tensor:
+    """`x`, or if it is empty, `stand_in` in a shape whose reduction over `axes` has the same."""
+    if 0 not in x.shape:
+        return x
+    shape = tuple([1 if axis in axes else x.shape[axis] for axis in range(x.ndim)])
+    return ops.full(shape, stand_in, dtype=x.dtype)
+
+
+def sum_over(x: ms.Tensor, axes: tuple[int, ...], keepdim: bool = False) -> ms.Tensor:
+    """A sum that is 0 for no elements."""
+    return ops.sum(_never_empty(x, axes, 0), axes, keepdim)
+
+
 def any_true(x: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
-    """MindSpore's `any` gives wrong answers unless the tensor holds booleans."""
-    return _as_truth(ops.any(x.bool(), reduced_axes(x, dim), keepdim), x)
+    """MindSpore's `any` gives wrong answers unless the tensor holds booleans and is not empty."""
+    axes = reduced_axes(x, dim)
+    return _as_truth(ops.any(_never_empty(x.bool(), axes, False), axes, keepdim), x)
 
 
 def all_true(x: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
-    """MindSpore's `all` gives wrong answers unless the tensor holds booleans."""
-    return _as_truth(ops.all(x.bool(), reduced_axes(x, dim), keepdim), x)
+    """MindSpore's `all` gives wrong answers unless the tensor holds booleans and is not empty."""
+    axes = reduced_axes(x, dim)
+    return _as_truth(ops.all(_never_empty(x.bool(), axes, True), axes, keepdim), x)
 
 
 def _as_truth(answer: ms.Tensor, x: ms.Tensor) -> ms.Tensor:
@@ -102,9 +122,12 @@ def var_mean(
         correction = 1 if unbiased else 0
     axes = reduced_axes(x, dim)
     count = element_count([x.shape[axis] for axis in axes])
-    mean = _mean(widened(x), axes)
-    squares = ops.sum(squared_magnitude(widened(x) - mean), axes, keepdim)
-    variance = (squares / max(count - correction, 0)).astype(squares.dtype)
+    values = _never_empty(widened(x), axes, math.nan)
+    mean = _mean(values, axes)
+    squares = ops.sum(squared_magnitude(values - mean), axes, keepdim)
+    # MindSpore's NaN / 0 is an infinity.
+    variance = squares / (count - correction) if count > correction else squares * math.inf
+    variance = variance.astype(squares.dtype)
     return narrowed(variance, x), narrowed(mean, x).reshape(variance.shape)
 
 
@@ -156,12 +179,13 @@ def _accumulator(x: ms.Tensor, dtype: Any) -> ms.Tensor:
 
 def cumsum(x: ms.Tensor, dim: int, dtype: Any = None) -> ms.Tensor:
     """Integers and booleans add up in int64."""
-    return ops.cumsum(_accumulator(x, dtype), dim).reshape(x.shape)
+    terms = _accumulator(x, dtype)
+    return terms if 0 in x.shape else ops.cumsum(terms, dim).reshape(x.shape)
 
 
 def cumprod(x: ms.Tensor, dim: int, dtype: Any = None) -> ms.Tensor:
     factors = _accumulator(x, dtype)
-    if is_integral(factors):
+    if is_integral(factors) or 0 in x.shape:
         return ops.cumprod(factors, dim).reshape(x.shape)
     # MindSpore's gradient divides by each factor, so zeros are multiplied in separately.
     is_zero = factors == 0
@@ -171,24 +195,39 @@ def cumprod(x: ms.Tensor, dim: int, dtype: Any = None) -> ms.Tensor:
     return (ops.cumprod(ops.where(is_zero, 1, factors), dim) * zeros).reshape(x.shape)
 
 
+def logcumsumexp(x: ms.Tensor, dim: int) -> ms.Tensor:
+    """`ops.logcumsumexp` gives NaN for -inf after -inf, and counts each such term as 1 later."""
+    if x.ndim == 0 or 0 in x.shape:
+        return ops.deepcopy(x)
+    is_absent = x == -math.inf
+    sums = ops.logcumsumexp(ops.where(is_absent, finfo(x.dtype).min, x), dim)
+    return ops.where(ops.cumsum((~is_absent).int(), dim) == 0, -math.inf, sums)
+
+
 def cummax(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor]:
-    indices = ops.cummax(ops.stop_gradient(as_numbers(x)), dim)[1].long()
-    return ops.gather_elements(x, dim, indices), indices
+    return _running_extremes(ops.cummax, x, dim)
 
 
 def cummin(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor]:
-    indices = ops.cummin(ops.stop_gradient(as_numbers(x)), dim)[1].long()
+    return _running_extremes(ops.cummin, x, dim)
+
+
+def _running_extremes(scan: Any, x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor]:
+    if x.ndim == 0 or 0 in x.shape:
+        return ops.deepcopy(x), ops.zeros_like(x, dtype=ms.int64)
+    indices = scan(ops.stop_gradient(as_numbers(x)), dim)[1].long()
     return ops.gather_elements(x, dim, indices), indices
 
 
 def diff(
     x: ms.Tensor, n: int = 1, dim: int = -1, prepend: Any = None, append: Any = None
 ) -> ms.Tensor:
-    parts = [part for part in (prepend, x, append) if part is not None]
-    dtype = x.dtype
-    for part in parts:
-        dtype = (ops.zeros(1, dtype) * ops.zeros(1, part.dtype)).dtype
-    x = ops.cat([part.astype(dtype) for part in parts], dim).swapaxes(dim, -1)
+    if n == 0:
+        return ops.deepcopy(x)
+    x = cat([part for part in (prepend, x, append) if part is not None], dim)
+    if n >= x.shape[dim]:
+        return narrow(x, dim, 0, 0)
+    x = x.swapaxes(dim, -1)
     for _ in range(n):
-        x = x[..., 1:] != x[..., :-1] if dtype == ms.bool_ else x[..., 1:] - x[..., :-1]
+        x = x[..., 1:] != x[..., :-1] if x.dtype == ms.bool_ else x[..., 1:] - x[..., :-1]
     return x.swapaxes(dim, -1)

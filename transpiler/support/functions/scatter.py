@@ -7,6 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from .axes import at_least_1d
 from .creation import as_tensor
 from .shapes import broadcast_shapes
 from .subscripts import from_start, get_item
@@ -52,6 +53,8 @@ def put(input: ms.Tensor, index: ms.Tensor, source: Any, accumulate: bool = Fals
     The other updates come here because `ops.tensor_scatter_elements` skips an index that is out
     of range, and on Ascend takes only floats and cannot add.
     """
+    if 0 in index.shape:
+        return ops.deepcopy(input)
     old, values = input.reshape(-1), source.reshape(-1)
     targets = from_start(index, input.size).reshape(-1, 1)
     if not accumulate:
@@ -81,6 +84,15 @@ def scatter_reduce(
     """`reduce` is "sum", "prod", "mean", "amax" or "amin"."""
     if index.size == 0:
         return ops.deepcopy(input)
+    if input.dtype == ms.bool_:
+        numbers = as_tensor(src, ms.bool_).int()
+        return _scatter_reduce(input.int(), dim, index, numbers, reduce, include_self) > 0
+    return _scatter_reduce(input, dim, index, src, reduce, include_self)
+
+
+def _scatter_reduce(
+    input: ms.Tensor, dim: int, index: ms.Tensor, src: Any, reduce: str, include_self: bool
+) -> ms.Tensor:
     old = input.reshape(-1)
     targets = _targets(input, dim, index).reshape(-1)
     values = _one_for_each(index, src, input.dtype).reshape(-1)
@@ -133,6 +145,7 @@ def _products(values: ms.Tensor, targets: ms.Tensor, length: int) -> ms.Tensor:
 
 def _spread(input: ms.Tensor, dim: int, index: ms.Tensor) -> ms.Tensor:
     """Indices of whole slices along `dim`, as an index for each element of those slices."""
+    input = at_least_1d(input)
     dim %= input.ndim
     along = from_start(index, input.shape[dim]).reshape((-1,) + (1,) * (input.ndim - dim - 1))
     return along.broadcast_to(input.shape[:dim] + (index.size,) + input.shape[dim + 1 :])

@@ -17,6 +17,7 @@ __all__ = [
     "broadcast_tensors",
     "cartesian_prod",
     "diag",
+    "diag_embed",
     "meshgrid",
     "narrow",
     "repeat_interleave",
@@ -92,6 +93,8 @@ def repeat_interleave(
 
 def sliding_windows(input: ms.Tensor, dim: int, size: int, step: int) -> ms.Tensor:
     """Windows of `size` along `dim`, `step` apart, each laid out in a new last dimension."""
+    if input.ndim == 0:
+        return input.reshape(1)[:size]
     dim %= input.ndim
     if size > input.shape[dim]:
         raise ValueError("the window is longer than the dimension that it slides along")
@@ -126,8 +129,15 @@ def resized(input: ms.Tensor, shape: tuple[int, ...]) -> ms.Tensor:
 def diag(input: ms.Tensor, diagonal: int = 0) -> ms.Tensor:
     """The matrix that has a vector as a diagonal, or that diagonal of a matrix."""
     if input.ndim == 1:
-        return ops.diag_embed(input, diagonal)
+        return diag_embed(input, diagonal)
     return ops.diagonal(input, diagonal)
+
+
+def diag_embed(input: ms.Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> ms.Tensor:
+    """As `ops.diag_embed`, which refuses booleans."""
+    if input.dtype == ms.bool_:
+        return ops.diag_embed(input.int(), offset, dim1, dim2).bool()
+    return ops.diag_embed(input, offset, dim1, dim2)
 
 
 def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[ms.Tensor, ...]:
