@@ -183,3 +183,21 @@ def test_an_exported_namespace_does_not_replace_added_imports():
         "b.py": "from torch import nn\n__all__ = ['nn']\n",
     }
     assert b"ms_nn.Tanh()" in convert_files(files).files[0].content
+
+
+def test_a_function_named_like_its_file_does_not_hide_the_file():
+    files = {
+        "nets/__init__.py": "from .block import block\nfrom .more import *",
+        "nets/more.py": "from .block import *",
+        "nets/block.py": "from torch import nn\nclass Block(nn.Module): pass\ndef block(): pass",
+        "main.py": """
+            import nets
+            from nets.block import Block
+            class A(Block):
+                def forward(self, x): pass
+            class B(nets.Block):
+                def forward(self, x): pass
+        """,
+    }
+    main = next(file for file in convert_files(files).files if file.path == "main.py")
+    assert main.content.count(b"def construct") == 2

@@ -39,7 +39,7 @@ def test_foreign_functions_of_a_tensor_give_a_tensor(code, tmp_path):
 
 
 def test_operators_on_complex_and_integer_tensors(tmp_path):
-    code = "z = torch.fft.fft(x); (z * z + y).real, (x * z).imag, n / 2 + n * x"
+    code = "z = torch.fft.fft(x); (z * z + y).real, (x * z).imag, (z / (z + 9) / p + z**2).real, n / 2 + n * x"
     check_code(code, tmp_path)
 
 
@@ -259,3 +259,50 @@ layer(torch.ones(1, 2)).sum().backward()
 result = layer.weight_g.grad, layer.weight_v.grad
 """
     check_script(IMPORTS + text, tmp_path)
+
+
+def test_native_layers_give_way_for_a_width_of_zero_or_an_int_as_bias(tmp_path):
+    text = """
+class Gate(nn.Module):
+    def __init__(self, channels, bias: bool, reduction=16):
+        super().__init__()
+        hidden = channels // reduction
+        self.squeeze = nn.Sequential(nn.Linear(channels, hidden), nn.Linear(hidden, channels))
+        self.out = nn.Linear(channels, channels, bias=bias)
+        self.wide = nn.Linear(channels, max(hidden, 2))
+
+    def forward(self, x):
+        return self.wide(self.out(self.squeeze(x.mean(1))))
+
+def Net():
+    return Gate(4, bias=1)
+"""
+    assert "self.wide = nn.Linear(" in check_model(text, tmp_path)
+
+
+def test_sum_of_a_variable_that_a_mask_left_empty_is_zero(tmp_path):
+    code = "picked = x[x > 9]; loss = (picked * 2).abs(); loss.sum(), (picked > 0).any()"
+    check_code(code, tmp_path, eager=True)
+
+
+def test_shifts_in_place(tmp_path):
+    check_code("bits = index.long() + 1; bits <<= 2; bits >>= index; bits", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("return x * self.weight.fast", "MP402"),
+        ("taken = [options.pop(key) for key in 'ab']; return x, taken, options", "MP403"),
+    ],
+)
+def test_what_a_graph_would_get_wrong_is_flagged(line, code, tmp_path):
+    text = f"""
+class Net(nn.Linear):
+    def adapt(self):
+        self.weight.fast = self.weight * 2
+
+    def forward(self, x, **options):
+        {line}
+"""
+    assert [finding.code for finding in port_text(IMPORTS + text, tmp_path)[2]] == [code]

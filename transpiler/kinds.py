@@ -104,8 +104,12 @@ def join(a: Type, b: Type) -> Type:
 
 
 def may_be(value: Type, what: str) -> bool:
-    """Whether the value, or an item of it, is on some path "numpy", a "list" or "empty"."""
+    """Whether the value, or an item of it, is so on some path. docs/rules.md lists the words."""
     return what in _suspicions(value) or bool(value.item and may_be(value.item, what))
+
+
+def suspecting(value: Type, what: str, condition: bool = True) -> Type:
+    return value._replace(suspected=value.suspected | {what}) if condition else value
 
 
 def _suspicions(value: Type) -> frozenset[str]:

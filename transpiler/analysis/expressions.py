@@ -315,7 +315,7 @@ class ExpressionTypes(ABC):
             chain.append(chain[-1].left)
         result = self.infer(chain[-1].left)
         for step in reversed(chain):
-            result = results.arithmetic(step.op, result, self.infer(step.right))
+            result = results.binary(step, result, self.infer(step.right))
             self.facts.types[step] = result
         return result
 
@@ -344,7 +344,13 @@ class ExpressionTypes(ABC):
 
     def _Subscript(self, node: ast.Subscript) -> Type:
         container = self.infer(node.value)
-        self.infer(node.slice)
+        index = self.infer(node.slice)
+        is_masked = any(
+            i.kind in kinds.TENSOR_LIKE and i.name == "bool" for i in (index, *index.items)
+        )
+        return kinds.suspecting(self._item(node, container), "masked", is_masked)
+
+    def _item(self, node: ast.Subscript, container: Type) -> Type:
         if container.kind is Kind.DATA and isinstance(node.slice, ast.Tuple):
             self.facts.types[node.value] = kinds.TENSOR
             if isinstance(node.value, ast.Name) and node.value.id in self.scope.now:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.externals import external_result, instance_type
@@ -71,11 +71,10 @@ class Hints:
         module, inner = split_name(name)
         return self._resolve((module, f"variable:{inner}"))
 
-    def may_get_tensor(self, function: str, name: str) -> bool:
-        """Whether some caller is known to pass a tensor for the parameter."""
+    def may_get(self, function: str, name: str, wanted: Container[Kind]) -> bool:
+        """Whether some caller is known to pass such a value for the parameter."""
         module, inner = split_name(function)
-        found = self._evidence((module, f"param:{inner}:{name}"))
-        return any(known.kind in kinds.TENSOR_LIKE for known in found)
+        return any(t.kind in wanted for t in self._evidence((module, f"param:{inner}:{name}")))
 
     def _resolve(self, start: _Clue) -> Type:
         found = kinds.join_all(self._evidence(start))

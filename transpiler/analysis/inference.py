@@ -129,6 +129,9 @@ class _Inference(ExpressionTypes):
                 value = self.context.hints.parameter(
                     scope.name, arg.arg, gets_tensor=(scope.name, arg.arg) in self.given_tensors
                 )
+            elif value.kind is Kind.BOOL and known:
+                if self.context.hints.may_get(scope.name, arg.arg, [Kind.INT]):
+                    value = kinds.join(value, kinds.INT)  # as `bias=1`, which native layers refuse
             if arg in (node.args.vararg, node.args.kwarg):
                 item = value if value.kind is Kind.DATA or arg.annotation else kinds.UNKNOWN
                 value = Type(Kind.TUPLE if arg is node.args.vararg else Kind.DICT, item=item)

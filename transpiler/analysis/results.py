@@ -15,7 +15,7 @@ from ms_port.transpiler.analysis.externals import (
 from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rulebook.matching import Match
-from ms_port.transpiler.syntax import is_in_place_name, literal
+from ms_port.transpiler.syntax import NOT_LITERAL, is_in_place_name, literal
 
 _NUMBER_FAMILIES = {Kind.BOOL: "bool", Kind.INT: "int", Kind.FLOAT: "float"}
 # Their dtype follows the numbers that they are given.
@@ -28,6 +28,19 @@ NUMPY_TWINS = frozenset(
     f"numpy.{name}" for name in ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt")
 )
 _SHAPING_METHODS = frozenset({"copy", "strip", "lower", "upper", "format", "replace", "astype"})
+
+
+def binary(node: ast.BinOp, left: Type, right: Type) -> Type:
+    result = arithmetic(node.op, left, right)
+    if result.kind in kinds.TENSOR_LIKE:
+        return kinds.suspecting(result, "masked", "masked" in left.suspected | right.suspected)
+    return kinds.suspecting(result, "zero", isinstance(node.op, ast.FloorDiv) and _reduces(node))
+
+
+def _reduces(division: ast.BinOp) -> bool:
+    """Whether a small width, such as that of `channels // reduction`, could round down to 0."""
+    divisor = literal(division.right)
+    return literal(division.left) is NOT_LITERAL and not (isinstance(divisor, int) and divisor <= 4)
 
 
 def arithmetic(op: ast.operator, left: Type, right: Type) -> Type:
@@ -117,7 +130,9 @@ def of_use(facts: Facts, use: Use) -> Type:
         return result
     if is_in_place_name(use.name) or use.member == "data":
         return Type(Kind.TENSOR, _family(subject), state=subject.state)
-    suspected = subject.suspected if match.returns == "self" else frozenset()
+    suspected = subject.suspected if match.returns == "self" else subject.suspected & {"masked"}
+    if rule.name == "torch.masked_select":
+        suspected = frozenset({"masked"})
     if _makes_empty(match):
         suspected = frozenset({"empty"})
     return Type(Kind.TENSOR, _result_family(facts, use, match, result), suspected=suspected)
@@ -182,7 +197,11 @@ def of_builtin(facts: Facts, name: str, call: ast.Call) -> Type:
     elif name in ("next", "sum") or (name in ("min", "max") and len(given) == 1):
         return iterated(first)
     elif name in ("min", "max"):
-        return kinds.join_all(given)
+        chosen = kinds.join_all(given)
+        return chosen._replace(suspected=chosen.suspected - {"zero"}) if name == "max" else chosen
+    elif name == "int" and isinstance(quotient := call.args[0], ast.BinOp):
+        is_division = isinstance(quotient.op, ast.Div | ast.FloorDiv)
+        return kinds.suspecting(kinds.INT, "zero", is_division and _reduces(quotient))
     elif name == "getattr" and len(given) == 2 and not isinstance(call.args[1], ast.Constant):
         return BY_COMPUTED_NAME
     elif name == "round" and len(given) == 1:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 
 from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.evaluation_order import runs_exactly_once
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rewrite.edits import assignment
@@ -208,7 +209,8 @@ def _dict_pop(port: Port, call: ast.Call, mapping: ast.Name) -> ast.expr | None:
     facts = port.facts
     statement, key = facts.statement_of(call), call.args[0]
     reads = [n for n in walk(statement) if isinstance(n, ast.Name) and n.id == mapping.id]
-    if reads != [mapping] or blocks(statement) or not is_cheap(key):
+    is_alone = reads == [mapping] and not blocks(statement) and runs_exactly_once(facts, call)
+    if not (is_alone and is_cheap(key)):
         message = "in a graph, what is computed from this `pop` loses its gradient"
         port.warn(call, "MP403", message, "give the `pop` a statement of its own")
         return None

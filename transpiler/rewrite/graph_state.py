@@ -101,6 +101,9 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
         is_tensors_own = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
         if is_tensors_own and node.attr == "data":
             _set_data(port, node, statement)
+        if facts.type_of(node.value).state and _is_added_member(port, node.attr):
+            message = f"a graph sees a parameter as a bare tensor, without its `{node.attr}`"
+            port.warn(node, "MP402", message, f"keep that on the cell, {_PYNATIVE}")
         if _only_moves_to_device(port, node, statement):
             continue
         if not isinstance(node.ctx, ast.Store) or is_tensors_own or facts.type_of(node).state:
@@ -112,6 +115,10 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
             name = dotted(node) or node.attr
             message = f"a graph reads `{name}` once, so it misses this change and its gradient"
             port.warn(node, "MP402", message, f"register it as a buffer, {_PYNATIVE}")
+
+
+def _is_added_member(port: Port, name: str) -> bool:
+    return name in port.project.attributes_written and name not in port.book.names.tensor_members
 
 
 def _only_moves_to_device(port: Port, target: ast.Attribute, statement: ast.AST) -> bool:

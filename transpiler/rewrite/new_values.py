@@ -9,6 +9,7 @@ from ms_port.transpiler.analysis.mutation.planning import Plan
 from ms_port.transpiler.analysis.mutation.sites import Change
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rewrite.calls import translate
+from ms_port.transpiler.rewrite.operators import operation
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import is_in_place_name
@@ -33,7 +34,12 @@ def new_value(
         return node.value
     if isinstance(node, ast.AugAssign):
         old = receiver if isinstance(node.op, ast.Add | ast.Sub) else kept
-        value = ast.BinOp(old, node.op, node.value)
+        is_tensor = facts.type_of(receiver).kind is Kind.TENSOR
+        value = (
+            operation(port, node, old, node.value)
+            if is_tensor
+            else ast.BinOp(old, node.op, node.value)
+        )
         widens = _may_widen(facts.type_of(receiver), [facts.type_of(node.value)])
         return _as_dtype_of(value, receiver) if widens else value
     assert isinstance(node, ast.Call)

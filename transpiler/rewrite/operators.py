@@ -17,8 +17,13 @@ _SHIFTS: dict[type, str] = {
     ast.LShift: "torch.bitwise_left_shift",
     ast.RShift: "torch.bitwise_right_shift",
 }
-# MindSpore cannot mix complex and real operands, or differentiate a complex product.
-_COMPLEX_FUNCTIONS: dict[type, str] = {ast.Add: "add", ast.Mult: "multiply"}
+# MindSpore cannot mix complex and real operands, or differentiate their products and quotients.
+_COMPLEX_FUNCTIONS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Mult: "multiply",
+    ast.Div: "complex_divide",
+    ast.Pow: "complex_power",
+}
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
 
 
@@ -53,14 +58,22 @@ def _foreign_function(port: Port, call: ast.Call) -> ast.expr | None:
     return None
 
 
-def _call(port: Port, node: ast.expr, name: str, *operands: ast.expr) -> ast.expr:
+def operation(
+    port: Port, node: ast.BinOp | ast.AugAssign, left: ast.expr, right: ast.expr
+) -> ast.expr:
+    """The node's operator on tensors. MindSpore's have no shift operators."""
+    shift = _SHIFTS.get(type(node.op))
+    return _call(port, node, shift, left, right) if shift else ast.BinOp(left, node.op, right)
+
+
+def _call(port: Port, node: ast.expr | ast.stmt, name: str, *operands: ast.expr) -> ast.expr:
     return ast.Call(value_of(port, node, name), list(operands), [])
 
 
 def _binary(port: Port, node: ast.BinOp) -> ast.expr | None:
     left, right = port.facts.type_of(node.left), port.facts.type_of(node.right)
     if Kind.TENSOR in (left.kind, right.kind) and type(node.op) in _SHIFTS:
-        return _call(port, node, _SHIFTS[type(node.op)], node.left, node.right)
+        return operation(port, node, node.left, node.right)
     if type(node.op) in _COMPLEX_FUNCTIONS and (kinds.is_complex(left) or kinds.is_complex(right)):
         function = _COMPLEX_FUNCTIONS[type(node.op)]
         return expression(f"ms_support.{function}(a, b)", a=node.left, b=node.right)

@@ -13,6 +13,7 @@ from ms_port.transpiler.rewrite.classes import rewrite_classes
 from ms_port.transpiler.rewrite.comments import write_comments
 from ms_port.transpiler.rewrite.formatting import rewrite_formatting
 from ms_port.transpiler.rewrite.graph_builtins import rewrite_graph_builtins
+from ms_port.transpiler.rewrite.graph_lambdas import rewrite_graph_lambdas
 from ms_port.transpiler.rewrite.graph_state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.graph_syntax import rewrite_graph_syntax
 from ms_port.transpiler.rewrite.graph_variables import rewrite_graph_variables
@@ -40,6 +41,7 @@ PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_graph_state,
     rewrite_data_swaps,
     rewrite_graph_variables,
+    rewrite_graph_lambdas,
     rewrite_formatting,
     rewrite_training,
     remove_torch_imports,

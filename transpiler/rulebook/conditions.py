@@ -13,21 +13,6 @@ from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_original, literal, walk
 
-CONDITION_NAMES = frozenset(
-    {"Tensor", "Device", "Dtype", "Shape"}
-    | {
-        "boolean",
-        "indexed",
-        "integral",
-        "literal",
-        "may_be",
-        "mixed",
-        "named",
-        "positional",
-        "selected",
-    }
-)
-
 _CLASSES = {
     "int": {Kind.INT, Kind.BOOL},
     "float": {Kind.FLOAT},
@@ -79,27 +64,8 @@ class Conditions:
             operands = [node.left, *node.comparators]
             answers = list(map(self._compare, operands, node.ops, node.comparators))
             return False if False in answers else None if None in answers else True
-        if isinstance(node, ast.Call) and dotted(node.func) == "isinstance":
-            return self._is_instance(*node.args)
-        if isinstance(node, ast.Call) and dotted(node.func) == "positional":
-            return dotted(node.args[0]) not in self.bound.keywords and not self.bound.dynamic
-        if isinstance(node, ast.Call) and dotted(node.func) == "integral":
-            # Most tensors hold floats, and MindSpore raises where one does not.
-            return kinds.is_integral(self.type_of(node.args[0]))
-        if isinstance(node, ast.Call) and dotted(node.func) == "boolean":
-            return kinds.is_boolean(self.type_of(node.args[0])) or None
-        if isinstance(node, ast.Call) and dotted(node.func) == "indexed":
-            return isinstance(self.argument(node.args[0]), ast.Subscript)
-        if isinstance(node, ast.Call) and dotted(node.func) == "selected":
-            return any(map(self._selects, walk(self.argument(node.args[0]))))
-        if isinstance(node, ast.Call) and dotted(node.func) == "complex":
-            return kinds.is_complex(self.type_of(node.args[0]))
-        if isinstance(node, ast.Call) and dotted(node.func) == "may_be":
-            return kinds.may_be(self.type_of(node.args[0]), str(literal(node.args[1])))
-        if isinstance(node, ast.Call) and dotted(node.func) == "mixed":
-            return _has_unusual_dtype(self.type_of(node.args[0]))
-        if isinstance(node, ast.Call) and dotted(node.func) == "literal":
-            return _is_real(self.value_of(node.args[0]))
+        if isinstance(node, ast.Call) and (test := _TESTS.get(dotted(node.func) or "")):
+            return test(self, *node.args)
         value = self.value_of(node)
         return None if value is NOT_LITERAL else bool(value)
 
@@ -142,9 +108,12 @@ class Conditions:
             return NOT_LITERAL if NOT_LITERAL in values else values
         return NOT_LITERAL
 
+    def _is_selected(self, node: ast.expr) -> bool:
+        return any(map(self._selects, walk(self.argument(node))))
+
     def _selects(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Subscript):
-            return False
+            return isinstance(node, ast.expr) and kinds.may_be(self.source_type(node), "masked")
         indices = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         return any(self.source_type(index).kind in kinds.TENSOR_LIKE for index in indices)
 
@@ -188,6 +157,22 @@ class Conditions:
         if not possible & accepted:
             return False
         return True if possible <= accepted and not actual.optional else None
+
+
+_TESTS: dict[str, Callable[..., bool | None]] = {
+    "isinstance": Conditions._is_instance,
+    "selected": Conditions._is_selected,
+    "positional": lambda c, p: dotted(p) not in c.bound.keywords and not c.bound.dynamic,
+    # Most tensors hold floats, and MindSpore raises where one does not.
+    "integral": lambda c, p: kinds.is_integral(c.type_of(p)),
+    "boolean": lambda c, p: kinds.is_boolean(c.type_of(p)) or None,
+    "complex": lambda c, p: kinds.is_complex(c.type_of(p)),
+    "indexed": lambda c, p: isinstance(c.argument(p), ast.Subscript),
+    "may_be": lambda c, p, what: kinds.may_be(c.type_of(p), str(literal(what))),
+    "mixed": lambda c, p: _has_unusual_dtype(c.type_of(p)),
+    "literal": lambda c, p: _is_real(c.value_of(p)),
+}
+CONDITION_NAMES = frozenset({*_TESTS, "named", "Tensor", "Device", "Dtype", "Shape"})
 
 
 def _has_unusual_dtype(tensors: Type) -> bool:

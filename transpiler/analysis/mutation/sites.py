@@ -130,9 +130,8 @@ def _may_be_tensor_argument(facts: Facts, name: ast.Name) -> bool:
     if not isinstance(scope, ast.FunctionDef) or name.id not in [a.arg for a in scope.args.args]:
         return False
     function = facts.names.get(scope, "")
-    if function in facts.context.calls.functions and facts.context.hints.may_get_tensor(
-        function, name.id
-    ):
+    is_known = function in facts.context.calls.functions
+    if is_known and facts.context.hints.may_get(function, name.id, kinds.TENSOR_LIKE):
         return True
     later = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.lineno > name.lineno)
     in_loop = any(isinstance(above, ast.For | ast.While) for above in facts.ancestors(name))
