@@ -39,8 +39,8 @@ def test_foreign_functions_of_a_tensor_give_a_tensor(code, tmp_path):
 
 
 def test_operators_on_complex_and_integer_tensors(tmp_path):
-    code = "z = torch.fft.fft(x); (z * z + y).real, (x * z).imag, (z / (z + 9) / p + z**2).real, n / 2 + n * x"
-    check_code(code, tmp_path)
+    code = "z = torch.fft.fft(x); (z * z + y).real, (x * z).imag, n / 2 + n * x"
+    check_code(f"{code}, (z / (z + 9) / p + z**2).real", tmp_path)
 
 
 def test_layers_take_sizes_that_may_come_from_numpy_or_a_list(tmp_path):

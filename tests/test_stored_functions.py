@@ -33,7 +33,8 @@ class Net(nn.Module):
         self.scale = max([1, scale], key=lambda n: n)
 
     def forward(self, x):
-        return [f(x) for f in (*self.powers, self.shortcut, self.plus, self.norm, self.same, self.act)]
+        stored = (self.shortcut, self.plus, self.norm, self.same, self.act)
+        return [f(x) for f in (*self.powers, *stored)]
 
 
 result = Net(2)(torch.arange(6.0).reshape(2, 3))
