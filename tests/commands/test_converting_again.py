@@ -228,6 +228,7 @@ def test_a_port_without_a_manifest_is_adopted(project, port):
     mine = edit(project, "src_ms/notes.txt")
     said = convert(project)
     assert "Kept 1 file:\n  src_ms/notes.txt: differs" in said
+    assert "kept no record" in said
     assert "--force" in said
     project.write("src/a.py", TANH)
     assert "1 file updated" in convert(project)

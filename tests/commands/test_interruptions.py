@@ -155,7 +155,7 @@ def test_runs_at_once_take_turns(project, outdated):
 
 @pytest.fixture
 def committed(project):
-    """A project whose second file is ported rightly only while the first is still PyTorch."""
+    """The whole port of a project in which one file's port depends on another file."""
     project.write("src/a.py", "import torch\ndef make():\n    return torch.ones(2)\n")
     project.write("src/b.py", "from a import make\nn = make().size(0)\nm = make().std()\n")
     project.write("src/c.py", OLD + "# long\n" * 2000)
@@ -170,6 +170,7 @@ def test_an_interrupted_in_place_run_completes(project, committed, number, step)
     assert Command(arguments, partial(signal_at_rename, number, step)).finish()[0] != 0
     result = project.run(*arguments)
     assert result.exit_code == 0, result.output
+    assert ("Finished an interrupted run" in result.output) == (step > 1)
     assert snapshot("src") == committed
 
 

@@ -114,6 +114,8 @@ def _kept(outcome: Outcome, port: PurePath) -> Iterator[str]:
     for reason, why in _WHY_KEPT.items():
         names = (name for name, each in outcome.kept.items() if each is reason)
         yield from _listed((f"{port / name}: {why}" for name in names), _MOST_KEPT)
+    if outcome.changes.get(MANIFEST) == "added" and Kept.UNRECORDED in reasons:
+        yield "Earlier versions of ms-port kept no record, so these may be just out of date."
     if reasons & _NEEDS_MERGING:
         yield "To merge by hand, convert with another --out and compare."
     if reasons - _NEVER_FORCED:
