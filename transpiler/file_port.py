@@ -15,7 +15,7 @@ from ms_port.transpiler.notebook_port import copied_notebook, into_cells
 from ms_port.transpiler.project.file_kinds import is_notebook, lists_requirements
 from ms_port.transpiler.project.files import module_key
 from ms_port.transpiler.project.limits import allow_deep_recursion
-from ms_port.transpiler.project.lines import split_lines
+from ms_port.transpiler.project.lines import text_lines
 from ms_port.transpiler.project.notebook import Notebook, python_of
 from ms_port.transpiler.project.requirements import requirement_findings
 from ms_port.transpiler.project.source import Source, parse
@@ -79,9 +79,9 @@ def _analysed(context: Context, source: Source, path: str) -> Facts:
 def _checked(ported: PortedFile, source: Source) -> PortedFile:
     """A port always parses."""
     if ported.changed:
-        text = ported.content.decode(source.encoding)
         try:
-            parse(text)
+            parse(ported.content.decode(source.encoding))
         except SourceError as error:
-            raise BrokenPort(str(error), error.line, source.lines, split_lines(text)) from None
+            before, after = text_lines(ported.original), text_lines(ported.content)
+            raise BrokenPort(str(error), error.line, before, after) from None
     return ported

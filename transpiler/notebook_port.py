@@ -17,6 +17,7 @@ from ms_port.transpiler.project.notebook_json import Cell
 from ms_port.transpiler.project.requirements import installed_by, requirement_finding
 from ms_port.transpiler.project.source import parse
 from ms_port.transpiler.project.summarise import imported_name
+from ms_port.transpiler.rewrite.imports import bound_name
 from ms_port.transpiler.rewrite.passes import PortedFile
 from ms_port.transpiler.syntax import walk
 
@@ -144,7 +145,7 @@ def _magic_findings(
 ) -> Iterator[tuple[Magic, Finding]]:
     """With lines and columns of the cell."""
     aliases = [binding for binding in facts.torch_bindings if isinstance(binding, ast.alias)]
-    bound = {alias.asname or alias.name.partition(".")[0] for alias in aliases} - {"*"}
+    bound = {*map(bound_name, aliases)} - {"*"}
     names = "|".join(sorted({"torch", *bound}))
     for number, magic in enumerate(masked.magics):
         if _PROSE.match(magic.text):

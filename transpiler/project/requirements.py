@@ -30,7 +30,7 @@ _OTHER_REMEDY = "remove it, and convert its source too or use a MindSpore librar
 _NAME = r"(?P<name>(?i:(?:py)?torch(?:[\w.-]*[a-z0-9])?))"
 _ENDS = r"(?=\s*(?:$|[=<>!~\[;@(,]|--)|\s+[\d#\\])"
 _PIP_LINE = re.compile(rf"^\s*{_NAME}{_ENDS}")
-_PIP_URL = re.compile(r"(?:/|^|egg=)(?P<name>torch[a-z_]*)(?:-\d[^/\s]*\.whl|$)")
+_PIP_URL = re.compile(r"^(?!torch\w* *@).*(?:/|egg=)(?P<name>torch[a-z_]*)(?:-\d[^/\s]*\.whl|\s*$)")
 _QUOTED = re.compile(rf"""["']{_NAME}(?=["']|\s*[=<>!~\[;@(])""")
 _KEY = re.compile(rf"""^\s*["']?{_NAME}["']?\s*=""")
 _CONDA_ITEM = re.compile(rf"""(?:^\s*-|[\[,])\s*["']?(?:[\w/-]+::)?{_NAME}(?:{_ENDS}|["'\]])""")

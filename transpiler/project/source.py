@@ -25,17 +25,22 @@ _PYTHON_2_LINE = re.compile(
     r"""^[^#'"]*(?:\b(?:print|exec) +[\w'"]|\braise [\w.]+ *,|\bexcept [\w.]+, *\w+:|\b\d+L\b"""
     r"""|\bur['"]|\w *<> *\w|= *`.+`|\blambda *\(\w+,)"""
 )
+_NEWER_SYNTAX = re.compile(r"^\s*(?:type \w|(?:async +)?(?:def|class) \w+\[|except *\*)")
 # How many tokens without a comma each parser takes with room to spare
-_AST_CHAIN, _LIBCST_CHAIN = 20_000, 1000
+_AST_CHAIN, _LIBCST_CHAIN = 20_000, 2000
 
 
 class Source:
     def __init__(self, data: bytes) -> None:
-        self.encoding, self.text = _decode(data)
+        self.encoding, saved = _decode(data)
+        # Unless a file mixes them, the stages see one kind of line end.
+        ends = set(_LINE_END.findall(saved)) if "\r" in saved else set()
+        self._line_end = ends.pop() if len(ends) == 1 else "\n"
+        self.text = saved.replace(self._line_end, "\n")
         self.lines = split_lines(self.text) or [""]
         self.line_starts = [0, *accumulate(map(len, self.lines))]
         self.tree = parse(self.text)
-        limits.check_depth(self.tree, self.line_starts)
+        limits.check_tree(self.tree, self.line_starts)
 
     @cached_property
     def newline(self) -> str:
@@ -58,8 +63,9 @@ class Source:
         return self.text[start:end]
 
     def indent(self, line: int) -> str:
+        """Python counts it from the last form feed."""
         text = self.lines[line - 1]
-        return text[: len(text) - len(text.lstrip(" \t"))]
+        return text[: len(text) - len(text.lstrip(" \t\f"))].rpartition("\f")[2]
 
     def has_own_lines(self, statement: ast.stmt) -> bool:
         """False after a colon or beside a semicolon."""
@@ -69,7 +75,7 @@ class Source:
         return not before.strip() and not after.lstrip().startswith(";")
 
     def encode(self, text: str) -> bytes:
-        return text.encode(self.encoding)
+        return text.replace("\n", self._line_end).encode(self.encoding)
 
 
 def _decode(data: bytes) -> tuple[str, str]:
@@ -111,11 +117,21 @@ def _parse_rejected(text: str, error: SyntaxError) -> ast.Module:
     line = error.lineno or 1
     if error.msg.startswith("too many"):
         raise LimitError(f"it has {error.msg}, even for Python", line)
-    if sys.version_info < (3, 13) and not limits.line_of_long_chain(text, _LIBCST_CHAIN):
-        from ms_port.transpiler.project.new_syntax import parse_newer_syntax
-
-        if tree := parse_newer_syntax(text):
-            return tree
     written = "".join(split_lines(text)[line - 1 : line])
+    if sys.version_info < (3, 13):
+        try:
+            return _parse_with_libcst(text)
+        except SourceError as later:
+            is_newer = _NEWER_SYNTAX.search(written) or error.msg.startswith("f-string")
+            if is_newer and later.line >= line:
+                raise
     is_python_2 = _PYTHON_2_ERROR.search(error.msg) or _PYTHON_2_LINE.search(written)
     raise SourceError("this is Python 2" if is_python_2 else error.msg, line)
+
+
+def _parse_with_libcst(text: str) -> ast.Module:
+    from ms_port.transpiler.project.new_syntax import parse_newer_syntax
+
+    if line := limits.line_of_long_chain(text, _LIBCST_CHAIN):
+        raise limits.too_deep(line)
+    return parse_newer_syntax(text)

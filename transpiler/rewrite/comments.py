@@ -50,10 +50,6 @@ def _statement_edges(port: Port) -> dict[int, tuple[int, int]]:
 
 
 def _lines_in_strings(port: Port) -> set[int]:
-    """Those that start inside one. An f-string in newer syntax is masked as a set."""
-    source, found = port.source, set[int]()
-    for node in port.facts.all(ast.Constant, ast.JoinedStr, ast.Set):
-        if node.lineno != node.end_lineno:
-            if not (isinstance(node, ast.Set) and source.text[source.span(node)[0]] == "{"):
-                found.update(range(node.lineno + 1, (node.end_lineno or 0) + 1))
-    return found
+    """Those that start inside one."""
+    strings = port.facts.all(ast.Constant, ast.JoinedStr)
+    return {line for node in strings for line in range(node.lineno + 1, (node.end_lineno or 0) + 1)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import posixpath
 from collections import defaultdict
+from itertools import zip_longest
 
 from ms_port.transpiler.project.file_kinds import is_notebook
 from ms_port.transpiler.project.files import folder_of
@@ -43,15 +44,19 @@ def _drop(port: Port, statement: _Import, aliases: list[ast.alias]) -> None:
             origin = f"from {'.' * statement.level}{statement.module or ''} "
         lines.append(f"{origin}import {listed}")
     for alias in aliases:
-        name = alias.asname or alias.name.partition(".")[0]
-        if _is_still_needed(port, name, port.facts.torch_bindings[alias]):
+        if _is_still_needed(port, alias):
             value = value_of(port, statement, port.facts.torch_bindings[alias])
-            lines.append(assignment(value, Text(name)))
+            lines.append(assignment(value, Text(bound_name(alias))))
     port.edits.replace_statement(statement, lines)
 
 
-def _is_still_needed(port: Port, name: str, target: str) -> bool:
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def _is_still_needed(port: Port, alias: ast.alias) -> bool:
     """Whether something reads the name in a way that could not be traced to this import."""
+    name, target = bound_name(alias), port.facts.torch_bindings[alias]
     summary = port.project.summaries[port.facts.module]
     if name in (summary.exported or ()):
         return True
@@ -95,21 +100,28 @@ def reserve_place(port: Port, marker: str) -> None:
     body, source = port.source.tree.body, port.source
     must_come_first = _support_plan(port).levels_up is not None
     offset = source.line_starts[_first_line(body[0]) - 1] if body else len(source.text)
-    for statement in body:
+    for statement, following in zip_longest(body, body[1:]):
         is_import = isinstance(statement, _Import)
-        is_preamble = getattr(statement, "module", None) == "__future__" or (
-            isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-        )
+        is_preamble = _must_lead(statement)
         if is_import and not is_preamble and (must_come_first or port.edits.is_replaced(statement)):
             offset = max(offset, source.line_starts[statement.lineno - 1])
             break
         if not (is_import or is_preamble):
             break
         offset = source.line_starts[statement.end_lineno or statement.lineno]
-        if source.text[source.span(statement)[1] : offset].lstrip().startswith(";"):
+        if following and following.lineno == statement.end_lineno and not _must_lead(following):
+            if is_preamble:  # the semicolon becomes a line break
+                between = source.span(statement)[1], source.span(following)[0]
+                port.edits.replace_text(*between, source.newline + marker)
+                return
             offset = source.line_starts[statement.lineno - 1]
             break
     port.edits.replace_text(offset, offset, marker, order=-1)
+
+
+def _must_lead(statement: ast.stmt) -> bool:
+    is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_docstring or getattr(statement, "module", None) == "__future__"
 
 
 def _first_line(statement: ast.stmt) -> int:
@@ -122,6 +134,9 @@ def _support_plan(port: Port) -> SupportImport:
 
 def _import_lines(port: Port) -> list[str]:
     libraries, plan = port.libraries, _support_plan(port)
+    aliases = (binding for binding in port.facts.torch_bindings if isinstance(binding, ast.alias))
+    if libraries.already_imported and any(_is_still_needed(port, alias) for alias in aliases):
+        libraries.already_imported.clear()  # an assignment may need one before the file's own line
     uses_support = (
         "ms_support" in libraries.chosen and "ms_support" not in libraries.already_imported
     )
