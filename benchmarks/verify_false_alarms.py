@@ -14,7 +14,7 @@ import json
 import shutil
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import click
@@ -52,6 +52,30 @@ def judge_finds_matching(case, work):
         if twin.exists() and (run_trial(twin, suite, work) or {}).get("outcome") != "match":
             return False
     return True
+
+
+def recorded_verdicts(files):
+    """By name, whether a module matched in every suite that it ran in, both modes among them."""
+    outcomes = defaultdict(dict)
+    for file in files:
+        for suite, records in json.loads(file.read_text()).items():
+            for name, record in records.items():
+                outcomes[name][suite] = record["outcome"]
+    return {
+        name: set(found.values()) == {"match"}
+        for name, found in outcomes.items()
+        if {"pynative", "graph"} <= found.keys()
+    }
+
+
+def trial(bench, case, work, verdicts):
+    """None unless the judge finds the module matching. It looks again at any that raises alarm."""
+    is_known = case.name in verdicts
+    if not (verdicts[case.name] if is_known else judge_finds_matching(case, work)):
+        return None
+    record = verify(bench, case, work)
+    is_in_doubt = is_known and record["status"] not in ("match", "partial")
+    return None if is_in_doubt and not judge_finds_matching(case, work) else record
 
 
 def as_project(case, folder):
@@ -95,7 +119,14 @@ def verify(bench, case, work):
 @click.option("--count", default=200, help="Stop after this many matching modules.")
 @click.option("--keep", type=FOLDER, help="A folder for ports and results. A run resumes from it.")
 @click.option("-k", "words", multiple=True, help="Run only the cases with this in their name.")
-def main(folders, count, keep, words):
+@click.option(
+    "--judged",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A results.json of `github_corpus.py measure`, to save judging each module again.",
+)
+def main(folders, count, keep, words, judged):
+    verdicts = recorded_verdicts(judged)
     cases = [case for folder in folders for case in (folder / "forward").iterdir()]
     cases = [case for case in cases if not words or any(word in case.name for word in words)]
     with tempfile.TemporaryDirectory() as scratch, open_bench(Conditions(timeout=SECONDS)) as bench:
@@ -107,8 +138,7 @@ def main(folders, count, keep, words):
             if sum(map(bool, results.values())) >= count:
                 break
             if case.name not in results:
-                record = verify(bench, case, work) if judge_finds_matching(case, work) else None
-                results[case.name] = record
+                record = results[case.name] = trial(bench, case, work, verdicts)
                 saved.write_text(json.dumps(results))
                 if record and record["status"] != "match":
                     click.echo(record["text"])

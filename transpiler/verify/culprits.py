@@ -22,6 +22,7 @@ from ms_port.transpiler.verify.runners.schema import (
 REASONS = {
     "weights": "does not hold the weights that PyTorch's does",
     "outputs": "gets matching inputs and gives a different output",
+    "inputs": "gets matching inputs and hands a different one on",
     "changed": "changes an input in place in PyTorch, and does not change it so in the port",
     "buffers": "is left with a different buffer",
     "gradients": "gives matching outputs and different gradients",
@@ -44,6 +45,13 @@ def origins(compared: ComparedPass) -> Iterator[ComparedCall]:
     for call in compared["calls"]:
         if any_differs(call["outputs"]) and not any_differs(call["inputs"]):
             yield call
+
+
+def feeder_of_crash(compared: ComparedPass, calls: list[Call]) -> ComparedCall | None:
+    """An unfinished call that got matching inputs and handed a child different ones."""
+    fed = {calls[c["position"]]["parent"] for c in compared["calls"] if any_differs(c["inputs"])}
+    feeders = (call for call in compared["calls"] if call["position"] in fed)
+    return next((c for c in feeders if not (c["outputs"] or any_differs(c["inputs"]))), None)
 
 
 def faint_origin(compared: ComparedPass) -> ComparedCall | None:
@@ -80,7 +88,9 @@ class Culprits:
             if any_differs(child["inputs"]):
                 before = f" at line {child['site']['line']} of the port" if child["site"] else ""
                 hint = f"It arises in its own code, before it calls {call['path']}{before}."
-                return self.of_call(calls[position], phase, "outputs", origin["outputs"], hint=hint)
+                group = "outputs" if origin["outputs"] else "inputs"
+                measures = origin["outputs"] or child["inputs"]
+                return self.of_call(calls[position], phase, group, measures, hint=hint)
             if any_differs(child["changed"]):
                 return self.of_call(call, phase, "changed", child["changed"], child["site"])
         return self.of_call(calls[position], phase, "outputs", origin["outputs"], origin["site"])

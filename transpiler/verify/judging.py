@@ -7,7 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ms_port.transpiler.verify.culprits import Culprits, faint_origin, origins, worst_of
+from ms_port.transpiler.verify.culprits import (
+    Culprits,
+    faint_origin,
+    feeder_of_crash,
+    origins,
+    worst_of,
+)
 from ms_port.transpiler.verify.failures import Stop, explain
 from ms_port.transpiler.verify.locations import warnings_at
 from ms_port.transpiler.verify.processes import MINDSPORE, Outcome
@@ -96,10 +102,12 @@ class Judging:
         failed = [
             group for group in GROUPS if self._check(f"{phase} {group}", groups.get(group, []))
         ]
-        origin = next(origins(compared), None) if "outputs" in failed else faint_origin(compared)
+        has_crashed = "outputs" not in groups
+        if has_crashed or "outputs" in failed:
+            origin = next(origins(compared), None) or feeder_of_crash(compared, calls)
+        elif origin := faint_origin(compared):
+            self._check(f"{phase} layers", origin["outputs"])
         if origin:
-            if "outputs" not in failed:
-                self._check(f"{phase} layers", origin["outputs"])
             self._suspects.append(lambda: self.culprits.in_trace(compared, calls, origin))
         elif failed:
             self._suspects.append(lambda: self._search(recorded, len(calls) - 1, groups))
@@ -176,6 +184,9 @@ class Judging:
             group = "gradients" if stop.activity == "taking gradients" else "outputs"
             fields = {"phase": stop.phase, "start": len(calls) - 1, "crash": stop.exception}
             part = self.run("search", group=group, **fields).read()
+            if part and not part["crash"]:
+                call = calls[part["position"]]
+                return self.culprits.of_call(call, recorded["phase"], group, part["groups"][group])
             path = calls[part["position"]]["path"] if part else ""
         if path is None:
             return None

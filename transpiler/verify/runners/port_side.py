@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from mindspore import nn
 
 from . import pattern
 from .journal import Journal, summary_of
-from .measures import any_differs
+from .measures import Judge, any_differs
 from .port_trials import Attempt, Port
 from .schema import ComparedCall, ComparedPass, Comparison, Part, Pass
 from .tracing import TracedCall, Tracer
@@ -46,38 +47,40 @@ def compare(job: dict[str, Any], journal: Journal) -> None:
     for recorded in port.recording["passes"]:
         phase = recorded["phase"]
         attempt = Attempt(port, phase, "", port.recording["arguments"], recorded["whole"])
-        calls = _forward(attempt, recorded)
-        is_random = (
-            bool(recorded["unpinned"])
-            or phase in job["random_phases"]
-            or _draws_otherwise(attempt, recorded)
-        )
-        compared = ComparedPass(
-            phase=phase, groups=attempt.groups, calls=calls, is_random=is_random
-        )
+        is_random = bool(recorded["unpinned"]) or phase in job["random_phases"]
+        compared = ComparedPass(phase=phase, groups=attempt.groups, calls=[], is_random=False)
         result["passes"].append(compared)
+        tracers: list[Tracer] = []
+        try:
+            attempt.forward(None if port.is_graph else partial(_watch, port, tracers))
+        finally:
+            # After a crash too, since its cause is often a wrong shape or dtype from earlier on.
+            if tracers and not is_random:
+                compared["calls"] = _compare_calls(port.judge, recorded, tracers[0])
+                journal.save(result)
+        compared["is_random"] = is_random or _draws_otherwise(attempt, recorded)
         journal.save(result)
-        if attempt.can_go_backward() and not is_random:
+        if attempt.can_go_backward() and not compared["is_random"]:
             attempt.backward()
             journal.save(result)
 
 
-def _forward(attempt: Attempt, recorded: Pass) -> list[ComparedCall]:
-    port, tracers = attempt.port, []
+def _watch(port: Port, tracers: list[Tracer], net: Any) -> AbstractContextManager[None]:
+    tracers.append(_Tracer(port, net))
+    return tracers[-1].watching()
 
-    def watch(net: Any) -> AbstractContextManager[None]:
-        tracers.append(_Tracer(port, net))
-        return tracers[0].watching()
 
-    attempt.forward(None if port.is_graph else watch)
-    traced = {call.key: call for tracer in tracers for call in tracer.calls}
+def _compare_calls(judge: Judge, recorded: Pass, tracer: Tracer) -> list[ComparedCall]:
+    traced = {call.key: call for call in (*tracer.calls, *tracer.unfinished)}
     return [
         {
             "position": position,
             "site": got.site,
-            "inputs": port.judge.compare(call["inputs"], got.inputs),
-            "outputs": port.judge.compare_outputs(call["outputs"], got.outputs),
-            "changed": port.judge.compare(call["changed"], got.inputs_after),
+            "inputs": judge.compare(call["inputs"], got.inputs),
+            "outputs": []
+            if got in tracer.unfinished
+            else judge.compare_outputs(call["outputs"], got.outputs),
+            "changed": judge.compare(call["changed"], got.inputs_after),
         }
         for position, call in enumerate(recorded["calls"])
         if (got := traced.get((call["path"], call["number"])))
@@ -145,9 +148,11 @@ def search(job: dict[str, Any], journal: Journal) -> None:
     is_backward, position = group == "gradients", job["start"]
 
     def shows_it(part: Part) -> bool:
-        if crash:
-            return str(part["crash"]).partition(":")[0] == crash.partition(":")[0]
-        return any_differs(part["groups"].get(group, ()))
+        if crash and part["crash"]:
+            return bool(part["crash"].partition(":")[0] == crash.partition(":")[0])
+        # A wrong shape or dtype is what makes a later layer crash.
+        measures = part["groups"].get(group, ())
+        return any(m["problem"] for m in measures) if crash else any_differs(measures)
 
     while True:
         inner = list(parts.inside(position))

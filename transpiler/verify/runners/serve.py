@@ -7,6 +7,7 @@ safe, the process does one job and ends.
 from __future__ import annotations
 
 import faulthandler
+import gc
 import importlib
 import json
 import os
@@ -30,6 +31,7 @@ def serve(side: str) -> None:
             file=replies,
         )
         return
+    gc.freeze()  # or each fork would copy the framework's objects, to look for garbage
     sys.dont_write_bytecode = True  # nothing is left in the user's folders
     print(json.dumps({"version": module.VERSION, "forks": CAN_FORK}), file=replies)
     for line in jobs:

@@ -115,6 +115,7 @@ class Tracer:
         self.base, self.project = base, project
         self.paths = {id(module): path for path, module in reversed(list(modules.items()))}
         self.calls: list[TracedCall] = []
+        self.unfinished: list[TracedCall] = []  # those that raised, innermost first
         self._open: list[TracedCall] = []
         self._counts: Counter[str] = Counter()
 
@@ -151,6 +152,9 @@ class Tracer:
         self._open.append(call)
         try:
             output = self.around(call, run, args, kwargs)
+        except BaseException:
+            self.unfinished.append(call)
+            raise
         finally:
             self._open.pop()
         call.outputs = values_in(output, "output", sampled=True)
