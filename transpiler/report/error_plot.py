@@ -71,9 +71,9 @@ def _plot(layers: Sequence[Layer], scale: _Scale, culprit: Culprit | None) -> Pl
         for point in points
         if culprit and point.layer.path == culprit.path and point.layer.output.differs
     )
-    named = points
-    if len(points) > _MOST_NAMES:
-        named = [points[int((n + 0.5) * len(points) / _MOST_NAMES)] for n in range(_MOST_NAMES)]
+    stride = math.ceil(len(points) / _MOST_NAMES)
+    # A name is centred on its point, and needs half a stride of room on either side.
+    named = points[stride // 2 : len(points) - (stride - 1) // 2 : stride]
     return Plot(
         layers[0].phase,
         points,
