@@ -250,3 +250,44 @@ def test_a_ported_notebook_trains_as_pytorch_does(tmp_path):
         write_files(folder, {"nb/kernel.py": KERNEL})
     expected = reference.run_script(source / "nb/kernel.py")
     np.testing.assert_allclose(run_script(port / "nb/kernel.py"), expected, 1e-5)
+
+
+_SCRAPS = [
+    "%time ",
+    "%%time",
+    "%%bash",
+    "!",
+    "?",
+    "\n",
+    "\n",
+    "  ",
+    "\\",
+    "(",
+    ")",
+    "'''",
+    "'",
+    "#",
+    "x = ",
+]
+_SCRAPS += [
+    "torch.relu(x)",
+    "import torch",
+    "if x:",
+    ";",
+    "\f",
+    "\r\n",
+    "é",
+    "%timeit -n1 ",
+    "x.add_(1)",
+]
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(_SCRAPS), max_size=8).map("".join), max_size=3))
+def test_no_cell_disturbs_its_neighbours(cells):
+    ported, findings = port_of("import torch", *cells, "last = torch.relu(x)")
+    assert ported[-1] == "last = ops.relu(x)"
+    assert "__ms_port" not in "".join(ported)
+    for before, after, number in zip(cells, ported[1:], range(2, 5)):
+        assert before == after or "torch" in before or "add_" in before
+        assert ("MP601", number) not in [f[:2] for f in findings] or before == after

@@ -147,3 +147,16 @@ result = [
     _, port, findings = port_text(text, tmp_path, "pynative")
     assert not findings
     assert run_script(port) == pytest.approx([1.0, 4.0, 2, 2**0.5, 3.0, 1])
+
+
+def test_a_name_that_two_imports_bind_differently(tmp_path):
+    text = """\
+import torch
+if len("a"):
+    from torch.nn import ReLU as Act, functional as library
+else:
+    from torch.nn import Tanh as Act
+    import torch as library
+result = library.sigmoid(Act()(torch.tensor([-1.0, 2.0])))
+"""
+    check_script(text, tmp_path)

@@ -106,7 +106,7 @@ def test_an_ignored_module_that_is_imported_is_converted(project):
 
 def test_ignored_data_is_told_of_by_its_folder(project):
     write(
-        project, "a.py", "runs/1/a.py", "best.pt", *(f"images/{n % 2}/{n}.jpg" for n in range(1100))
+        project, "a.py", "runs/1/a.py", "best.pt", *(f"images/{n % 2}/{n}.jpg" for n in range(2100))
     )
     project.write(".gitignore", "runs/\n*.pt\n*.jpg")
     assert find_files([project.root]).ignored == ("best.pt", "images", "runs")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ms_port.transpiler.errors import PortError
@@ -27,7 +28,7 @@ class Tree:
     root: Path
     sources: tuple[str, ...]
     others: tuple[str, ...]  # data files and links, which are copied
-    ignored: tuple[str, ...] = ()  # data files, and folders that were not entered
+    ignored: tuple[str, ...] = ()  # data that git ignores, and large data folders: not entered
     ignored_sources: tuple[str, ...] = ()  # no part of the port
     empty_folders: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # on what is unreadable or too large
@@ -83,7 +84,7 @@ def find_files(
     for path in paths:
         _check_named(path)
     root, skipped = common_root(paths), {path.resolve() for path in excluded}
-    walk = Walk(root, lambda path: path in skipped or leaves_out(path))
+    walk = Walk(root, partial(_is_skipped, skipped, leaves_out))
     known: set[str] = set()
     for path in sorted(set(map(absolute, paths)), key=lambda path: (path.is_file(), path)):
         if path.relative_to(root).as_posix() not in known:
@@ -102,6 +103,10 @@ def common_root(paths: Sequence[Path]) -> Path:
 def absolute(path: Path) -> Path:
     """A link to a file keeps its own name, as it does in a `Tree`."""
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def _is_skipped(excluded: set[Path], leaves_out: Callable[[Path], bool], path: Path) -> bool:
+    return path in excluded or leaves_out(path)
 
 
 def _check_named(path: Path) -> None:

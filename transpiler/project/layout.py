@@ -86,7 +86,8 @@ class Layout:
             if folder_of(key) in ("", "src") and key.rpartition("/")[2] not in _NOT_SHIPPED
         ]
         if len(tops) == 1:
-            is_alone = all(f"{key}/".startswith(f"{tops[0]}/") for key in self.project.summaries)
+            modules = [path for path in self.project.paths.values() if path.endswith(".py")]
+            is_alone = all(path.startswith(f"{tops[0]}/") for path in modules)
             if is_alone or self._is_distribution:
                 return tops[0]
         return "src" if self._is_distribution and tops and all("/" in key for key in tops) else ""

@@ -53,7 +53,7 @@ def requirement_findings(path: str, data: bytes) -> list[Finding]:
 
 def requirement_finding(path: str, line: int, column: int, name: str) -> Finding:
     remedy = _REMEDIES.get(re.sub(r"[_.]", "-", name.lower()), _OTHER_REMEDY)
-    return Finding(path, line, column, CODE, f"{name} is required here, and is PyTorch's", remedy)
+    return Finding(path, line, column, CODE, f"the port does not run on {name}", remedy)
 
 
 def installed_by(command: str) -> list[re.Match[str]]:

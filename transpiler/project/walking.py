@@ -22,7 +22,7 @@ from ms_port.transpiler.project.file_kinds import (
 )
 from ms_port.transpiler.project.gitignore import Ignores
 
-_MANY_IGNORED = 1000
+_MANY_DATA_FILES = 2000
 
 
 class Role(Enum):
@@ -38,7 +38,7 @@ class Walk:
         self.root, self.is_skipped = root, is_skipped
         self.found: list[tuple[str, Role]] = []
         self.findings: set[Finding] = set()
-        self._ignored_so_far = 0
+        self._data_so_far = 0
 
     def by_role(self) -> defaultdict[Role, list[str]]:
         found = defaultdict(list)
@@ -47,8 +47,8 @@ class Walk:
         return found
 
     def folder(self, folder: Path, ignores: Ignores | None, may_link: bool = False) -> None:
-        """Without `ignores`, nothing is ignored. With `may_link`, it may be ignored as a whole."""
-        start, ignored_before = len(self.found), self._ignored_so_far
+        """Without `ignores`, nothing is ignored. With `may_link`, it may be listed as a whole."""
+        start, data_before = len(self.found), self._data_so_far
         for entry in self.entries(folder):
             path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
             is_hidden = bool(ignores and ignores.hides(path, is_folder))
@@ -58,9 +58,9 @@ class Walk:
                 self.add(path, Role.IGNORED)
             else:
                 self.folder(path, ignores and ignores.inside(path), may_link=True)
-            if may_link and self._ignored_so_far - ignored_before > _MANY_IGNORED:
+            if may_link and self._data_so_far - data_before > _MANY_DATA_FILES:
                 may_link = False
-                if next(sources_under(folder), None) is None:  # a data set, as under `*.jpg`
+                if next(sources_under(folder), None) is None:  # a data set
                     del self.found[start:]
                     self.add(folder, Role.IGNORED)
                     return
@@ -99,7 +99,7 @@ class Walk:
 
     def add(self, path: Path, role: Role) -> None:
         self.found.append((self._relative(path), role))
-        self._ignored_so_far += role is Role.IGNORED
+        self._data_so_far += role in (Role.IGNORED, Role.OTHER)
 
     def _can_read(self, path: Path) -> bool:
         try:

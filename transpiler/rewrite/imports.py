@@ -60,6 +60,8 @@ def _is_still_needed(port: Port, alias: ast.alias) -> bool:
     summary = port.project.summaries[port.facts.module]
     if name in (summary.exported or ()):
         return True
+    if name in port.facts.plain_names_read and name not in port.libraries.bindings:
+        return True  # imports in two branches bind it to different things
     if port.project.is_torch_namespace(target) or name == "*":
         return False
     is_reexport = port.facts.module in port.project.packages and name not in port.facts.names_read
