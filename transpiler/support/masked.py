@@ -132,8 +132,7 @@ def var(
     wide = as_floating(x if dtype is None else x.astype(dtype))
     deviations = _filled(wide - mean(wide, dim, True, mask=mask), mask, 0)
     freedom = ops.clamp(_count(wide, dim, keepdim, mask) - correction, min=0)
-    variance = sum(deviations * deviations, dim, keepdim) / freedom
-    return variance.astype(x.dtype if dtype is None else dtype)
+    return sum(deviations * deviations, dim, keepdim) / freedom
 
 
 def std(
@@ -145,9 +144,7 @@ def std(
     dtype: Any = None,
     mask: Any = None,
 ) -> Tensor:
-    wide = as_floating(x if dtype is None else x.astype(dtype))
-    deviation = ops.sqrt(var(wide, dim, unbiased, correction, keepdim, mask=mask))
-    return deviation.astype(x.dtype if dtype is None else dtype)
+    return ops.sqrt(var(x, dim, unbiased, correction, keepdim, dtype, mask))
 
 
 def norm(

@@ -63,8 +63,7 @@ def safe_softmax(x: Tensor, dim: int, dtype: Any = None) -> Tensor:
 
 
 def _statistics(x: Tensor, axes: tuple[int, ...], eps: float) -> tuple[Tensor, Tensor]:
-    """The mean and the reciprocal of the deviation, as constants."""
-    x = ops.stop_gradient(x)
+    """The mean and the reciprocal of the deviation. Only a group's have a gradient in PyTorch."""
     mean = ops.mean(x, axes, True)
     return mean, ops.rsqrt(ops.mean(ops.square(x - mean), axes, True) + eps)
 
@@ -75,7 +74,7 @@ def layer_norm_with_statistics(
     if x.size == 0:
         zeros = ops.zeros(x.shape[: -len(shape)] + (1,) * len(shape), x.dtype)
         return x, zeros, zeros + math.nan
-    mean, scale = _statistics(x, tuple(range(-len(shape), 0)), eps)
+    mean, scale = _statistics(ops.stop_gradient(x), tuple(range(-len(shape), 0)), eps)
     return layer_norm(x, shape, weight, bias, eps), mean, scale
 
 
@@ -103,5 +102,5 @@ def batch_norm_with_statistics(
     result = batch_norm(x, running_mean, running_var, weight, bias, training, momentum, eps)
     if not training:
         return result, ops.zeros(0, x.dtype), ops.zeros(0, x.dtype)
-    mean, scale = _statistics(x, (0,) + tuple(range(2, x.ndim)), eps)
+    mean, scale = _statistics(ops.stop_gradient(x), (0,) + tuple(range(2, x.ndim)), eps)
     return result, mean.reshape(-1), scale.reshape(-1)

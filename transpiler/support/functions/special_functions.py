@@ -1,4 +1,4 @@
-"""Special functions that MindSpore lacks. Each is computed in float64."""
+"""Special functions that MindSpore lacks, or that differ from PyTorch's at their edges."""
 
 from __future__ import annotations
 
@@ -8,14 +8,27 @@ from typing import Any
 from mindspore import Tensor, ops
 
 from .arguments import as_floating
+from .elementwise import erfinv
+from .promotion import promoted_to_floats
 
-__all__ = ["airy_ai", "erfcx", "log_ndtr", "orthogonal_polynomial", "spherical_bessel_j0", "zeta"]
+__all__ = [
+    "airy_ai",
+    "bessel",
+    "erfcx",
+    "log_ndtr",
+    "ndtri",
+    "orthogonal_polynomial",
+    "spherical_bessel_j0",
+    "zeta",
+]
 
 _ROOT_PI = math.sqrt(math.pi)
 _ERFC_LIMIT = 25.0  # a little further on, erfc underflows
 _AIRY_SERIES_LIMIT = 6.0  # where the series and the expansion both have about eight digits
-_AIRY_AT_ZERO = 3 ** (-2 / 3) / math.gamma(2 / 3)
-_AIRY_SLOPE_AT_ZERO = -(3 ** (-1 / 3)) / math.gamma(1 / 3)
+# The series nearly cancel, and MindSpore rounds a Python float to float32: so these are integers.
+_AIRY_UNIT = 10**15
+_AIRY_AT_ZERO = round(_AIRY_UNIT * 3 ** (-2 / 3) / math.gamma(2 / 3))
+_AIRY_SLOPE_AT_ZERO = -round(_AIRY_UNIT * 3 ** (-1 / 3) / math.gamma(1 / 3))
 
 # Degree 1 is `slope * x + offset`.
 _FIRST_DEGREES = {
@@ -53,6 +66,17 @@ def log_ndtr(x: Tensor) -> Tensor:
     return result.astype(as_floating(x).dtype)
 
 
+def ndtri(p: Tensor) -> Tensor:
+    """The quantiles of the standard normal distribution."""
+    return (math.sqrt(2) * erfinv(2 * p.double() - 1)).astype(as_floating(p).dtype)
+
+
+def bessel(kernel: Any, x: Tensor, second_kind: bool = False) -> Tensor:
+    """A constant, as in PyTorch. A function of the second kind is NaN below 0."""
+    x = ops.stop_gradient(as_floating(x))
+    return ops.where(x < 0, math.nan, kernel(x)) if second_kind else kernel(x)
+
+
 def spherical_bessel_j0(x: Tensor) -> Tensor:
     wide = ops.stop_gradient(x).double()
     result = ops.where(wide == 0, 1, ops.where(ops.isinf(wide), 0, ops.sin(wide) / wide))
@@ -62,14 +86,17 @@ def spherical_bessel_j0(x: Tensor) -> Tensor:
 def zeta(x: Any, q: Any) -> Tensor:
     """Hurwitz's zeta function."""
     x, q, dtype = _wide_operands(x, q)
-    return (ops.zeta(x, q) if x.size else x).astype(dtype)
+    if x.size == 0:
+        return x.astype(dtype)
+    is_pole = (x == 1) | ((x > 1) & (q <= 0) & (q == ops.floor(q)))
+    return ops.where(is_pole, math.inf, ops.zeta(x, q)).astype(dtype)
 
 
 def _wide_operands(a: Any, b: Any) -> tuple[Tensor, Tensor, Any]:
     """Tensors or numbers as float64 tensors of one shape, and the dtype of their result."""
-    together = as_floating(a) + b if isinstance(a, Tensor) else a + as_floating(b)
-    zeros = ops.zeros_like(together).double()
-    return zeros + a, zeros + b, together.dtype
+    a, b = promoted_to_floats(a, b)
+    zeros = ops.zeros_like(a + b).double()
+    return zeros + a, zeros + b, a.dtype
 
 
 def airy_ai(x: Tensor) -> Tensor:
@@ -85,7 +112,7 @@ def _airy_series(x: Tensor) -> Tensor:
     for power in range(72, 0, -3):
         even = 1 + even * cube / (power * (power - 1))
         odd = 1 + odd * cube / (power * (power + 1))
-    return _AIRY_AT_ZERO * even + _AIRY_SLOPE_AT_ZERO * x * odd
+    return (_AIRY_AT_ZERO * even + _AIRY_SLOPE_AT_ZERO * x * odd) / _AIRY_UNIT
 
 
 def _airy_expansion(x: Tensor) -> Tensor:
