@@ -1,7 +1,8 @@
-"""Time a cold conversion of a source tree, beside `paconvert --no_format`.
+"""Time cold conversions of source trees, the first beside `paconvert --no_format`.
 
-pip download --no-deps timm && unzip timm-*.whl 'timm/*'
-python benchmarks/conversion_speed.py timm --paconvert PATH/TO/paconvert
+\b
+pip download --no-deps timm transformers    # and unzip each
+python benchmarks/conversion_speed.py timm transformers --paconvert PATH/TO/paconvert
 """
 
 import os
@@ -14,34 +15,47 @@ from pathlib import Path
 
 import click
 
+MS_PORT = Path(sys.executable).with_name("ms-port")
+FOLDER = click.Path(exists=True, path_type=Path, resolve_path=True)
+
 
 @click.command(help=__doc__)
-@click.argument("source", type=click.Path(exists=True, path_type=Path, resolve_path=True))
+@click.argument("sources", nargs=-1, required=True, type=FOLDER)
 @click.option("--paconvert", default="paconvert", help="The command, from PyPI's package.")
-@click.option("--runs", default=3)
-def main(source, paconvert, runs):
-    commands = {
-        "ms-port": [Path(sys.executable).with_name("ms-port"), "convert", source, "--out", "out"],
-        "paconvert": [paconvert, "--in_dir", source, "--out_dir", "out", "--no_format"],
-    }
-    lines = sum(path.read_bytes().count(b"\n") for path in source.rglob("*.py"))
-    times = {name: [] for name in commands}
-    for _ in range(runs):  # in turn, so that both meet the same load
-        for name, command in commands.items():
-            times[name].append(timed(command))
-    click.echo(f"{lines:,} lines, {os.cpu_count()} cores, median of {runs}")
-    for name, measured in times.items():
-        wall, processor = map(statistics.median, zip(*measured))
-        click.echo(f"{name:10} {wall:5.1f} s wall, {processor:5.1f} s CPU")
+@click.option("--runs", default=3, help="For the first tree. The others are converted once.")
+def main(sources, paconvert, runs):
+    first, *others = sources
+    commands = {("ms-port", s): [MS_PORT, "convert", s, "--out", "out"] for s in sources}
+    commands["paconvert", first] = [paconvert, "--in_dir", first, "--out_dir", "out", "--no_format"]
+    # In turn, so that all meet the same load
+    order = [("paconvert", first), ("ms-port", first)] * runs + [("ms-port", s) for s in others]
+    measured = {}
+    for key in order:
+        measured.setdefault(key, []).append(timed(commands[key]))
+    click.echo(f"{os.cpu_count()} cores\n")
+    click.echo("| Tool | Source | Lines | Wall | CPU | Wall per line | Largest process |")
+    click.echo("|---|---|---|---|---|---|---|")
+    for (tool, source), figures in measured.items():
+        wall, processor, memory = map(statistics.median, zip(*figures))
+        lines = sum(path.read_bytes().count(b"\n") for path in source.rglob("*.py"))
+        click.echo(
+            f"| {tool} | {source.name} | {lines:,} | {wall:.1f} s | {processor:.1f} s "
+            f"| {wall / lines * 1e6:.0f} µs | {memory:.0f} MB |"
+        )
 
 
 def timed(command):
+    """Seconds of wall and processor time, and the peak memory of any one process in megabytes."""
     with tempfile.TemporaryDirectory() as folder:
         environment = {**os.environ, "XDG_CACHE_HOME": folder}
-        before, start = os.times(), time.perf_counter()
-        subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
-        wall, after = time.perf_counter() - start, os.times()
-    return wall, sum(after[2:4]) - sum(before[2:4])
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, env=environment, **quiet)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+    if status:
+        raise click.ClickException(f"{command[0]} failed on {command[2]}")
+    return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 if __name__ == "__main__":

@@ -201,3 +201,24 @@ def test_a_function_named_like_its_file_does_not_hide_the_file():
     }
     main = next(file for file in convert_files(files).files if file.path == "main.py")
     assert main.content.count(b"def construct") == 2
+
+
+def test_torch_that_another_library_bound():
+    assert "y = ops.relu(x)" in ported("from toolbox import *\ny = torch.relu(x)")
+
+
+def test_mindspores_own_cells_keep_their_methods_beside_torch_code():
+    line = "return x.transpose(1, 0), x.max(0), x.size, x.unsqueeze(0).max(0)"
+    text = f"""
+        import torch
+        from mindspore import nn
+        class Done(nn.Cell):
+            def construct(self, x):
+                {line}, torch.ones(2).size(0)
+    """
+    assert f"{line}, ops.ones(2).shape[0]" in ported(text)
+
+
+def test_bounds_of_type_parameters():
+    port = ported("import torch\nclass Box[T: torch.Tensor]: pass\ndef f[T: torch.Tensor](x): pass")
+    assert port.count("[T: ms_support.Tensor]") == 2

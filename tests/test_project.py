@@ -16,19 +16,40 @@ from parity import ports
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_wheel_holds_one_package_with_all_of_its_files(tmp_path):
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
     ignored = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "tests", "docs")
-    checkout = shutil.copytree(ROOT, tmp_path / "checkout", ignore=ignored)
+    checkout = shutil.copytree(ROOT, folder / "checkout", ignore=ignored)
     build = "import sys; from setuptools import build_meta; build_meta.build_wheel(sys.argv[1])"
     subprocess.run(
-        [sys.executable, "-c", build, tmp_path], cwd=checkout, check=True, capture_output=True
+        [sys.executable, "-c", build, folder], cwd=checkout, check=True, capture_output=True
     )
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        names = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as archive:
+        yield archive
+
+
+def test_the_wheel_holds_one_package_with_all_of_its_files(wheel):
+    names = {name for name in wheel.namelist() if ".dist-info/" not in name}
     sources = [ROOT / "cli.py", ROOT / "__init__.py", ROOT / "py.typed"]
     sources += [path for folder in ("rules", "transpiler") for path in (ROOT / folder).rglob("*")]
     files = (path for path in sources if path.is_file() and "__pycache__" not in path.parts)
     assert names == {f"ms_port/{path.relative_to(ROOT).as_posix()}" for path in files}
+
+
+def test_the_wheel_converts_and_reports_with_no_framework(wheel, tmp_path):
+    wheel.extractall(tmp_path)
+    program = """
+import os, sys
+sys.modules.update(dict.fromkeys(["torch", "mindspore", "numpy"]))
+from ms_port import cli
+assert cli.__file__.startswith(os.getcwd())
+cli.main()
+"""
+    options = ["convert", ROOT / "examples/digits", "--out", "port", "--report", "port.html"]
+    subprocess.run([sys.executable, "-c", program, *options], cwd=tmp_path, check=True)
+    assert "def construct" in (tmp_path / "port/model.py").read_text()
+    assert "model.py" in (tmp_path / "port.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("mode", ports.MODES)

@@ -120,7 +120,8 @@ class ExpressionTypes(ABC):
 
     def receiver(self, node: ast.expr) -> Type:
         found = self.infer(node)
-        if found.kind in kinds.UNDECIDED and isinstance(node, ast.Name) and not found.fields:
+        is_open = found.kind in kinds.UNDECIDED and not found.fields
+        if is_open and isinstance(node, ast.Name) and not self._is_ported_already():
             used = self.scope.members_used.get(node.id)
             guess = self.receivers.guess_from_use(used, found) if used else None
             if guess:
@@ -135,13 +136,22 @@ class ExpressionTypes(ABC):
         self.facts.references.pop(node, None)
         if node.attr in owner.fields:
             return owner.items[owner.fields.index(node.attr)] if owner.items else kinds.DATA
-        use = self.receivers.use(node, owner, None)
+        use = self._use(node, owner, None)
         if use is None:
             return self._plain_attribute(node, owner)
         self.facts.uses[node] = use
         if not use.certain and node.attr in _PLAIN_MEMBERS:
             return _PLAIN_MEMBERS[node.attr]
         return results.of_use(self.facts, use)
+
+    def _use(self, node: ast.Attribute, owner: Type, call: ast.Call | None) -> Use | None:
+        if owner.kind in kinds.UNDECIDED and self._is_ported_already():
+            return None
+        return self.receivers.use(node, owner, call)
+
+    def _is_ported_already(self) -> bool:
+        """In MindSpore's own cells, a tensor of unknown origin has MindSpore's methods."""
+        return self.scope.owner is not None and self.project.is_mindspore_class(self.scope.owner)
 
     def _plain_attribute(self, node: ast.Attribute, owner: Type) -> Type:
         name = node.attr
@@ -177,7 +187,7 @@ class ExpressionTypes(ABC):
             facts.types[func] = self._member_of_name(func, owner)
             return self._call(node, facts.types[func])
         facts.references.pop(func, None)
-        use = self.receivers.use(func, owner, node)
+        use = self._use(func, owner, node)
         if use is not None:
             facts.uses[node] = use
             self._learn_from(func, use)

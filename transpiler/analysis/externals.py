@@ -47,7 +47,7 @@ _PLAIN_LIBRARIES = frozenset(
 )
 _ARRAY_LIBRARIES = frozenset({"numpy", "scipy", "cv2", "skimage", "imageio"})
 _CONTAINER_LAYERS = frozenset({"torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict"})
-_PASSING_LAYERS = ("torch.nn.Identity", "torch.nn.Dropout", "torch.nn.Flatten")
+_PASSING_LAYERS = ("Identity", "Dropout", "Flatten", "StochasticDepth", "QuantStub", "DeQuantStub")
 PLAIN = Type(Kind.OBJECT, "plain")
 BY_COMPUTED_NAME = Type(Kind.UNKNOWN, "getattr")
 
@@ -86,7 +86,8 @@ def layer_type(name: str) -> Type:
     if name in _CONTAINER_LAYERS:
         return Type(Kind.MODULE, name, item=kinds.MODULE)
     item = kinds.STATE if name.startswith("torch.nn.Parameter") else None
-    return Type(Kind.MODULE, name, item=item, passes_input=name.startswith(_PASSING_LAYERS))
+    passes_input = name.rpartition(".")[2].startswith(_PASSING_LAYERS)
+    return Type(Kind.MODULE, name, item=item, passes_input=passes_input)
 
 
 def instance_type(project: Project, cls: str) -> Type:

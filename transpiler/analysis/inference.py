@@ -68,15 +68,19 @@ class _Inference(ExpressionTypes):
 
     def _FunctionDef(self, node: Function) -> None:
         annotations = [node.returns, *(arg.annotation for arg in parameters(node.args))]
-        for part in filter(
-            None, (*node.decorator_list, *defaults(node.args).values(), *annotations)
-        ):
-            self.infer(part)
+        for part in (*node.decorator_list, *defaults(node.args).values(), *annotations):
+            if part:
+                self.infer(part)
+        self._type_parameters(node)
         name = self.facts.names[node] = self._qualified(node.name)
         self._waiting[node], self._definitions[name] = self.scope, node
         self.scope.bind(node.name, Type(Kind.NAME, name))
 
     _AsyncFunctionDef = _FunctionDef
+
+    def _type_parameters(self, node: Function | ast.ClassDef) -> None:
+        for parameter in getattr(node, "type_params", ()):
+            self._statement(parameter)
 
     def define_lambda(self, node: ast.Lambda) -> None:
         for default in defaults(node.args).values():
@@ -86,6 +90,7 @@ class _Inference(ExpressionTypes):
     def _ClassDef(self, node: ast.ClassDef) -> None:
         for part in (*node.decorator_list, *(keyword.value for keyword in node.keywords)):
             self.infer(part)
+        self._type_parameters(node)
         bases = [self.infer(base).name for base in node.bases]
         name = self.facts.names[node] = self._qualified(node.name)
         if name in self.project.cell_classes or any(map(self.project.is_module_class, bases)):

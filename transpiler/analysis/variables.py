@@ -45,7 +45,8 @@ class Variables:
         for source in reversed(self.stars):
             if found := project.star_member(source, name):
                 return found
-        return Type(Kind.NAME, name) if hasattr(builtins, name) else None
+        # Another library's `import *`, or another notebook, may have bound `torch`.
+        return Type(Kind.NAME, name) if name == "torch" or hasattr(builtins, name) else None
 
     @cached_property
     def members_used(self) -> dict[str, set[str]]:

@@ -7,6 +7,7 @@ A project name is `module:qualified.name`, where `module` is a key such as `mode
 from __future__ import annotations
 
 import builtins
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -18,6 +19,9 @@ from ms_port.transpiler.project.summary import ClassSummary, FunctionSummary, Su
 from ms_port.transpiler.rulebook.book import Rulebook, is_torch_name
 
 _NEVER_THE_PROJECTS = frozenset({"torch", "torchvision", "numpy", "mindspore"})
+_PORTED_ROOTS = frozenset({"mindspore", "ms_support"})
+_LAYER_PACKAGES = ("torch.nn.", "torch.ao.nn.", "torchvision.ops.")
+_OTHER_LAYERS = frozenset({"ScriptModule", "QuantStub", "DeQuantStub"})
 
 
 class Target(NamedTuple):
@@ -37,7 +41,8 @@ class Project:
         self.paths = {module_key(path): path for path in summaries}
         self.summaries = {module_key(path): summary for path, summary in summaries.items()}
         self.packages = {key for key, path in self.paths.items() if path.endswith("__init__.py")}
-        self.folders = {folder for path in summaries for folder in _folders_above(path)}
+        modules = (path for path in summaries if path.endswith(".py"))
+        self.folders = {folder for path in modules for folder in _folders_above(path)}
         self._members: dict[tuple[str, str], Target | None] = {}
         self._imports: dict[tuple[str, str], Target] = {}
         self._classes = {
@@ -122,12 +127,19 @@ class Project:
             self._mindspore_users and not self.uses_torch
         )
 
+    def is_mindspore_class(self, name: str) -> bool:
+        """Whether the class is MindSpore code already, in a file that also uses torch."""
+        return split_name(name)[0] in self._mindspore_users and any(
+            not _PORTED_ROOTS.isdisjoint(re.split(r"[./:]", base))
+            for base in self.ancestors(name)[1:]
+        )
+
     @cached_property
     def _mindspore_users(self) -> set[str]:
         return {
             module
             for module, summary in self.summaries.items()
-            if any({"mindspore", "ms_support"} & {*n.split(".")} for n in summary.imported_modules)
+            if any(_PORTED_ROOTS & {*n.split(".")} for n in summary.imported_modules)
         }
 
     @cached_property
@@ -242,7 +254,7 @@ class Project:
                 if target and target.name == name:  # `class Linear(Linear)` extends an import
                     target = self._shadowed_import(module, base)
                 above = self.ancestors(target.name if target else base)
-                found += [ancestor for ancestor in above if ancestor not in found]
+                found[:] = dict.fromkeys([*found, *above])
         return self._ancestors[name]
 
     def _shadowed_import(self, module: str, name: str) -> Target | None:
@@ -254,8 +266,8 @@ class Project:
         """Whether an external name is nn.Module or a class derived from it."""
         last = name.rpartition(".")[2].lstrip("_")
         is_class = last[:1].isupper() and last not in ("Parameter", "Buffer", "PackedSequence")
-        inside = name.startswith(("torch.nn.", "torch.ao.nn.")) and ".functional." not in name
-        return (is_class and inside) or name == "torch.jit.ScriptModule"
+        inside = name.startswith(_LAYER_PACKAGES) and ".functional." not in name
+        return (is_class and inside) or (last in _OTHER_LAYERS and is_torch_name(name))
 
     def is_module_class(self, name: str) -> bool:
         ancestors = self.ancestors(name)
