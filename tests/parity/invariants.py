@@ -58,7 +58,7 @@ def _unbound_names(data):
             if table is top or symbol.is_global():
                 is_bound = symbol.is_assigned() or symbol.is_imported()
                 (bound if is_bound else read).add(symbol.get_name())
-    return read - bound - set(dir(builtins))
+    return read - bound - {*dir(builtins), "__file__", "__package__"}
 
 
 def _nodes_in_statements(tree):
