@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -61,12 +62,12 @@ class Bench:
         file = reference.require(source, source.name, model.folder)
         if not model.inputs:
             raise PortError(f"{model.label} has no inputs; give a shape, as in --input 2x3x32x32")
-        arrays = read_arrays(model.checkpoint, model.key) if model.checkpoint else None
+        arrays = read_arrays(model.checkpoint, model.key) if model.checkpoint else {}
         job = {
             "job": "record",
             "target": reference.target(source, source.name, file),
             "inputs": prepare_inputs(model.inputs, seed, source, model.folder, self.store),
-            "checkpoint": arrays and {name: self.store.put(x) for name, x in arrays.items()},
+            "checkpoint": {name: self.store.put(x) for name, x in arrays.items()} or None,
             "inference": model.inference,
             "seed": seed,
         }
@@ -154,8 +155,11 @@ class Bench:
 def open_bench(conditions: Conditions) -> Iterator[Bench]:
     with tempfile.TemporaryDirectory(prefix="ms-port-", ignore_cleanup_errors=True) as scratch:
         bench = Bench(conditions, Path(scratch).resolve())
+        # A cancelled CI job must not leave the two sides running.
+        on_termination = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             yield bench
         finally:
+            signal.signal(signal.SIGTERM, on_termination)
             bench.torch.stop()
             bench.mindspore.stop()

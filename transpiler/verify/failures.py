@@ -98,4 +98,4 @@ def _death(outcome: Outcome, timed_out: bool) -> tuple[str, str]:
 def details_of(outcome: Outcome) -> str:
     """All that the job printed, for --debug."""
     error = outcome.read(journal.ERROR) or {}
-    return outcome.text(journal.LOG) + outcome.text(journal.STACK) + error.get("traceback", "")
+    return outcome.text(journal.LOG) + outcome.text(journal.STACK) + str(error.get("traceback", ""))

@@ -38,7 +38,8 @@ def prepare_inputs(
     specs: Sequence[str], seed: int, source: Path, start: Path, store: Store
 ) -> list[dict[str, Any]]:
     """What the PyTorch side makes its arguments from. Files are found from `start`."""
-    random, prepared = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    prepared: list[dict[str, Any]] = []
     for text in specs:
         match = re.fullmatch(r"\s*(?:([^\W\d]\w*)=)?(.*?)\s*", text, re.DOTALL)
         assert match

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ms_port.transpiler.report.terminal import count_of
 from ms_port.transpiler.verify.culprits import (
     Culprits,
     faint_origin,
@@ -56,7 +57,7 @@ class Judging:
         self.random_phases = list(self.earlier.random_phases) if self.earlier else []
         outcome = self.run("compare", random_phases=self.random_phases)
         self._stop = None if outcome.succeeded else explain(outcome, MINDSPORE, self.root)
-        comparison: Comparison = outcome.read() or {"weights": [], "places": {}, "passes": []}
+        comparison: Comparison = outcome.read() or Comparison(weights=[], places={}, passes=[])
         self.culprits = Culprits(self.recording, comparison["places"], self.root)
         weights = comparison["weights"]
         if self._check("weights", weights):
@@ -119,8 +120,12 @@ class Judging:
         outcome = self.run("compare_parts", phase=phase)
         if not outcome.succeeded:
             self._stop = self._stop or explain(outcome, MINDSPORE, self.root)
-        # A part that fails by itself may only need its parent: the whole has just run.
-        parts: list[Part] = [part for part in outcome.read() or () if not part["crash"]]
+        tried: list[Part] = outcome.read() or []
+        parts = [part for part in tried if "outputs" in part["groups"]]
+        # It may only need its parent, as the whole has just run.
+        for part in (part for part in tried if part["crash"]):
+            path = recorded["calls"][part["position"]]["path"]
+            self._notes.append(f"In {phase} mode {path} fails when run alone: {part['crash']}")
         for group in GROUPS:
             measures = [m for part in parts for m in part["groups"].get(group, ())]
             self._check(f"{phase} {group} of parts", measures)
@@ -133,9 +138,9 @@ class Judging:
             )
         drawn = ", ".join(recorded["unpinned"]) or "the port's own way of drawing"
         self._notes.append(
-            f"In {phase} mode the model draws random numbers that cannot be made the same on both "
-            f"sides ({drawn}). Its own outputs are not compared there. Submodules that draw "
-            f"none are, on PyTorch's inputs: {len(parts)}."
+            f"In {phase} mode some random draws cannot be made the same on both sides ({drawn}). "
+            f"Only what draws none is compared there: {count_of(len(parts), 'submodule call')}, "
+            "each on PyTorch's inputs."
         )
 
     def _add_layer(
@@ -171,7 +176,7 @@ class Judging:
             named: list[Any] = [{**m, "name": prefix + m["name"]} for m in groups[group]]
             return self.culprits.owner(group, phase, named)
         outcome = self.run("search", phase=phase, start=start, group=group, crash=None)
-        part: Part = outcome.read() or {"position": start, "groups": groups, "crash": None}
+        part: Part = outcome.read() or Part(position=start, groups=groups, crash=None)
         hint = None if outcome.succeeded else "The search stopped early, so look inside it too."
         return self.culprits.of_call(
             calls[part["position"]], phase, group, part["groups"][group], hint=hint

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from ms_port.transpiler.project.files import SUPPORT_PACKAGE
 from ms_port.transpiler.project.lines import text_lines
 from ms_port.transpiler.rewrite.comments import PREFIX
 from ms_port.transpiler.verify.results import Location
+from ms_port.transpiler.verify.runners.importing import FOREIGN_FOLDERS
 from ms_port.transpiler.verify.runners.schema import Site
 
 
@@ -24,7 +24,7 @@ def location_in(root: Path, file: Path, line: int) -> Location | None:
     if not file.is_relative_to(root):
         return None
     path = file.relative_to(root)
-    if {SUPPORT_PACKAGE, "site-packages"} & set(path.parts):
+    if FOREIGN_FOLDERS & set(path.parts):
         return None
     return Location(path.as_posix(), line, "".join(_lines(file)[line - 1 : line]))
 

@@ -15,6 +15,9 @@ from typing import Any
 from .schema import Target
 from .values import Refusal
 
+FOREIGN_FOLDERS = frozenset({"ms_support", "site-packages"})  # under the root, but not the user's
+_BUILDER = "_ms_port_builder"
+
 
 def import_file(root: Path, relative: str, package: str) -> ModuleType:
     """Import a file as the project itself would, whether it is a script or in a package."""
@@ -61,11 +64,38 @@ def _is_under(module: ModuleType | None, root: Path) -> bool:
 
 def evaluator(target: Target, extra_names: dict[str, Any]) -> Callable[[], Any]:
     """A function that evaluates the target's expression afresh."""
+    function, has_worked = _compiled(target, extra_names), False
+
+    def evaluate() -> Any:
+        nonlocal function, has_worked
+        try:
+            value = function()
+        except Exception:
+            if not has_worked:
+                raise
+            # Some models can be built only once, as when they pop from a default argument.
+            _forget_modules(Path(target["root"]))
+            function = _compiled(target, extra_names)
+            value = function()
+        has_worked = True
+        return value
+
+    return evaluate
+
+
+def _forget_modules(root: Path) -> None:
+    for name, module in list(sys.modules.items()):
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        if name == _BUILDER or (root in file.parents and not FOREIGN_FOLDERS & set(file.parts)):
+            del sys.modules[name]
+
+
+def _compiled(target: Target, extra_names: dict[str, Any]) -> Callable[[], Any]:
     root = Path(target["root"])
     module = import_file(root, target["file"], target["package"])
     names = {**extra_names, **vars(module)}
     if target["builder"]:
-        builder = _import_as("_ms_port_builder", Path(target["builder"], "__init__.py"))
+        builder = _import_as(_BUILDER, Path(target["builder"], "__init__.py"))
         vars(builder).update({**names, **vars(builder)})
         return builder.build  # type: ignore[no-any-return]
     tree = ast.parse(target["expression"], "<expression>", "eval")

@@ -55,7 +55,7 @@ def _channel_dropout_layer(self: Any, x: Any) -> Any:
     return _dropout(x, self.p, self.training)
 
 
-_DRAWS = {
+_DRAWS: dict[str, tuple[str, Callable[..., Any]]] = {
     "rand": ("uniform", _rand),
     "rand_like": ("uniform", _rand_like),
     "randn": ("normal", _randn),

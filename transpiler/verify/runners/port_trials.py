@@ -72,6 +72,7 @@ class Port:
         ms.set_context(mode=ms.PYNATIVE_MODE)
         with self.project.noting_origins(nn.Cell):
             net = self._build()
+        _stop_tape()
         if not isinstance(net, nn.Cell):
             raise Refusal(
                 f"in the port the expression gives a {type(net).__name__}, not a Cell; "
@@ -199,6 +200,13 @@ def _configure(device: str) -> None:
         ms.runtime.launch_blocking()
     else:
         ms.set_context(pynative_synchronize=True)
+
+
+def _stop_tape() -> None:
+    """A training script's port may start the gradient tape on import, and `ms.grad` fails on it."""
+    for name in ("mindspore.graph.api", "mindspore.common.api"):
+        if executor := getattr(sys.modules.get(name), "_pynative_executor", None):
+            executor.set_grad_flag(False)
 
 
 def _seed_host() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -77,8 +78,11 @@ def _built(build: Callable[[], Any], seed: int) -> Any:
     seed_everything(seed)
     model = build()
     if not isinstance(model, torch.nn.Module):
-        is_class = isinstance(model, type) or callable(model)
-        advice = "; add the parentheses that call it" if is_class else ""
+        advice = ""
+        if inspect.isclass(model) or inspect.isfunction(model):
+            advice = "; add the parentheses that call it"
+        elif hasattr(model, "construct"):
+            advice = "; give the PyTorch source first, and the port with --port"
         raise Refusal(f"the expression gives a {type(model).__name__}, not a Module{advice}")
     return model.cpu()
 

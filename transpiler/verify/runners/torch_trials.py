@@ -206,10 +206,10 @@ def _gradients(
     if not (terms and wanted):
         return [], {}
     factors = [torch.from_numpy(factors_for(name, x.shape)).to(x) for name, x in terms.items()]
-    total = sum((x * factor).sum() for x, factor in zip(terms.values(), factors))
+    total: Any = sum((x * factor).sum() for x, factor in zip(terms.values(), factors))
     for tensor in wanted.values():
         tensor.grad = None
-    total.backward()  # type: ignore[attr-defined]  # checkpointed blocks refuse autograd.grad
+    total.backward()  # checkpointed blocks refuse autograd.grad
     return list(terms), {
         name: value_of(torch.zeros_like(x) if x.grad is None else x.grad, sampled)
         for name, x in wanted.items()

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from .importing import FOREIGN_FOLDERS
 from .schema import Arguments, Place, Site
 from .values import Value, input_leaves, value_of, values_in
 
@@ -80,8 +81,7 @@ class Project:
         if self.root not in path.parents:
             return None
         relative = path.relative_to(self.root)
-        is_foreign = "ms_support" in relative.parts or "site-packages" in relative.parts
-        return None if is_foreign else relative.as_posix()
+        return None if FOREIGN_FOLDERS & set(relative.parts) else relative.as_posix()
 
     def _find_body(self, function: Any) -> tuple[Site | None, int]:
         code = getattr(inspect.unwrap(function), "__code__", None)
