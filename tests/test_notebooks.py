@@ -128,6 +128,14 @@ def test_a_cell_that_does_not_parse_loses_nothing_else():
     assert (ported[1:], findings) == ([broken, "z = ops.relu(x)"], [("MP601", 2, 3)])
 
 
+def test_the_imports_of_a_cell_that_does_not_parse_still_count():
+    broken = "from torch import nn\nbatch size = 4"
+    ported, findings = port_of(broken, "class Net(nn.Module): ...")
+    assert ported == [broken, "import ms_support\nclass Net(ms_support.Cell): ..."]
+    assert findings == [("MP601", 1, 2)]
+    assert port_of(*ported)[0] == ported
+
+
 def test_a_finding_points_into_the_file():
     data = notebook(
         MARKDOWN, "import torch", 'a = 1\n%time b = "é\\n", torch.nope', ensure_ascii=True

@@ -113,6 +113,11 @@ def test_syntax_up_to_python_3_13(text):
     assert ported_body(text.replace("RELU", "torch.relu")) == text.replace("RELU", "ops.relu")
 
 
+def test_the_bound_of_a_type_parameter():
+    port = ported_body("class Box[T: nn.Module]: ...")
+    assert port == "class Box[T: ms_support.Cell]: ..."
+
+
 def test_an_f_string_in_newer_syntax_is_still_an_f_string():
     port = ported_body('y = f"""{d["""k"""]}\n{torch.nope} {torch.sum(x):.2f}"""')
     assert port.startswith("# ms-port: MP101")

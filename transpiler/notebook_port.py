@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -11,20 +12,19 @@ from itertools import zip_longest
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.findings import COMMENT_PREFIX, Finding, file_refused, is_silenced
 from ms_port.transpiler.project.lines import split_lines
-from ms_port.transpiler.project.magics import PLACEHOLDER, Magic, MaskedCell
+from ms_port.transpiler.project.magics import ONE_LINE_IMPORT, PLACEHOLDER, Magic, MaskedCell
 from ms_port.transpiler.project.notebook import CELL_MARK, FIRST_LINE, Notebook, Place
 from ms_port.transpiler.project.notebook_json import Cell
 from ms_port.transpiler.project.requirements import installed_by, requirement_finding
 from ms_port.transpiler.project.source import parse
 from ms_port.transpiler.project.summarise import imported_name
-from ms_port.transpiler.rewrite.imports import bound_name
+from ms_port.transpiler.rewrite.imports import bound_name, first_line
 from ms_port.transpiler.rewrite.passes import PortedFile
 from ms_port.transpiler.syntax import walk
 
 _PROSE = re.compile(r"%%(?:markdown|html|HTML|latex|svg|SVG|javascript|js)\b")
 _TAKES_PYTHON = re.compile(r"%%?(?:time|timeit|prun|[lm]prun|memit|debug|pinfo|pdef)\b|.*\?")
 _TORCH_CODE = r"\b(?:import|from) +torch(?:vision)?\b|(?<![\w./-])torch(?:vision)?\.\w+[.(]"
-_ONE_LINE_IMPORT = re.compile(r"(?:import|from) [^(\\;]*$")
 _MAGIC = "MP606"
 
 
@@ -50,7 +50,7 @@ def into_cells(notebook: Notebook, data: bytes, facts: Facts, ported: PortedFile
                 comment = COMMENT_PREFIX + finding.text
                 if finding.code == _MAGIC and magic.is_in_body and comment not in cell.text:
                     comments[magic] = comment
-        if cell in code and (comments or code[cell] != masked.python):
+        if cell in code and not masked.error and (comments or code[cell] != masked.python):
             parse(code[cell])  # each cell must run alone
             texts[cell] = masked.restored(code[cell], comments)
     content = notebook.file.with_texts(texts) if texts else data
@@ -91,7 +91,7 @@ def _with_preamble_placed(notebook: Notebook, facts: Facts, port: str) -> str:
         imports, gap, set_up = preamble.partition("\n\n")
         at = end = _first_line_in_need(notebook, facts, lines)
         for number in range(at, len(lines)):
-            if _ONE_LINE_IMPORT.match(lines[number]):
+            if ONE_LINE_IMPORT.match(lines[number]):
                 end = number + 1
             elif lines[number].strip()[:1] not in ("", "#") or lines[number] == CELL_MARK[:-1]:
                 break
@@ -105,17 +105,28 @@ def _first_line_in_need(notebook: Notebook, facts: Facts, lines: list[str]) -> i
     old, body = facts.source.lines, facts.source.tree.body
     changed = (n for n, (before, after) in enumerate(zip_longest(old, lines)) if before != after)
     at = min([next(changed, len(old)), *_project_imports(facts)])
-    statement = [s for s in body if _first_line(s) <= at + 1][-1]
+    statement = [s for s in body if first_line(s) <= at + 1][-1]
     continues = at < len(lines) and lines[at][0] in " \t"
     if continues or (statement.end_lineno or 0) > at:
-        at = _first_line(statement) - 1
+        at = first_line(statement) - 1
         while old[at - 1].startswith("#") and not isinstance(
             statement, ast.Import | ast.ImportFrom
         ):
             at -= 1
-    cells, marks = list(notebook.code), [n for n in range(at) if old[n] == CELL_MARK[:-1]]
-    while len(marks) > 1 and not notebook.cells[cells[len(marks) - 1]].keeps_its_names:
-        at = marks.pop()
+    return _in_a_cell_that_runs(notebook, lines, at)
+
+
+def _in_a_cell_that_runs(notebook: Notebook, lines: list[str], at: int) -> int:
+    """Past a cell that does not parse, or else before one that keeps its names to itself."""
+    marks = [number for number, line in enumerate(lines) if line == CELL_MARK[:-1]]
+    cells = [notebook.cells[cell] for cell in notebook.code]
+    index = max(bisect_left(marks, at) - 1, 0)
+    while cells[index].error and index + 1 < len(cells):
+        index += 1
+        at = marks[index] + CELL_MARK.count("\n")
+    if not cells[index].keeps_its_names:
+        fit = [n for n in range(index) if cells[n].keeps_its_names and not cells[n].error]
+        return marks[fit[-1] + 1] if fit else at
     return at
 
 
@@ -131,10 +142,6 @@ def _project_imports(facts: Facts) -> Iterator[int]:
         )
         if facts.context.project.import_start(facts.module, name) is not None:
             yield statement.lineno - 1
-
-
-def _first_line(statement: ast.stmt) -> int:
-    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
 
 
 # Magics
@@ -163,8 +170,12 @@ def _magic_findings(
                 message = "this magic holds torch code, which is not converted"
                 remedy = "move it to plain lines of a cell, or port it by hand"
                 yield magic, Finding(path, line, column, _MAGIC, message, remedy)
-        if re.match(r"%%?timeit\b", magic.text) and masked.python and port != masked.python:
-            before, after = (_run_by(magic, number, code) for code in (masked.python, port))
+        if (
+            re.match(r"%%?timeit\b", magic.text)
+            and not masked.error
+            and port != (masked.python or "")
+        ):
+            before, after = (_run_by(magic, number, code) for code in (masked.python or "", port))
             if _names(after, ast.Store) & _names(before, ast.Load) - _names(before, ast.Store):
                 message = "a change in place is now an assignment, which timeit keeps to itself"
                 remedy = "time a function that makes the change"

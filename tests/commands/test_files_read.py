@@ -174,6 +174,11 @@ def test_a_name_that_is_not_utf_8(project, output_format):
     assert project.codes("src", "--baseline", "known.json", "--update-baseline") == []
 
 
+def test_checking_just_a_file_that_is_too_large(project):
+    project.write("big.py", "#" * 4_000_001)
+    assert project.codes("big.py", "--report", "report.html") == ["MP603"]
+
+
 def test_scripts_and_stubs(project):
     stub = (
         "import torch\nclass Net(torch.nn.Module):\n    def forward(self, x: torch.Tensor): ...\n"

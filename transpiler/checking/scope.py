@@ -9,10 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.project.file_kinds import MANIFEST as MANIFEST
 from ms_port.transpiler.project.file_kinds import holds_port, lists_requirements
-from ms_port.transpiler.project.files import Tree, common_root, find_files, under
-from ms_port.transpiler.project.files import absolute as absolute
+from ms_port.transpiler.project.files import Tree, absolute, common_root, find_files, under
 from ms_port.transpiler.settings import Settings, folders_up_to_repository
 
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py", "setup.cfg")

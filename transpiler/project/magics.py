@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from ms_port.transpiler.errors import SourceError
@@ -16,6 +17,7 @@ from ms_port.transpiler.project.lines import split_lines
 from ms_port.transpiler.project.source import parse
 
 PLACEHOLDER = re.compile(r"__ms_port_magic_(\d+)__(?:; )?")
+ONE_LINE_IMPORT = re.compile(r"(?:import|from) [^(\\;]*$")
 
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*[ \t]*(%%(\w*).*)\n")
 _RUNS_ITS_BODY = frozenset({"time", "timeit", "capture", "prun", "memit", "debug"})
@@ -48,7 +50,7 @@ class MaskedCell:
         text = re.sub(r"\r\n?", "\n", text).removesuffix("\n") + "\n"
         self.magics: list[Magic] = []
         self.error: SourceError | None = None  # with its line in the cell
-        self.python: str | None = None  # None if the cell is not Python, or does not parse
+        self.python: str | None = None  # None if there is none to convert
         # For each line of `python`: its line in the cell, and how far its text has moved left
         self.origins: list[tuple[int, int]] = []
         self._header = self._indent = ""
@@ -58,6 +60,16 @@ class MaskedCell:
     def keeps_its_names(self) -> bool:
         """`%%timeit` runs the cell inside a function."""
         return "%%timeit" not in self._header
+
+    def keep_imports(self, text: str) -> None:
+        """Of a cell that does not parse, so that the other cells still know what they use."""
+        self.origins, kept = [], []
+        for number, line in enumerate(split_lines(text), 1):
+            with suppress(SourceError):
+                if ONE_LINE_IMPORT.match(line) and parse(line):
+                    self.origins.append((number, 0))
+                    kept.append(f"{line.rstrip()}\n")
+        self.python = "".join(kept) or None
 
     def restored(self, python: str, comments: Mapping[Magic, str]) -> str:
         """The cell with `python` for its code. Each comment goes above its magic."""

@@ -16,6 +16,7 @@ from ms_port.transpiler.project.notebook_json import Cell, NotebookFile
 FIRST_LINE = "__ms_port_notebook__\n"
 # The blank line keeps it apart from the comments that belong to the cell's first statement.
 CELL_MARK = "# __ms_port_cell__\n\n"
+_IMPORTS_MINDSPORE = re.compile(r"(?:import|from) (?:mindspore|ms_support)\b")
 
 
 class Place(NamedTuple):
@@ -31,6 +32,10 @@ class Notebook:
         if size > limits.MOST_CODE_BYTES:
             raise limits.too_large(size, limits.MOST_CODE_BYTES)
         self.cells = {cell: MaskedCell(cell.text) for cell in self.file.cells}
+        is_port = any(_IMPORTS_MINDSPORE.search(cell.text) for cell in self.cells)
+        for cell, masked in self.cells.items():
+            if masked.error and not is_port:
+                masked.keep_imports(cell.text)
         self.code = {cell: m.python for cell, m in self.cells.items() if m.python is not None}
         self.text = FIRST_LINE + "".join(CELL_MARK + python for python in self.code.values())
 

@@ -101,7 +101,7 @@ def reserve_place(port: Port, marker: str) -> None:
     """The new imports go where the first torch import was, or else after the leading imports."""
     body, source = port.source.tree.body, port.source
     must_come_first = _support_plan(port).levels_up is not None
-    offset = source.line_starts[_first_line(body[0]) - 1] if body else len(source.text)
+    offset = source.line_starts[first_line(body[0]) - 1] if body else len(source.text)
     for statement, following in zip_longest(body, body[1:]):
         is_import = isinstance(statement, _Import)
         is_preamble = _must_lead(statement)
@@ -126,7 +126,7 @@ def _must_lead(statement: ast.stmt) -> bool:
     return is_docstring or getattr(statement, "module", None) == "__future__"
 
 
-def _first_line(statement: ast.stmt) -> int:
+def first_line(statement: ast.stmt) -> int:
     return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
 
 
