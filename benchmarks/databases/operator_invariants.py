@@ -65,7 +65,7 @@ def _selection(result, source):
 def _sorting_order(indices, source):
     """What the indices pick, along the axis on which they are permutations and pick in order."""
     for axis in range(source.ndim):
-        if 0 <= indices.min() and indices.max() < source.shape[axis]:
+        if indices.min() >= 0 and indices.max() < source.shape[axis]:
             picked = np.take_along_axis(source, indices, axis)
             steps = np.diff(picked.astype(float), axis=axis)
             if (steps >= 0).all() or (steps <= 0).all():

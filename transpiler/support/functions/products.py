@@ -9,9 +9,11 @@ from mindspore import ops
 
 from .arguments import as_shape, is_integral
 from .axes import element_count, reduced_axes
+from .complex_numbers import conjugate, multiply
 from .creation import as_tensor
+from .reductions import sum_over
 
-__all__ = ["cross", "multi_dot", "scaled_sum", "tensordot"]
+__all__ = ["cross", "multi_dot", "scaled_sum", "tensordot", "vecdot"]
 
 
 def scaled_sum(x: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:
@@ -42,8 +44,18 @@ def cross(a: ms.Tensor, b: ms.Tensor, dim: int | None = None) -> ms.Tensor:
 def multi_dot(matrices: Any) -> ms.Tensor:
     product = matrices[0]
     for matrix in matrices[1:]:
-        product = product @ matrix
+        product = _product(product, matrix)
     return product
+
+
+def _product(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    """Of matrices or vectors. Over an axis of size 0, MindSpore leaves its result unwritten."""
+    return a.new_zeros(a.shape[:-1] + b.shape[1:]) if b.shape[0] == 0 else a @ b
+
+
+def vecdot(x: ms.Tensor, y: ms.Tensor, dim: int = -1) -> ms.Tensor:
+    terms = multiply(conjugate(x), y)
+    return sum_over(terms, reduced_axes(terms, dim))
 
 
 def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
@@ -58,9 +70,7 @@ def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
             a = a.sum(first, True)
     left, left_shape = _as_matrix(a, of_a)
     right, right_shape = _as_matrix(b, of_b)
-    if left.shape[1] == 0:  # MindSpore would leave the product unwritten
-        return a.new_zeros(left_shape + right_shape)
-    return (left @ right.T).reshape(left_shape + right_shape)
+    return _product(left, right.T).reshape(left_shape + right_shape)
 
 
 def _as_matrix(x: ms.Tensor, dims: Any) -> tuple[ms.Tensor, tuple[int, ...]]:

@@ -1,0 +1,19 @@
+"""Methods that other libraries' objects share with Tensor are not taken for a tensor's."""
+
+import pytest
+
+from parity.snippets import codes, ported_body
+
+
+@pytest.mark.parametrize(
+    "call", ["thing.select(rows)", "thing.gather(rows)", "thing.scatter(rows, rows, c='red')"]
+)
+def test_a_call_that_no_tensor_takes_is_left_alone(call):
+    source = f"def use(thing, rows):\n    return {call}"
+    assert ported_body(source) == source
+    assert not codes(source)
+
+
+def test_a_call_that_a_tensor_might_take_is_decided_at_run_time():
+    port = ported_body("def plot(axes, x, y):\n    axes.scatter(x, y, 4)")
+    assert "ms_support.call_scatter(axes, x, y, 4)" in port
