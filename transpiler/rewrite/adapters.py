@@ -26,7 +26,7 @@ class AdapterWriter:
 
     def add(self, name: str) -> None:
         """Write what `ms_support.NAME` stands for, if the rules can."""
-        rule = self.book.adapters.get(name)
+        rule = self.book.adapted_as(name)
         namespace = next(
             (n for n in sorted(self.book.namespaces) if namespace_name(n) == name), None
         )

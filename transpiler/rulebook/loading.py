@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from ms_port.transpiler.rulebook.parsing import (
     parse_rule,
 )
 from ms_port.transpiler.rulebook.support_index import support_exports
+from ms_port.transpiler.rulebook.table import Entry
 from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
@@ -31,8 +32,11 @@ def load_rulebook(folder: Path = BUILT_IN) -> Rulebook:
     book = Rulebook(_load_names(folder / "names"))
     for path, tables in _read_all(folder / "api"):
         for name, table in tables.items():
+            parse = partial(_parse, path, name, table)
+            # The tests parse all of our own rules, so a run need not.
+            also = tuple(table.get("also", ())) if folder == BUILT_IN else parse().also
             with _blame(path, name):
-                book.add_rule(parse_rule(name, table, path.stem, support_exports()))
+                book.add_rule(Entry(name, path.stem, also, parse))
     for path, tables in _read_all(folder / "limitations"):
         for key, entries in tables.items():
             for number, table in enumerate(entries, start=1):
@@ -62,6 +66,11 @@ def load_with_user_rules(paths: Sequence[Path]) -> Rulebook:
             with _blame(path, f"limitation {number}"):
                 book.add_limitation(parse_limitation(table, book.rules))
     return book
+
+
+def _parse(path: Path, name: str, table: Any) -> Rule:
+    with _blame(path, name):
+        return parse_rule(name, table, path.stem, support_exports())
 
 
 def _parse_user_rule(name: str, table: Any, path: Path) -> Rule:

@@ -108,11 +108,12 @@ def parse_limitation(table: Table, rules: Mapping[str, Rule]) -> Limitation:
             check_choice(value, choices, key[:-1])
     when = None
     for name in table["api"]:
-        rule = rules.get(name) or rules.get(name.removesuffix("_"))
-        if rule is None:
+        known = name if name in rules else name.removesuffix("_")
+        if known not in rules:
             raise RuleError(f"{name} has no rule")
         if "when" in table:
-            when = _expression(table["when"], rule.signature.names if rule.signature else (), ())
+            signature = rules[known].signature
+            when = _expression(table["when"], signature.names if signature else (), ())
     listed = {key: tuple(table[key]) for key in ("api", "modes", "devices") if key in table}
     return Limitation(**{**table, **listed, "when": when})
 
