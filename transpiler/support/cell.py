@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FrameType
 from typing import Any
 
@@ -118,11 +118,11 @@ class Cell(nn.Cell):
 
     @compile_time_property
     def _every_named_parameter(self) -> tuple[tuple[str, Parameter], ...]:
-        return weights_for_checkpoint(self) or tuple(nn.Cell.parameters_and_names(self))
+        return weights_for_checkpoint(self) or _distinct_parameters(self.cells_and_names())
 
     @compile_time_property
     def _own_named_parameters(self) -> tuple[tuple[str, Parameter], ...]:
-        return tuple(nn.Cell.parameters_and_names(self, expand=False))
+        return _distinct_parameters([("", self)])
 
     @compile_time_property
     def _distinct_named_children(self) -> tuple[tuple[str, nn.Cell], ...]:
@@ -252,6 +252,18 @@ def walk(cell: nn.Cell, path: str = "") -> Iterator[tuple[str, nn.Cell]]:
     for name, child in cell._cells.items():
         if child is not None:
             yield from walk(child, f"{path}.{name}" if path else name)
+
+
+def _distinct_parameters(parts: Iterable[tuple[str, nn.Cell]]) -> tuple[tuple[str, Parameter], ...]:
+    """Meta-learning code puts plain tensors among the parameters, which MindSpore cannot list."""
+    found: dict[int, tuple[str, Parameter]] = {}
+    for path, part in parts:
+        for name, weight in part._params.items():
+            if getattr(weight, "inited_param", None) is not None:
+                weight = weight.inited_param
+            if weight is not None:
+                found.setdefault(id(weight), (f"{path}.{name}" if path else name, weight))
+    return tuple(found.values())
 
 
 def graph_key(cell: nn.Cell) -> int:

@@ -23,6 +23,8 @@ def unfold(
     input: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
 ) -> Tensor:
     """One column for each patch of an image, which need not have a batch axis."""
+    if input.dtype == ms.bool_:
+        return unfold(input.astype(ms.uint8), kernel_size, dilation, padding, stride) != 0
     images = input if input.ndim == 4 else input.expand_dims(0)
     window = (_pair(kernel_size), _pair(dilation), _pair(padding), _pair(stride))
     if has_no_elements(images):

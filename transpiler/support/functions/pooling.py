@@ -34,7 +34,7 @@ def max_pool(
         return (output, output.astype(ms.int64)) if return_indices else output
     volumes = _as_volumes(input, rank)
     output, indices = ops.max_pool3d(volumes, kernel, stride, padding, dilation, ceil_mode, True)
-    output = _from_volumes(output, input, rank, sizes)
+    output = _from_volumes(output, input, rank, sizes).astype(input.dtype)
     if return_indices:
         return output, _from_volumes(indices, input, rank, sizes).astype(ms.int64)
     return output
@@ -63,7 +63,7 @@ def avg_pool(
     output = ops.avg_pool3d(
         volumes, kernel, stride, sides, bool(ceil_mode), counts_padding, abs(divisor)
     )
-    return _from_volumes(-output if divisor < 0 else output, input, rank, sizes)
+    return _from_volumes(-output if divisor < 0 else output, input, rank, sizes).astype(input.dtype)
 
 
 def lp_pool(
@@ -92,7 +92,7 @@ def adaptive_avg_pool(input: Tensor, rank: int, output_size: Any) -> Tensor:
         output = ops.adaptive_avg_pool3d(volumes, sizes)
     else:
         output = ops.adaptive_avg_pool2d(volumes.squeeze(2), sizes[1:])
-    return output.reshape(input.shape[:-rank] + sizes[-rank:])
+    return output.reshape(input.shape[:-rank] + sizes[-rank:]).astype(input.dtype)
 
 
 def adaptive_max_pool(
@@ -142,9 +142,14 @@ def _volume_sizes(sizes: Sizes, filler: int = 1) -> Sizes:
 
 
 def _as_volumes(input: Tensor, rank: int) -> Tensor:
-    """MindSpore's 3-D kernels take every option, and on CPU they are the fastest."""
+    """MindSpore's 3-D kernels take every option, and on CPU they are the fastest.
+
+    Of integers they refuse the mean, and take no maximum to be below 0.
+    """
     if input.ndim not in (rank + 1, rank + 2):
         raise ValueError(f"cannot pool {rank} axes of an input of shape {input.shape}")
+    if not input.is_floating_point():
+        input = input.astype(ms.float64)
     return input.reshape((-1, input.shape[-rank - 1]) + _volume_sizes(input.shape[-rank:]))
 
 
