@@ -82,7 +82,7 @@ result = [layer(x), {name: w * 1 for name, w in layer.state_dict().items()}]
 layer.weight = sample(3, 3)
 result += [layer.parametrizations.weight.original * 1, len(layer.parametrizations["weight"])]
 parametrize.remove_parametrizations(layer, "weight")
-result += [layer(x), parametrize.is_parametrized(layer), parametrize.is_parametrized(layer, "weight")]
+result += [layer(x), [parametrize.is_parametrized(layer, name) for name in (None, "weight")]]
 parametrize.remove_parametrizations(layer, "bias", leave_parametrized=False)
 result += [layer(x), layer.state_dict(), parametrize.is_parametrized(layer)]
 """

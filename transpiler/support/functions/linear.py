@@ -12,3 +12,12 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
     left = ops.dense(input1, weight.swapaxes(1, 2).reshape(outputs * columns, rows))
     output = (left.reshape(input1.shape[:-1] + (outputs, columns)) * input2.unsqueeze(-2)).sum(-1)
     return output if bias is None else output + bias
+
+
+def linear_of_width_zero(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`ops.dense` leaves a sum of no terms uninitialised, and a graph gets its shape wrong."""
+    outputs, inputs = weight.shape
+    if input.shape[-1] != inputs:
+        raise ValueError(f"an input of shape {input.shape} does not have {inputs} features")
+    output = ops.zeros(input.shape[:-1] + (outputs,), input.dtype)
+    return output + bias if bias is not None and outputs > 0 else output

@@ -7,7 +7,7 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from ..cell import Cell
-from ..functions.linear import bilinear
+from ..functions.linear import bilinear, linear_of_width_zero
 from .weighted import new_parameter, reset_uniform
 
 __all__ = ["Bilinear", "Flatten", "Identity", "Linear", "Unflatten"]
@@ -32,6 +32,8 @@ class Linear(Cell, nn.Linear):
         reset_uniform(self.weight, self.bias, self.weight.shape[1])
 
     def construct(self, input: Tensor) -> Tensor:
+        if 0 in self.weight.shape:
+            return linear_of_width_zero(input, self.weight, self.bias)
         return ops.dense(input, self.weight, self.bias)
 
     def extend_repr(self) -> str:
