@@ -16,7 +16,9 @@ from ms_port.transpiler.support.functions import (
     fourier,
     histograms,
     number_formats,
+    reflections,
     solvers,
+    special_functions,
 )
 from parity.in_process import assert_same, assert_same_with_gradients, normal, quick
 from parity.torchvision_import import import_torchvision
@@ -42,6 +44,22 @@ def test_matrices_that_the_kernels_refuse(shape):
         if ported is decompositions.eigh:
             got, want = got[0], want[0]
         assert_same(got, want)
+
+
+@pytest.mark.parametrize(
+    ("reference", "ported", "shapes"),
+    [
+        (torch.ormqr, reflections.apply_reflections, [(3, 2), (2,), (3, 3)]),
+        (torch.linalg.cond, conditioning.condition_number, [(2, 3)]),
+        (torch.linalg.tensorsolve, solvers.tensor_solve, [(2, 2, 4), (2, 2)]),
+        (torch.linalg.vander, calculus.powers, [(2, 3)]),
+        (torch.cumulative_trapezoid, calculus.cumulative_trapezoid, [(2, 3), (3,)]),
+        (torch.special.log_ndtr, special_functions.log_ndtr, [(6,)]),
+    ],
+)
+def test_gradients(reference, ported, shapes):
+    arrays = [normal(*shape, seed=seed) for seed, shape in enumerate(shapes)]
+    assert_same_with_gradients(reference, ported, arrays)
 
 
 def test_one_failed_matrix_leaves_the_others_right():
