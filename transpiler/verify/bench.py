@@ -123,6 +123,8 @@ class Bench:
         for mode in self.conditions.modes:
             earlier = Judging(recording, mode, port, partial(run, mode), earlier)
             results.append(earlier.judge())
+            if results[-1].status == "error":
+                break  # another mode would meet the same obstacle
         return ModelResult(
             model.label, model.model, tuple(results), notes=tuple(recording["notes"])
         )

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from ms_port.transpiler import output
-from ms_port.transpiler.checking.problems import Selection, shown
+from ms_port.transpiler.checking.problems import Selection
 from ms_port.transpiler.checking.scope import is_left_out
 from ms_port.transpiler.conversion import Conversion, convert_tree
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.project.files import common_root, find_files
+from ms_port.transpiler.project.files import common_root, find_files, shown
 from ms_port.transpiler.report.terminal import count_of
 from ms_port.transpiler.settings import Model, Settings, find_settings
 from ms_port.transpiler.verify import terminal

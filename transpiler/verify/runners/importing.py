@@ -6,8 +6,10 @@ import ast
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,6 +19,7 @@ from .values import Refusal
 
 FOREIGN_FOLDERS = frozenset({"ms_support", "site-packages"})  # under the root, but not the user's
 _BUILDER = "_ms_port_builder"
+_STATE_DEPTH = 5  # a class, its method, the defaults, one of them, and a list in that
 
 
 def import_file(root: Path, relative: str, package: str) -> ModuleType:
@@ -63,31 +66,62 @@ def _is_under(module: ModuleType | None, root: Path) -> bool:
 
 
 def evaluator(target: Target, extra_names: dict[str, Any]) -> Callable[[], Any]:
-    """A function that evaluates the target's expression afresh."""
-    function, has_worked = _compiled(target, extra_names), False
+    """A function that evaluates the target's expression as if for the first time.
+
+    Building a model may pop from a default argument or count its layers in a class attribute. The
+    next one would then be another model, so the project is imported again.
+    """
+    root, function = Path(target["root"]), _compiled(target, extra_names)
+    fresh = _lasting_state(root)
 
     def evaluate() -> Any:
-        nonlocal function, has_worked
-        try:
-            value = function()
-        except Exception:
-            if not has_worked:
-                raise
-            # Some models can be built only once, as when they pop from a default argument.
-            _forget_modules(Path(target["root"]))
-            function = _compiled(target, extra_names)
-            value = function()
-        has_worked = True
-        return value
+        nonlocal function, fresh
+        if any(fresh.get(key, state) != state for key, state in _lasting_state(root).items()):
+            for name in (*_own_modules(root), _BUILDER):
+                sys.modules.pop(name, None)
+            with suppress(Exception):  # a library's registry may refuse the same name twice
+                function = _compiled(target, extra_names)
+            fresh = _lasting_state(root)
+        return function()
 
     return evaluate
 
 
-def _forget_modules(root: Path) -> None:
-    for name, module in list(sys.modules.items()):
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        if name == _BUILDER or (root in file.parents and not FOREIGN_FOLDERS & set(file.parts)):
-            del sys.modules[name]
+def _own_modules(root: Path) -> dict[str, ModuleType]:
+    def is_own(module: ModuleType) -> bool:
+        file = getattr(module, "__dict__", {}).get("__file__")
+        is_inside = isinstance(file, str) and file.startswith(f"{root}{os.sep}")
+        return is_inside and not FOREIGN_FOLDERS & set(Path(str(file)).relative_to(root).parts)
+
+    return {name: module for name, module in list(sys.modules.items()) if is_own(module)}
+
+
+def _lasting_state(root: Path) -> dict[tuple[str, str], Any]:
+    """The plain data in the project's globals, class attributes and default arguments."""
+
+    def data_in(value: Any, module: str, depth: int) -> Any:
+        is_own = inspect.isclass(value) and value.__module__ == module
+        if type(value) in (bool, int, float, str):
+            return repr(value)
+        if inspect.isfunction(value):
+            value = (value.__defaults__, value.__kwdefaults__)
+        elif is_own or (type(value).__module__ == module and not callable(value)):
+            value = {k: v for k, v in getattr(value, "__dict__", {}).items() if _is_users(k)}
+        if depth and isinstance(value, (list, tuple, set, dict)):
+            items = value.values() if isinstance(value, dict) else value
+            return [data_in(item, module, depth - 1) for item in items]
+        return None
+
+    return {
+        (name, key): data_in(value, name, _STATE_DEPTH)
+        for name, module in _own_modules(root).items()
+        for key, value in list(vars(module).items())
+        if _is_users(key)
+    }
+
+
+def _is_users(name: str) -> bool:
+    return name == "__init__" or not name.startswith("__")
 
 
 def _compiled(target: Target, extra_names: dict[str, Any]) -> Callable[[], Any]:
