@@ -3,7 +3,8 @@
 import pytest
 
 import ms_port
-from ms_port.transpiler import conversion, file_port
+from ms_port.transpiler import conversion
+from ms_port.transpiler.porting import file_port
 from ms_port.transpiler.project import limits
 from ms_port.transpiler.rewrite import passes
 from parity.notebooks import notebook

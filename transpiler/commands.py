@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ms_port.transpiler import output
 from ms_port.transpiler.checking.baseline import new_problems, update_baseline
-from ms_port.transpiler.checking.problems import Selection, problems_of, shown
+from ms_port.transpiler.checking.problems import Selection, problems_of
 from ms_port.transpiler.checking.scope import belongs, find_scope, is_left_out
 from ms_port.transpiler.checking.sync import sync, tracked_tree
 from ms_port.transpiler.conversion import Conversion, Progress, convert_tree
@@ -21,12 +21,19 @@ from ms_port.transpiler.output.parts import find_part
 from ms_port.transpiler.output.planning import Policy, is_covered
 from ms_port.transpiler.output.updating import update_port
 from ms_port.transpiler.project.cache import SummaryCache, cache_folder
-from ms_port.transpiler.project.files import Tree, absolute, can_be_checked, common_root, find_files
+from ms_port.transpiler.project.files import (
+    Tree,
+    absolute,
+    can_be_checked,
+    common_root,
+    find_files,
+    shown,
+)
 from ms_port.transpiler.report import terminal
 from ms_port.transpiler.report.formats import FORMATS
 from ms_port.transpiler.settings import Settings, find_settings, parse_codes
 
-_SYNC_FOLDER = "mindspore_port"  # for a source that is the whole repository
+SYNC_FOLDER = "mindspore_port"  # for a source that is the whole repository
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ def convert(
             sys.stdout.buffer.writelines(output.unified_diff(result))
             sys.stdout.buffer.flush()
     else:
-        out = out or _set_output(paths, settings) or output.default_output(paths)
+        out = out or configured_output(paths, settings) or output.default_output(paths)
         port, project, part = find_part(paths, out) or (out, paths, [])
         result = run.convert(_find(project, [port, report], settings), settings, part or None)
         policy = Policy(partial(is_covered, result.tree, paths), force, part=part)
@@ -140,10 +147,10 @@ def check(
 def keep_in_step(run: Run, out: Path | None) -> int:
     settings = find_settings(run.paths)
     paths = run.paths or settings.source or [settings.folder or Path()]
-    out = out or _set_output(paths, settings)
+    out = out or configured_output(paths, settings)
     if out is None:
         out = output.default_output(paths).resolve()
-        out = out if out.is_relative_to(Path.cwd()) else Path(_SYNC_FOLDER)
+        out = out if out.is_relative_to(Path.cwd()) else Path(SYNC_FOLDER)
     result = run.convert(tracked_tree(paths, out, settings), settings, cache=True)
     outcome, folder = sync(result, out, run.paths), shown(out.resolve())
     for line in terminal.sync_summary(result, shown(result.tree.root), folder, outcome):
@@ -155,7 +162,7 @@ def _find(paths: Sequence[Path], outputs: Sequence[Path | None], settings: Setti
     return find_files(paths, list(filter(None, outputs)), partial(is_left_out, settings))
 
 
-def _set_output(paths: Sequence[Path], settings: Settings) -> Path | None:
+def configured_output(paths: Sequence[Path], settings: Settings) -> Path | None:
     """The port of a part of the source must not overwrite the support package of the whole."""
     is_whole = not settings.source or set(map(absolute, paths)) == set(settings.source)
     return settings.output if is_whole else None

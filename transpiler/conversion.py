@@ -11,11 +11,11 @@ from pathlib import Path
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.training.choice import plan_training
 from ms_port.transpiler.analysis.training.plan import TapeReason, TrainingPlan
-from ms_port.transpiler.failures import without_culprits
-from ms_port.transpiler.file_port import copied, port_file, read_file, summarise_file
 from ms_port.transpiler.findings import FILE_FAILURES, Finding
-from ms_port.transpiler.notebook_port import PortedNotebook
 from ms_port.transpiler.options import Options
+from ms_port.transpiler.porting.failures import without_culprits
+from ms_port.transpiler.porting.file_port import copied, port_file, read_file, summarise_file
+from ms_port.transpiler.porting.notebook_port import PortedNotebook
 from ms_port.transpiler.project.cache import SummaryCache
 from ms_port.transpiler.project.file_kinds import is_notebook
 from ms_port.transpiler.project.files import Tree, find_files, join_path, under

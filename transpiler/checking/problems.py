@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.findings import Finding
+from ms_port.transpiler.project.files import shown
 from ms_port.transpiler.project.lines import text_lines
 
 
@@ -38,11 +39,6 @@ class Problem:
     @property
     def shown_path(self) -> str:
         return shown(self.file).as_posix()
-
-
-def shown(path: Path) -> Path:
-    """An absolute path as the user would spell it."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def problems_of(conversion: Conversion, selection: Selection) -> list[Problem]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.project.file_kinds import holds_port, lists_requirements
-from ms_port.transpiler.project.files import Tree, absolute, common_root, find_files, under
+from ms_port.transpiler.project.files import Tree, absolute, common_root, find_files, name_in, under
 from ms_port.transpiler.settings import Settings, folders_up_to_repository
 
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py", "setup.cfg")
@@ -41,7 +41,7 @@ def find_scope(paths: Sequence[Path], settings: Settings) -> tuple[Tree, list[st
     """The project's files, and `paths` as the tree spells them."""
     named = [absolute(path) for path in paths]
     tree = find_files([*_project(named, settings), *named], (), partial(is_left_out, settings))
-    chosen = ["/".join(path.relative_to(tree.root).parts) for path in named]
+    chosen = [name_in(tree.root, path) for path in named]
     reported = (*tree.sources, *(finding.path for finding in tree.findings))
     if not (under(reported, chosen) or any(map(lists_requirements, named))):
         raise PortError(f"{', '.join(map(str, paths))}: no Python file found")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,10 +18,16 @@ from ms_port.transpiler.output.manifest import JOURNAL
 from ms_port.transpiler.project.file_kinds import (
     MANIFEST,
     SOURCE_SUFFIXES,
-    holds_port,
-    is_tool_folder,
+    is_foreign,
 )
-from ms_port.transpiler.project.files import Tree, folder_of, join_path, under
+from ms_port.transpiler.project.files import (
+    Tree,
+    folder_of,
+    folders_above,
+    join_path,
+    name_in,
+    under,
+)
 
 LARGEST_COPY = 16 << 20
 COPIED_IN_ALL = 256 << 20
@@ -114,14 +120,6 @@ def without_links(tree: Tree, port: Path, part: Sequence[str]) -> tuple[DataFile
     return plan, lost
 
 
-def folders_above(names: Iterable[str]) -> set[str]:
-    found: set[str] = set()
-    for name in names:
-        while (name := folder_of(name)) and name not in found:
-            found.add(name)
-    return found
-
-
 class _Gatherer:
     def __init__(self, tree: Tree, port: Path, may_link: bool) -> None:
         self.root, self.port, self.may_link = tree.root, port, may_link
@@ -191,8 +189,7 @@ class _Gatherer:
         return sorted(files), sorted(subfolders)
 
     def _is_foreign(self, folder: Path) -> bool:
-        is_port = folder == self.port or holds_port(folder)
-        return is_port or is_tool_folder(folder) or self.is_skipped(folder)
+        return folder == self.port or is_foreign(folder) or self.is_skipped(folder)
 
 
 def _narrowed(tree: Tree, part: Sequence[str]) -> Tree:
@@ -217,7 +214,7 @@ def _relinked(root: Path, port: Path, name: str, is_in_port: Callable[[str], boo
         spelled = os.readlink(path)
     target = Path(os.path.realpath(path))
     if target.is_relative_to(root):
-        inner = "/".join(target.relative_to(root).parts)
+        inner = name_in(root, target)
         if is_in_port(inner) or not os.path.exists(target):
             return Link(os.path.relpath(target, path.parent), path, is_shared=False)
     return Link(spelled if os.path.isabs(spelled) else _route(port / name, target), path)

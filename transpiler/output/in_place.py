@@ -13,14 +13,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ms_port.transpiler.checking.problems import shown
 from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.output.contents import Text, digest_at
-from ms_port.transpiler.output.git import beyond_restoring
 from ms_port.transpiler.output.manifest import JOURNAL, stays_inside
 from ms_port.transpiler.output.port_folder import PortFolder
+from ms_port.transpiler.output.restoring import beyond_restoring
+from ms_port.transpiler.project.files import shown
 from ms_port.transpiler.rewrite.bundle import build_support, names_provided
 
 FORMAT_VERSION = 1

@@ -16,11 +16,12 @@ from ms_port.transpiler.conversion import Conversion, StrPath
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.output.contents import Content, Link, digest_at, is_plain_folder
-from ms_port.transpiler.output.data_files import folders_above, plan_data, without_links
+from ms_port.transpiler.output.data_files import plan_data, without_links
 from ms_port.transpiler.output.manifest import Entry, read_manifest, write_manifest
 from ms_port.transpiler.output.planning import Kept, Plan, Policy, plan_update
 from ms_port.transpiler.output.port_folder import BYTECODE, PortFolder
-from ms_port.transpiler.project.files import MANIFEST, Tree, common_root
+from ms_port.transpiler.project.file_kinds import MANIFEST
+from ms_port.transpiler.project.files import Tree, common_root, folders_above
 
 
 @dataclass

@@ -50,3 +50,8 @@ def is_tool_folder(folder: Path) -> bool:
 
 def holds_port(folder: Path) -> bool:
     return os.path.exists(folder / MANIFEST)
+
+
+def is_foreign(folder: Path) -> bool:
+    """Whether a folder inside a project is no part of it."""
+    return is_tool_folder(folder) or holds_port(folder)

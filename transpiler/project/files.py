@@ -10,8 +10,6 @@ from pathlib import Path, PurePosixPath
 
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.findings import Finding
-from ms_port.transpiler.project.file_kinds import MANIFEST as MANIFEST
-from ms_port.transpiler.project.file_kinds import SUPPORT_PACKAGE as SUPPORT_PACKAGE
 from ms_port.transpiler.project.file_kinds import is_source, lists_requirements
 from ms_port.transpiler.project.gitignore import Ignores
 from ms_port.transpiler.project.walking import Role, Walk
@@ -36,11 +34,10 @@ class Tree:
 
     def opened(self, paths: Iterable[str]) -> Tree:
         """With these ignored files as sources, and the packages that they lie in."""
-        walk, wanted = Walk(self.root, self.is_skipped), set(paths)
+        walk = Walk(self.root, self.is_skipped)
         walk.findings.update(self.findings)
-        listed = (self.sources, self.others, self.ignored, self.ignored_sources, self.empty_folders)
-        walk.found += [(path, role) for role, paths in zip(Role, listed) for path in paths]
-        _open(walk, wanted)
+        walk.found += [(path, role) for role in Role for path in getattr(self, role.value)]
+        _open(walk, set(paths))
         return _tree_of(walk)
 
 
@@ -59,8 +56,21 @@ def folder_of(path: str) -> str:
     return path.rpartition("/")[0]
 
 
+def folders_above(names: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for name in names:
+        while (name := folder_of(name)) and name not in found:
+            found.add(name)
+    return found
+
+
 def join_path(*parts: str) -> str:
     return "/".join(filter(None, parts))
+
+
+def name_in(root: Path, path: Path) -> str:
+    """As a `Tree` spells it, which for the root itself is the empty string."""
+    return "/".join(path.relative_to(root).parts)
 
 
 def under(paths: Iterable[str], named: Collection[str]) -> list[str]:
@@ -92,7 +102,8 @@ def find_files(
     tree = _tree_of(walk)
     if not (tree.sources or any(finding.code == "MP603" for finding in tree.findings)):
         cause = f" ({tree.findings[0].path}: {tree.findings[0].message})" if tree.findings else ""
-        raise PortError(f"{', '.join(map(str, paths))}: no Python file found{cause}")
+        named = ", ".join(str(shown(path)) for path in paths)
+        raise PortError(f"{named}: no Python file found{cause}")
     return tree
 
 
@@ -103,6 +114,11 @@ def common_root(paths: Sequence[Path]) -> Path:
 def absolute(path: Path) -> Path:
     """A link to a file keeps its own name, as it does in a `Tree`."""
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def shown(path: Path) -> Path:
+    """An absolute path as the user would spell it."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _is_skipped(excluded: set[Path], leaves_out: Callable[[Path], bool], path: Path) -> bool:
@@ -118,7 +134,7 @@ def _check_named(path: Path) -> None:
 
 def _walk_named(walk: Walk, path: Path) -> list[str]:
     """Overrules what the walk of a folder above made of the path. Returns the sources in it."""
-    name = "/".join(path.relative_to(walk.root).parts)
+    name = name_in(walk.root, path)
     _open(walk, {name}, as_code=False)
     stale = set(under((found for found, _ in walk.found), [name]))
     walk.found = [entry for entry in walk.found if entry[0] not in stale]
@@ -136,7 +152,7 @@ def _walk_named(walk: Walk, path: Path) -> list[str]:
 
 def _open(walk: Walk, wanted: set[str], as_code: bool = True) -> None:
     """Enter the ignored folders above the wanted paths. `as_code` takes in their packages."""
-    above = {parent.as_posix() for path in wanted for parent in PurePosixPath(path).parents}
+    above = folders_above(wanted)
     pending, walk.found = walk.found, []
     while pending:
         name, role = pending.pop()
@@ -158,10 +174,9 @@ def _open(walk: Walk, wanted: set[str], as_code: bool = True) -> None:
 
 def _tree_of(walk: Walk) -> Tree:
     found = walk.by_role()
-    sources, others, ignored, ignored_sources, empty = (
-        tuple(sorted(set(found[role]), key=lambda path: path.split("/"))) for role in Role
-    )
+    listed = {
+        role.value: tuple(sorted(set(found[role]), key=lambda path: path.split("/")))
+        for role in Role
+    }
     findings = tuple(sorted(walk.findings))
-    return Tree(
-        walk.root, sources, others, ignored, ignored_sources, empty, findings, walk.is_skipped
-    )
+    return Tree(walk.root, **listed, findings=findings, is_skipped=walk.is_skipped)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import re
-import subprocess
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+
+from ms_port.transpiler.project.git import GitError, git, is_repository
 
 
 class _Rule(NamedTuple):
@@ -31,15 +31,9 @@ class _Index:
     @cached_property
     def tracked(self) -> set[str]:
         """The files, and the folders above them. Without git, nothing counts as tracked."""
-        command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z"]
-        # A hook's variables are about the folder in which it started.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
         found: set[str] = set()
-        with suppress(OSError):
-            done = subprocess.run(
-                command, cwd=self.repository, env=environment, capture_output=True
-            )
-            for name in os.fsdecode(done.stdout).split("\0"):
+        with suppress(GitError):
+            for name in git("ls-files", "-z", folder=self.repository, outside_hook=True):
                 while name and name not in found:
                     found.add(name)
                     name = name.rpartition("/")[0]
@@ -58,7 +52,7 @@ class Ignores:
     def for_named(cls, folder: Path) -> Ignores:
         """Naming an ignored folder lifts the rules from above it."""
         upward = [folder, *folder.parents]
-        top = next((n for n, above in enumerate(upward) if _is_repository(above)), 0)
+        top = next((n for n, above in enumerate(upward) if is_repository(above)), 0)
         ignores = cls().inside(upward[top])
         for below in reversed(upward[:top]):
             if ignores.matches(below, is_folder=True):
@@ -69,7 +63,7 @@ class Ignores:
     def inside(self, folder: Path) -> Ignores:
         """The rules for a folder that is among this one's entries."""
         own = _read_rules(folder / ".gitignore", folder)
-        if _is_repository(folder):
+        if is_repository(folder):
             return Ignores(own + _read_rules(_exclude_file(folder), folder), _Index(folder))
         return replace(self, rules=own + self.rules, everything=self.matches(folder, True))
 
@@ -84,10 +78,6 @@ class Ignores:
             return False
         index = self.index
         return not index or path.relative_to(index.repository).as_posix() not in index.tracked
-
-
-def _is_repository(folder: Path) -> bool:
-    return os.path.exists(folder / ".git")
 
 
 def _exclude_file(repository: Path) -> Path:

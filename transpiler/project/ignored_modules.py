@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from ms_port.transpiler.project.files import Tree, folder_of, join_path
+from ms_port.transpiler.project.files import Tree, folder_of, folders_above, join_path
 from ms_port.transpiler.project.summary import Summary
 from ms_port.transpiler.project.walking import sources_under
 
@@ -70,6 +70,4 @@ def _on_a_search_path(tree: Tree, imported: set[str]) -> Iterator[str]:
 
 
 def _is_within(path: str, hidden: set[str]) -> bool:
-    while path and path not in hidden:
-        path = folder_of(path)
-    return bool(path)
+    return path in hidden or not hidden.isdisjoint(folders_above([path]))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from ms_port.transpiler.project.file_kinds import is_notebook
-from ms_port.transpiler.project.files import SUPPORT_PACKAGE, Tree, folder_of, join_path
+from ms_port.transpiler.project.file_kinds import SUPPORT_PACKAGE, is_notebook
+from ms_port.transpiler.project.files import Tree, folder_of, join_path
 from ms_port.transpiler.project.ignored_modules import changes_search_path
 from ms_port.transpiler.project.index import Project, split_name
 

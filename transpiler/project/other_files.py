@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.project.file_kinds import is_tool_folder, lists_requirements
-from ms_port.transpiler.project.files import Tree, under
+from ms_port.transpiler.project.files import Tree, name_in, under
 from ms_port.transpiler.project.limits import MOST_CODE_BYTES
 from ms_port.transpiler.project.requirements import requirement_findings
 from ms_port.transpiler.project.walking import sources_under
@@ -42,7 +42,7 @@ def findings_on_other_files(
 def _link_findings(tree: Tree, path: str) -> Iterator[Finding]:
     target = (tree.root / path).resolve()
     if target.is_relative_to(tree.root):
-        if under(tree.sources, ["/".join(target.relative_to(tree.root).parts)]):
+        if under(tree.sources, [name_in(tree.root, target)]):
             return  # the port's link leads to the ports of these
     if is_tool_folder(target):
         return

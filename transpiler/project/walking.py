@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from enum import Enum, auto
+from enum import Enum
 from itertools import islice
 from pathlib import Path
 
@@ -15,10 +15,9 @@ from ms_port.transpiler.project import limits
 from ms_port.transpiler.project.file_kinds import (
     SOURCE_SUFFIXES,
     SUPPORT_PACKAGE,
-    holds_port,
+    is_foreign,
     is_notebook,
     is_source,
-    is_tool_folder,
 )
 from ms_port.transpiler.project.gitignore import Ignores
 
@@ -26,11 +25,13 @@ _MANY_DATA_FILES = 2000
 
 
 class Role(Enum):
-    SOURCE = auto()
-    OTHER = auto()
-    IGNORED = auto()
-    IGNORED_SOURCE = auto()
-    EMPTY_FOLDER = auto()
+    """Each value names the field of `Tree` that lists such paths."""
+
+    SOURCE = "sources"
+    OTHER = "others"
+    IGNORED = "ignored"
+    IGNORED_SOURCE = "ignored_sources"
+    EMPTY_FOLDER = "empty_folders"
 
 
 class Walk:
@@ -79,8 +80,8 @@ class Walk:
             self.add(folder, Role.EMPTY_FOLDER)
         for entry in entries:
             path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-            is_foreign = entry.name == ".git" or (is_folder and _is_foreign(path))
-            if not (is_foreign or self.is_skipped(path)):
+            is_outside = entry.name == ".git" or (is_folder and is_foreign(path))
+            if not (is_outside or self.is_skipped(path)):
                 yield entry
 
     def file(self, path: Path, is_hidden: bool = False) -> None:
@@ -130,11 +131,7 @@ def sources_under(folder: Path, most_entries: int | None = None) -> Iterator[Pat
             for entry in islice(listing, most_entries):
                 seen += 1
                 if entry.is_dir(follow_symlinks=False):
-                    if not _is_foreign(Path(entry.path)):
+                    if not is_foreign(Path(entry.path)):
                         pending.append(Path(entry.path))
                 elif entry.name.endswith(SOURCE_SUFFIXES) and os.path.isfile(entry):
                     yield Path(entry.path)
-
-
-def _is_foreign(folder: Path) -> bool:
-    return is_tool_folder(folder) or holds_port(folder)

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from ms_port.transpiler.analysis.training.plan import TrainingPlan
 from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.output import Kept, Outcome
-from ms_port.transpiler.project.files import MANIFEST
+from ms_port.transpiler.project.file_kinds import MANIFEST
 
 _MOST_FINDINGS = 50
 _MOST_KEPT = 50  # for each reason

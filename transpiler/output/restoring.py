@@ -1,38 +1,20 @@
-"""Asks git about the user's files. It changes nothing in the repository."""
+"""Finds the files that git could not restore, were they overwritten."""
 
 from __future__ import annotations
 
 import os
-import subprocess
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from ms_port.transpiler.errors import PortError
-
-
-class GitError(PortError):
-    """git is missing, or refused."""
-
-
-def git(*arguments: str, folder: Path | None = None) -> list[str]:
-    """The NUL-separated fields that a command prints."""
-    command = ["git", "--literal-pathspecs", "-c", "core.fileMode=false", *arguments]
-    try:
-        printed = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
-    except OSError:
-        raise GitError("git was not found") from None
-    except subprocess.CalledProcessError as error:
-        cause = error.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise GitError(f"git says: {cause.removeprefix('fatal: ')}") from None
-    return [os.fsdecode(field) for field in printed.split(b"\0") if field]
+from ms_port.transpiler.project.git import GitError, git, repository_of
 
 
 def beyond_restoring(root: Path, names: Collection[str]) -> dict[str, str]:
     """Those of these files whose present content git does not hold, each with the reason."""
     by_repository = defaultdict(list)
     for name in names:
-        by_repository[_repository_of(root / name) or root].append(name)
+        by_repository[repository_of((root / name).parent) or root].append(name)
     found: dict[str, str] = {}
     for top, listed in by_repository.items():
         try:
@@ -47,11 +29,6 @@ def beyond_restoring(root: Path, names: Collection[str]) -> dict[str, str]:
             elif reason := _reason(tags[path.relative_to(top).as_posix()]):
                 found[name] = reason
     return dict(sorted(found.items()))
-
-
-def _repository_of(path: Path) -> Path | None:
-    """The nearest, so that a submodule answers for its own files."""
-    return next((folder for folder in path.parents if os.path.exists(folder / ".git")), None)
 
 
 def _tags(top: Path) -> defaultdict[str, str]:

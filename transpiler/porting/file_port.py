@@ -9,9 +9,9 @@ from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.inference import analyse
 from ms_port.transpiler.errors import PortError, SourceError
-from ms_port.transpiler.failures import BrokenPort, bug_finding
 from ms_port.transpiler.findings import Finding, file_refused
-from ms_port.transpiler.notebook_port import copied_notebook, into_cells
+from ms_port.transpiler.porting.failures import BrokenPort, bug_finding
+from ms_port.transpiler.porting.notebook_port import copied_notebook, into_cells
 from ms_port.transpiler.project.file_kinds import is_notebook, lists_requirements
 from ms_port.transpiler.project.files import module_key
 from ms_port.transpiler.project.limits import allow_deep_recursion
