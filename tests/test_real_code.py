@@ -306,3 +306,46 @@ class Net(nn.Linear):
         {line}
 """
     assert [finding.code for finding in port_text(IMPORTS + text, tmp_path)[2]] == [code]
+
+
+def test_a_layer_takes_its_input_by_keyword(tmp_path):
+    text = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc, self.act = nn.Linear(4, 2), nn.ReLU()
+
+    def forward(self, x):
+        return self.act(input=self.fc(input=x))
+"""
+    check_model(text, tmp_path, ["pynative"])
+
+
+def test_generic_annotations_with_no_rule_still_import(tmp_path):
+    text = """
+from typing import Optional
+from torch.functional import Sequence
+from torch.futures import Future
+
+def first(items: Optional[Sequence[int]], later: Future[torch.Tensor] = None):
+    return items[0]
+
+result = first([3])
+"""
+    check_script(IMPORTS + text, tmp_path)
+
+
+def test_an_optimizer_that_groups_its_tensors(tmp_path):
+    text = """
+class Descent(torch.optim.Optimizer):
+    @torch.no_grad()
+    def step(self):
+        weights = self.param_groups[0]["params"]
+        lists = [weights, [w * 2 for w in weights], []]
+        for (some, steps, _), _ in self._group_tensors_by_device_and_dtype(lists).values():
+            torch._foreach_sub_(some, steps, alpha=0.25)
+
+result = [nn.Parameter(torch.ones(2, dtype=dtype)) for dtype in (torch.float32, torch.float64)]
+Descent(result, {}).step()
+"""
+    check_script(IMPORTS + text, tmp_path)

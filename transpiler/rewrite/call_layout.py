@@ -71,7 +71,8 @@ def _skeleton(
     if not any("\n" in gap for gap in gaps):
         return None
     try:
-        parsed = cst.parse_expression("_" + "_".join(gaps))
+        # libcst forgets the kind of line end that it meets first, and `code` writes it as LF.
+        parsed = cst.parse_expression(f"(\n_{'_'.join(gaps)})")
     except cst.ParserSyntaxError:
         return None  # the function or a lone generator argument has brackets of its own
     return parsed if isinstance(parsed, cst.Call) and len(parsed.args) == len(values) else None

@@ -47,6 +47,16 @@ def rewrite_calls(port: Port) -> None:
             _apply(port, node, new)
 
 
+def rewrite_layer_calls(port: Port) -> None:
+    """MindSpore's layers call their input `x`, so `layer(input=t)` gives it by position."""
+    for call in port.facts.all(ast.Call):
+        first = call.keywords[0] if call.keywords and not call.args else None
+        if first and first.arg == "input":
+            layer = port.facts.type_of(call.func)
+            if layer.kind is Kind.MODULE and layer.name in port.book.rules and not layer.item:
+                port.edits.replace(call, ast.Call(call.func, [first.value], call.keywords[1:]))
+
+
 def translate(
     port: Port, node: ast.expr, use: Use, subject: ast.expr | None = None
 ) -> ast.expr | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.findings import Finding
-from ms_port.transpiler.rewrite.calls import rewrite_calls
+from ms_port.transpiler.rewrite.calls import rewrite_calls, rewrite_layer_calls
 from ms_port.transpiler.rewrite.class_tests import rewrite_class_tests
 from ms_port.transpiler.rewrite.classes import rewrite_classes
 from ms_port.transpiler.rewrite.comments import write_comments
@@ -29,6 +29,7 @@ from ms_port.transpiler.rewrite.values import rewrite_names_in_strings, rewrite_
 # A later pass may wrap what an earlier one made of an expression.
 PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_calls,
+    rewrite_layer_calls,
     rewrite_values,
     rewrite_names_in_strings,
     rewrite_class_tests,

@@ -63,7 +63,8 @@ def _rewrite_value(port: Port, node: ast.expr, name: str) -> None:
         port.converted[name] += 1
         port.edits.replace(node, substitute(rule.base, {}))
     elif is_annotation and not (rule and (rule.rename or rule.signature is None)):
-        port.edits.replace(node, expression("object"))
+        whole = parent if isinstance(parent, ast.Subscript) and parent.value is node else node
+        port.edits.replace(whole, expression("object"))
     elif rule is None and node in getattr(parent, "decorator_list", ()):
         _warn_no_rule(port, node, name)
         port.edits.replace(node, ast.Attribute(unsupported(name), "decorate", ast.Load()))

@@ -46,6 +46,22 @@ class Optimizer:
     def zero_grad(self, set_to_none: bool = True) -> None:
         clear_grads(parameters_of(self), set_to_none)
 
+    @staticmethod
+    def _group_tensors_by_device_and_dtype(
+        lists: list[list[Any]], with_indices: bool = False
+    ) -> dict[Any, tuple[list[list[Any]], list[int]]]:
+        """For subclasses that update whole lists of tensors, as PyTorch's own optimizers do."""
+        positions = defaultdict(list)
+        for position, tensor in enumerate(lists[0]):
+            positions[None, tensor.dtype].append(position)
+        return {
+            key: (
+                [[each[i] for i in at] if each else [] for each in lists],
+                at if with_indices else [],
+            )
+            for key, at in positions.items()
+        }
+
     def add_param_group(self, param_group: Group) -> None:
         params = param_group["params"]
         if isinstance(params, set):
