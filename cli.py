@@ -18,6 +18,7 @@ from ms_port.transpiler import commands
 from ms_port.transpiler.commands import Run
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.options import DEVICES, MODES
+from ms_port.transpiler.project.file_kinds import SOURCE_SUFFIXES, is_source
 from ms_port.transpiler.report import explaining
 from ms_port.transpiler.report.formats import FORMATS
 from ms_port.transpiler.report.terminal import progress_line
@@ -34,7 +35,7 @@ _out = click.option(
 
 def _not_source(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
     """`--report a.py b.py`, with the report's name forgotten, must not overwrite a.py."""
-    if path and path.suffix == ".py":
+    if path and (path.name.endswith(SOURCE_SUFFIXES) or (path.is_file() and is_source(path))):
         raise click.BadParameter(f"{path} is a Python file; give a name such as report.html")
     return path
 
@@ -204,8 +205,8 @@ def sync(run: Run, out: Path | None) -> int:
     "inputs",
     multiple=True,
     metavar="[NAME=]SPEC",
-    help="One for each argument: 2x3x32x32, 2x16:int64:0..100, 2x16:bool, a .npy or .npz file,"
-    " or a function as in inputs.py:make().",
+    help="One for each argument: 2x3x32x32, 2x16:int64:0..100 (0 to 99), 2x16:bool, a value such"
+    " as 0.5, a .npy or .npz file, or a function as in inputs.py:make().",
 )
 @click.option(
     "--port",
@@ -257,7 +258,11 @@ def sync(run: Run, out: Path | None) -> int:
     help="Seconds for each side, model and mode.",
 )
 @click.option(
-    "--seed", type=click.IntRange(0, 2**31), default=0, help="For the random weights and inputs."
+    "--seed",
+    type=click.IntRange(0, 2**31),
+    default=0,
+    show_default=True,
+    help="For the random weights and inputs.",
 )
 @click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text")
 @_report
@@ -271,6 +276,7 @@ def verify(**options: Any) -> int:
     or the port crashes, and 2 if they could not be compared.
     """
     from ms_port.transpiler.verify.bench import Conditions
+    from ms_port.transpiler.verify.choosing import Choice
     from ms_port.transpiler.verify.command import Request, run
 
     def take(*names: str) -> dict[str, Any]:
@@ -294,7 +300,8 @@ def verify(**options: Any) -> int:
         debug=click.get_current_context().params["debug"],
         **take("modes", "timeout", "seed", "torch_python", "mindspore_python"),
     )
-    return run(Request(**options, model_options=given, conditions=conditions))
+    choice = Choice(options.pop("model"), given)
+    return run(Request(**options, choice=choice, conditions=conditions))
 
 
 @main.command()
@@ -311,8 +318,18 @@ def verify(**options: Any) -> int:
     help="[default: what --out ends in, or safetensors]",
 )
 @click.option("--key", metavar="PATH", help=_KEY_HELP)
-@click.option("--keep-prefixes", is_flag=True, help="Keep module. and _orig_mod. in names.")
-@click.option("--dtype", type=click.Choice(["keep", "float32"]), default="keep", show_default=True)
+@click.option(
+    "--keep-prefixes",
+    is_flag=True,
+    help="Keep module. in names, for a model that holds a DataParallel.",
+)
+@click.option(
+    "--dtype",
+    type=click.Choice(["keep", "float32"]),
+    default="keep",
+    show_default=True,
+    help="float32 converts every other floating type.",
+)
 @click.option("--force", is_flag=True, help="Overwrite the output file.")
 @_guarded
 def weights(checkpoint: Path, **options: Any) -> int:

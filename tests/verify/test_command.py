@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from ms_port.transpiler.settings import Settings
+from ms_port.transpiler.verify.folders import find_folders
+
 NET = ("--model", "net:Net()", "--input", "3x3x6x6")
 SETTINGS = """
 [tool.ms-port]
@@ -70,6 +73,39 @@ def test_the_settings_list_models_to_record_and_replay(command, port):
     assert [model["status"] for model in data["models"]] == ["differ", "match"]
     assert data["models"][0]["modes"][0]["culprit"]["source"]["line"] == 12
     assert "stem.norm" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("paths", "named", "port", "source"),
+    [
+        (["src"], None, "src_ms", "src"),
+        (["src/net.py"], None, "src_ms", "src"),
+        (["."], None, "src_ms", "src"),
+        (["."], None, "mindspore_port", "."),
+        (["src"], None, "src/net_ms", "src"),
+        (["."], "elsewhere", "elsewhere", "src"),
+    ],
+)
+def test_the_port_on_disk_is_found(command, paths, named, port, source):
+    file = Path("src/net.py").resolve()
+    ported = Path(port, file.relative_to(Path(source).resolve()))
+    ported.parent.mkdir(parents=True)
+    ported.touch()
+    found = find_folders(list(map(Path, paths)), [file], named and Path(named), Settings())
+    assert (found.source, found.port) == (Path(source).resolve(), Path(port).resolve())
+
+
+def test_a_bare_run_checks_the_edited_port(command, port):
+    Path("pyproject.toml").write_text(
+        "[[tool.ms-port.verify]]\nname = 'net'\nmodel = 'net:Net()'\ninputs = '3x3x6x6'\n"
+    )
+    port.edit("y = x * gate", "y = x + gate")
+    port.folder.rename("src_ms")
+    result = command("--mode", "pynative")
+    assert result.exit_code == 1
+    assert "of the port is not as `convert` writes it: y = x + gate" in result.stdout
+    assert "The port in src_ms differs" in result.stdout
+    assert "they have 'net'" in command("--model", "nett").stderr
 
 
 def test_a_missing_framework(command, port):

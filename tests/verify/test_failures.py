@@ -57,6 +57,7 @@ def test_a_missing_package_is_no_fault_of_the_port(port):
     [
         ("net:Net()", "2x5x6x6", "PyTorch failed while running in eval mode: RuntimeError"),
         ("net:Net(3)", "2x3x6x6", "PyTorch failed while building the model: TypeError"),
+        ("net:Nett()", "2x3x6x6", "in net.py, which has Stem, Mix, Gate, Body, Net"),
         ("net:Net", "2x3x6x6", "add the parentheses"),
     ],
 )

@@ -32,6 +32,12 @@ def test_shapes(tmp_path, spec, shape, dtype, low, high):
     assert low <= array.min() < (low + high) / 2 < array.max() <= high
 
 
+def test_plain_values(tmp_path):
+    specs = ["scale=0.5", "(3)", "None", "'a:b'", "[1, 2]"]
+    found = prepare_inputs(specs, 0, tmp_path, tmp_path, Store(tmp_path))
+    assert [item["plain"] for item in found] == [0.5, 3, None, "a:b", [1, 2]]
+
+
 def test_files_and_names(tmp_path):
     np.savez(tmp_path / "batch.npz", np.ones(2), mask=np.zeros(3, ">i4"))
     found = prepared(tmp_path, "batch.npz", "step=scalar:int32:5..6")
@@ -53,6 +59,7 @@ def test_files_and_names(tmp_path):
         ("2x3:float33", "unknown dtype"),
         ("2x3:1..0", "end above its start"),
         ("99999x99999", "too many elements"),
+        ("0x3", "nothing to compare"),
         ("absent.npy", "cannot read"),
         ("objects.npy", "holds objects"),
         ("absent:make()", "no module absent"),
@@ -88,6 +95,7 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join))
 def test_any_text_is_an_input_or_a_message(tmp_path_factory, spec):
     try:
-        assert len(prepared(tmp_path_factory.getbasetemp(), spec)) == 1
+        folder = tmp_path_factory.getbasetemp()
+        assert len(prepare_inputs([spec], 0, folder, folder, Store(folder))) == 1
     except PortError as error:
         assert repr(spec) in str(error)

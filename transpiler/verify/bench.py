@@ -56,10 +56,15 @@ class Bench:
         self.torch = Side(TORCH, conditions.torch_python, scratch)
         self.mindspore = Side(MINDSPORE, conditions.mindspore_python, scratch)
 
-    def recorder(self, model: Model, source: Path) -> Callable[[bool], RecordedModel]:
+    def recorder(
+        self, model: Model, source: Path, found: Path | None = None
+    ) -> Callable[[bool], RecordedModel]:
         """Checks what the user gave. The function records, in detail or not, and only once."""
         reference, seed = Reference.parse(model.model), self.conditions.seed
-        file = reference.require(source, source.name, model.folder)
+        if found:
+            file = found.relative_to(source).as_posix()
+        else:
+            file = reference.require(source, source.name, model.folder)
         if not model.inputs:
             raise PortError(f"{model.label} has no inputs; give a shape, as in --input 2x3x32x32")
         arrays = read_arrays(model.checkpoint, model.key) if model.checkpoint else {}
@@ -137,7 +142,11 @@ class Bench:
         if model.port_model or model.model != recorded["model"]:
             file = reference.require(port, package, model.folder)
         elif not (port / file).is_file():
-            raise PortError(f"the port in {port} has no {file}; convert again, or give --port")
+            # A recording may have been made from the folder above the one that was converted.
+            package, _, inner = file.partition("/")
+            if not (port / inner).is_file():
+                raise PortError(f"the port in {port} has no {file}; convert again, or give --port")
+            file = inner
         target = reference.target(port, package, file, is_trusted or bool(model.port_model))
         if reference.torch_names and is_trusted and not model.port_model:
             target["builder"] = str(reference.write_builder(self._new_folder()))

@@ -14,11 +14,16 @@ from ms_port.transpiler.verify.results import Failure
 from ms_port.transpiler.verify.runners import journal
 
 _STACK_LINE = re.compile(r'^  File "(.+)", line (\d+) in ', re.MULTILINE)
+_INPUT_HINTS = {  # by what PyTorch's error says
+    r"Long, Int|type Long|index out of range": "Token ids are written 2x16:int64:0..100.",
+    r"[Dd]ouble": "NumPy's floats are float64 unless you convert them.",
+}
 _ACTIVITIES = {
     "starting": "starting",
     "importing": "importing the model's module",
     "making the inputs": "making the inputs",
     "building": "building the model",
+    "loading the checkpoint": "loading the checkpoint",
     "running": "running in {phase} mode",
     "taking gradients": "taking gradients in {phase} mode",
 }
@@ -42,6 +47,8 @@ def explain(outcome: Outcome, framework: Framework, root: Path) -> Stop:
     if error:
         frames, is_setup = error["frames"][::-1], error["is_refusal"] or activity == "starting"
         cause = f"{who} failed {during}: {error['summary']}"
+        if error["summary"].startswith("SystemExit") and (said := outcome.last_words):
+            cause += f", after printing: {said}"
         advice, lacks_package = _advice_for(error, framework, activity)
         is_setup = is_setup or lacks_package
     else:
@@ -68,8 +75,11 @@ def _advice_for(error: dict[str, Any], framework: Framework, activity: str) -> t
         return f"Install {missing} for the interpreter that runs {framework.name}.", True
     if activity == "importing":
         return f'Keep scripts\' work under `if __name__ == "__main__":`. {details}', False
+    if framework is TORCH and activity == "building":
+        return f"Check --model. {details}", False
     if framework is TORCH:
-        return f"Check {'--model' if activity == 'building' else '--input'}. {details}", False
+        hints = [hint for text, hint in _INPUT_HINTS.items() if re.search(text, error["summary"])]
+        return " ".join(["Check --input.", *hints, details]), False
     if activity == "building":
         return f"If the port builds its model differently, give --port-model. {details}", False
     if activity == "taking gradients":

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import math
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -25,12 +27,11 @@ _ALIASES = {
     "long": "int64",
     "int": "int64",
 }
-_PLAIN = {"None": None, "True": True, "False": False}
 _SHAPE = re.compile(r"(\d+(?:[x,]\d+)*|scalar)(?::(?!.*\.\.)(\w+)|:(\w+(?=:))?:?(.+?)\.\.(.+))?")
 _MOST_ELEMENTS = 2**31
 _FORMS = (
     "give a shape such as 2x3x32x32, 2x16:int64:0..100 or 2x16:bool, a .npy or .npz file, "
-    "or a function such as inputs.py:make()"
+    "a value such as 0.5, (3) or None, or a function such as inputs.py:make()"
 )
 
 
@@ -58,9 +59,7 @@ def _prepare(
     start: Path,
     store: Store,
 ) -> Iterator[dict[str, Any]]:
-    if spec in _PLAIN:
-        yield {"name": name, "plain": _PLAIN[spec]}
-    elif spec.endswith((".npy", ".npz")):
+    if spec.endswith((".npy", ".npz")):
         arrays = _read_arrays(start / spec)
         if name and len(arrays) != 1:
             raise PortError(f"one name cannot take its {len(arrays)} arrays")
@@ -72,6 +71,8 @@ def _prepare(
         shape = tuple(map(int, re.findall(r"\d+", match[1])))
         array = _draw(shape, dtype, match[4] and (match[4], match[5]), random)
         yield {"name": name, "array": store.put(array), "dtype": dtype}
+    elif literal := _literal(spec):
+        yield {"name": name, "plain": literal[0]}
     elif ":" in spec and not spec[0].isdigit():
         reference = Reference.parse(spec)
         for root in (source, start.resolve(), (start / reference.module).resolve().parent):
@@ -83,9 +84,23 @@ def _prepare(
         raise PortError(_FORMS)
 
 
+def _literal(spec: str) -> list[Any]:
+    """The value in a list, or an empty one, since the value may be None."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of what is wrong with it as Python
+            value = ast.literal_eval(spec)
+    except (ValueError, SyntaxError, TypeError, RecursionError):
+        return []
+    items = value if isinstance(value, list) else [value]
+    return [value] if all(isinstance(item, int | float | str | None) for item in items) else []
+
+
 def _draw(shape: tuple[int, ...], dtype: str, bounds: Any, random: np.random.Generator) -> Array:
     if dtype not in _DTYPES:
         raise PortError(f"unknown dtype {dtype!r}; choose from {', '.join(_DTYPES)}")
+    if 0 in shape:
+        raise PortError("an empty tensor leaves nothing to compare; for the number, write (0)")
     if math.prod(shape) > _MOST_ELEMENTS:
         raise PortError("it has too many elements; a batch of two small examples is enough")
     if dtype in _INTEGERS:

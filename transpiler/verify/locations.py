@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from ms_port.transpiler.project.lines import text_lines
@@ -41,3 +43,20 @@ def warnings_at(root: Path, location: Location, last_line: int = 0) -> Iterator[
     for line in lines[first : max(last_line, location.line)]:
         if line.startswith(PREFIX) and not line.startswith(f"{PREFIX}ignore"):
             yield line.removeprefix(PREFIX)
+
+
+def first_edit(root: Path, method: Location, fresh: bytes) -> Location | None:
+    """The first line of a method that differs from the file as it would be converted now."""
+    try:
+        data = (root / method.path).read_bytes()
+        nodes = ast.walk(ast.parse(data))
+    except (OSError, SyntaxError, ValueError):
+        return None
+    functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
+    last = next((node.end_lineno or 0 for node in functions if node.lineno == method.line), 0)
+    lines = text_lines(data)
+    changes = SequenceMatcher(None, text_lines(fresh), lines, autojunk=False).get_opcodes()
+    for kind, _, _, start, _ in changes:
+        if kind != "equal" and method.line <= start + 1 <= last:
+            return Location(method.path, start + 1, lines[start].strip())
+    return None

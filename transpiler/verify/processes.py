@@ -60,6 +60,10 @@ class Outcome:
         return path.read_text(errors="replace") if path.exists() else ""
 
     @property
+    def last_words(self) -> str:
+        return _last_line(self.text(journal.LOG))
+
+    @property
     def succeeded(self) -> bool:
         # The user's code may end the process with any status.
         return (self.read(journal.STAGE) or {}).get("activity") == "done"
@@ -160,12 +164,16 @@ class Side:
                 f"{self.python} has no {reply['missing']}, so {framework.name} cannot run; "
                 f"install it, {option}, or {framework.otherwise}"
             )
-        last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
+        last_words = _last_line(self._log.read_text(errors="replace"))
         cause = "it took too long" if reply is None else reply.get("error") or last_words
         raise PortError(
             f"{self.python} cannot import {framework.module}: {cause or 'the process ended'}; "
             f"repair that installation (Python 3.9 or later), or {option}"
         )
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
 
 
 def _pass_on(stream: IO[str], replies: queue.Queue[str]) -> None:

@@ -13,7 +13,6 @@ import shutil
 import types
 import typing
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -38,15 +37,6 @@ from ms_port.transpiler.verify.runners.values import SAMPLE_SIZE
 FORMAT_VERSION = 1
 _INDEX = "ms-port-recording.json"
 _LARGEST_INDEX = 2**30
-_DAMAGE = (
-    ValueError,
-    KeyError,
-    EOFError,
-    RuntimeError,
-    MemoryError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 _hints = functools.cache(typing.get_type_hints)
 
 
@@ -72,7 +62,7 @@ def is_recording(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return _INDEX in archive.namelist()
-    except (OSError, *_DAMAGE):
+    except (OSError, ValueError, RuntimeError, zipfile.BadZipFile):
         return False
 
 
@@ -99,7 +89,9 @@ def read_recording(path: Path, store: Store) -> list[RecordedModel]:
                     _unpack(archive, part, store)
                 else:
                     _check_links(kind, part)
-    except (OSError, *_DAMAGE) as error:
+    except PortError:
+        raise
+    except Exception as error:  # zip, JSON and NumPy each raise several kinds on bad bytes
         raise PortError(f"{path} is damaged ({error}); copy or record it again") from None
     models: list[RecordedModel] = index["models"]
     return models

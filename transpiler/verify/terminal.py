@@ -80,8 +80,10 @@ def _check(check: Check) -> str:
     if check.differing:
         verb = "differs" if check.differing == 1 else "differ"
         return f"{check.differing} of {check.compared} {verb}: {_measure(check.worst)}"
-    counted = f"{check.compared} {'matches' if check.compared == 1 else 'match'}"
-    return f"{counted:12} error {check.worst.error:.1e}, allowed {check.worst.threshold:.1e}"
+    counted, worst = f"{count_of(check.compared, 'value'):12}", check.worst
+    if not worst.error:
+        return f"{counted} exact"
+    return f"{counted} error {worst.error:.1e}, allowed {worst.threshold:.1e}"
 
 
 def _measure(measure: Measure) -> str:
@@ -124,7 +126,11 @@ def _location(location: Location, folder: str | None) -> str:
 
 
 def conclusion(verification: Verification) -> str:
-    where = f"The port in {verification.port}" if verification.port else "A temporary port"
+    if all(model.status == "error" for model in verification.models):
+        return "Nothing was compared."
+    where = f"The port in {verification.port}"
+    if not verification.port:
+        where = "No port was found on disk; --port names one.\nA temporary port"
     counts = Counter(model.status for model in verification.models)
     versions = {"torch": "PyTorch", "mindspore": "MindSpore"}
     used = [f"{versions[name]} {version}" for name, version in verification.versions.items()]

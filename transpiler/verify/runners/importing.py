@@ -8,6 +8,7 @@ import importlib.util
 import inspect
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from .values import Refusal
 
 FOREIGN_FOLDERS = frozenset({"ms_support", "site-packages"})  # under the root, but not the user's
 _BUILDER = "_ms_port_builder"
+_MOST_NAMES = 12
 _STATE_DEPTH = 5  # a class, its method, the defaults, one of them, and a list in that
 
 
@@ -136,7 +138,22 @@ def _compiled(target: Target, extra_names: dict[str, Any]) -> Callable[[], Any]:
     if not target["is_trusted"]:
         _require_own_names(tree, names, root)
     code = compile(tree, "<expression>", "eval")
-    return lambda: eval(code, names)
+
+    def evaluate() -> Any:
+        try:
+            return eval(code, names)
+        except NameError as error:
+            if len(traceback.extract_tb(error.__traceback__)) > 2:
+                raise  # from the user's code, and not from the expression
+            own = [
+                n
+                for n, x in names.items()
+                if callable(x) and getattr(x, "__module__", "") == module.__name__
+            ]
+            defined = ", ".join(own[:_MOST_NAMES]) or "no class or function"
+            raise NameError(f"{error} in {target['file']}, which has {defined}") from None
+
+    return evaluate
 
 
 def _require_own_names(tree: ast.AST, names: dict[str, Any], root: Path) -> None:

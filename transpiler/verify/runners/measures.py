@@ -74,7 +74,7 @@ class Judge:
     def compare(
         self, expected: Mapping[str, Expected], got: Mapping[str, Value], is_gradient: bool = False
     ) -> list[Measured]:
-        """Values that only one side has are left out, as are those that are NaN throughout."""
+        """Values that only one side has are left out, as are those that are empty or all NaN."""
         found = (self._measure(n, expected[n], got[n], is_gradient) for n in expected if n in got)
         return [measure for measure in found if measure]
 
@@ -95,10 +95,12 @@ class Judge:
         if got.dtype and expected["dtype"] and got.dtype != expected["dtype"] and not is_gradient:
             return mismatch(name, f"is {got.dtype}, not {expected['dtype']}")
         want = self.store.get(expected["array"])
+        if not want.size:
+            return None
         floor = 0.0
         if want.dtype.kind in "fc":
             finite = np.isfinite(want)
-            if want.size and np.isnan(want).all():
+            if np.isnan(want).all():
                 return None
             if (finite & ~np.isfinite(got.data)).any():
                 return mismatch(name, "holds NaN or infinity where PyTorch's is finite")

@@ -64,5 +64,6 @@ def _work(module: Any, job: dict[str, Any]) -> NoReturn:
                 journal.fail(error)
             with suppress(Exception):
                 sys.stdout.flush()
+                sys.stderr.flush()
     finally:
         os._exit(status)

@@ -55,9 +55,13 @@ def record(job: dict[str, Any], journal: Journal) -> None:
     journal.enter("running", "eval")
     is_lazy = _makes_weights_when_called(model, run)
     make_informative(model)
+    notes = []
     if job["checkpoint"] is None:
         calibrate(model, run)
-    notes = [] if job["checkpoint"] is None else load_checkpoint(model, job["checkpoint"], store)
+    else:
+        journal.enter("loading the checkpoint")
+        notes = load_checkpoint(model, job["checkpoint"], store)
+    journal.enter("building")
     recording: Recording = {
         "torch_version": VERSION,
         "is_detailed": job["detailed"],
@@ -77,13 +81,14 @@ def record(job: dict[str, Any], journal: Journal) -> None:
 def _built(build: Callable[[], Any], seed: int) -> Any:
     seed_everything(seed)
     model = build()
+    if inspect.isclass(model) or inspect.isfunction(model):
+        raise Refusal(
+            f"the expression only names {model.__name__}; add the parentheses that call it"
+        )
+    if hasattr(model, "construct") and not isinstance(model, torch.nn.Module):
+        raise Refusal("this is a MindSpore port; give the PyTorch source, and the port with --port")
     if not isinstance(model, torch.nn.Module):
-        advice = ""
-        if inspect.isclass(model) or inspect.isfunction(model):
-            advice = "; add the parentheses that call it"
-        elif hasattr(model, "construct"):
-            advice = "; give the PyTorch source first, and the port with --port"
-        raise Refusal(f"the expression gives a {type(model).__name__}, not a Module{advice}")
+        raise Refusal(f"the expression gives a {type(model).__name__}, not a Module")
     return model.cpu()
 
 
