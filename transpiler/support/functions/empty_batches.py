@@ -7,4 +7,4 @@ from mindspore import Tensor, ops
 
 def has_no_elements(tensor: Tensor) -> bool:
     """False in a graph that does not know the shape, so that it never becomes a branch there."""
-    return ops.isconstant(tensor.shape) and 0 in tensor.shape  # type: ignore[no-any-return]
+    return ops.isconstant(tensor.shape) and 0 in tensor.shape

@@ -50,7 +50,7 @@ class ParametrizationList(Cell):
         return len(self._cells)
 
     def __iter__(self) -> Iterator[nn.Cell]:
-        return iter(self._chain)
+        return iter(list(self._chain))
 
     def __getitem__(self, index: int) -> nn.Cell:
         return list(self)[index]
@@ -92,7 +92,7 @@ def register_parametrization(
     parametrization.set_train(module.get_flags().get("training", True))
     if is_parametrized(module, tensor_name):
         chain = module.parametrizations[tensor_name]
-        before = None if unsafe else chain.construct()
+        before: Any = None if unsafe else chain.construct()
         chain.append(parametrization)
     else:
         members = module._params if tensor_name in module._params else module._buffers
