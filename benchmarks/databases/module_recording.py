@@ -7,7 +7,7 @@ import torch
 from torch.testing._internal.common_modules import module_db
 
 from databases.module_samples import MODES, ModuleSample
-from databases.operator_recording import _literal, run_on_torch
+from databases.operator_recording import literal, run_on_torch
 from databases.operator_samples import HEAD
 from parity.reference import _varied_weights
 
@@ -101,4 +101,4 @@ def _argument(value, arrays):
         return f"F.{value.__name__}"
     if isinstance(value, torch.Tensor) and value.dtype == torch.float64:
         value = value.float()  # The database's own tests cast the whole layer.
-    return _literal(value, arrays)
+    return literal(value, arrays)
