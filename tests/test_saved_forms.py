@@ -69,6 +69,11 @@ def test_mixed_line_ends_stay_on_their_lines():
     assert len(kept) > 10 and set(kept) <= set(port.splitlines(True))
 
 
+def test_a_rewritten_call_keeps_its_line_ends_in_a_file_that_mixes_them():
+    port = ported(b"import torch\ny = torch.cat(\r\n    [x, x],  # c\r\n    dim=1,\r\n)\n")
+    assert port.endswith(b"(\r\n    [x, x],  # c\r\n    axis=1,\r\n)\n")
+
+
 def test_tabs():
     port = ported(PROGRAM.replace("    ", "\t").encode())
     assert ast.dump(ast.parse(port)) == ast.dump(ast.parse(ported(PROGRAM)))
