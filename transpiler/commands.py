@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ms_port.transpiler import output
-from ms_port.transpiler.checking.baseline import new_problems, update_baseline
+from ms_port.transpiler.checking.baseline import Comparison, compare, update_baseline
 from ms_port.transpiler.checking.problems import Selection, problems_of
 from ms_port.transpiler.checking.scope import belongs, find_scope, is_left_out
 from ms_port.transpiler.checking.sync import sync, tracked_tree
@@ -73,32 +72,15 @@ def convert(
     paths = run.paths or settings.source
     if not paths:
         raise PortError("name the files or folders to convert, or set `source` in [tool.ms-port]")
-    written: Iterable[str] = ()
-    if in_place or diff:
-        if in_place and (left := finish_interrupted(common_root(paths))):
-            print(
-                f"Finished an interrupted run, which had {terminal.count_of(left, 'file')} to go."
-            )
-        result = run.convert(_find(paths, [report], settings), settings)
-        if in_place:
-            output.write_in_place(result, force)
-        else:
-            sys.stdout.buffer.writelines(output.unified_diff(result))
-            sys.stdout.buffer.flush()
+    if diff:
+        result = _print_diff(run, paths, settings, report)
+    elif in_place:
+        result = _convert_in_place(run, paths, settings, report, force)
     else:
         out = out or configured_output(paths, settings) or output.default_output(paths)
-        port, project, part = find_part(paths, out) or (out, paths, [])
-        result = run.convert(_find(project, [port, report], settings), settings, part or None)
-        policy = Policy(partial(is_covered, result.tree, paths), force, part=part)
-        outcome = update_port(result, port, policy)
-        written = terminal.port_summary(outcome, shown(result.tree.root), shown(port.resolve()))
-    source = result.tree.root
-    say = _remark if diff else print
-    destination = None if diff else f"{shown((out or source).resolve())}{os.sep}"
-    for line in (*terminal.summary(result, shown(source), destination), *written):
-        say(line)
+        result = _convert_into(out, run, paths, settings, report, force)
     if report:
-        _write_report(result, Selection(), report, run, say)
+        _write_report(result, Selection(), report, run, _remark if diff else _say)
     return 1 if result.failures else 0
 
 
@@ -116,12 +98,7 @@ def check(
 ) -> int:
     # A hook names any file of the repository, so the settings are those where it runs.
     settings = find_settings([] if force_exclude else run.paths)
-    selected = parse_codes(select)
-    ignored = (*(code for code in settings.ignore if code not in selected), *parse_codes(ignore))
-    selection, baseline = (
-        Selection(selected or settings.select, ignored),
-        baseline or settings.baseline,
-    )
+    selection, baseline = _selection(settings, select, ignore), baseline or settings.baseline
     if update and not baseline:
         raise PortError("--update-baseline needs --baseline FILE, or `baseline` in [tool.ms-port]")
     paths = run.paths or settings.source or [settings.folder or Path()]
@@ -135,10 +112,13 @@ def check(
     problems = problems_of(result, selection)
     if baseline and update:
         update_baseline(baseline, problems, [tree.root / path for path in chosen], selection)
-    new = new_problems(baseline, problems) if baseline else problems
+    new, unreached = compare(baseline, problems) if baseline else Comparison(problems)
     sys.stdout.write(FORMATS[output_format](new))
     sys.stdout.flush()
-    _remark(terminal.check_summary(len(result.files), len(new), len(problems) - len(new)))
+    if unreached:
+        _remark(*terminal.unreached_by_baseline(unreached))
+    files = len(result.files or result.other_files)
+    _remark(terminal.check_summary(files, len(new), len(problems) - len(new) - unreached))
     if report:
         _write_report(result, selection, report, run, _remark)
     return 1 if new else 0
@@ -153,19 +133,59 @@ def keep_in_step(run: Run, out: Path | None) -> int:
         out = out if out.is_relative_to(Path.cwd()) else Path(SYNC_FOLDER)
     result = run.convert(tracked_tree(paths, out, settings), settings, cache=True)
     outcome, folder = sync(result, out, run.paths), shown(out.resolve())
-    for line in terminal.sync_summary(result, shown(result.tree.root), folder, outcome):
-        print(line)
+    _say(*terminal.sync_summary(result, shown(result.tree.root), folder, outcome))
     return 1 if outcome.changes or result.failures else 0
-
-
-def _find(paths: Sequence[Path], outputs: Sequence[Path | None], settings: Settings) -> Tree:
-    return find_files(paths, list(filter(None, outputs)), partial(is_left_out, settings))
 
 
 def configured_output(paths: Sequence[Path], settings: Settings) -> Path | None:
     """The port of a part of the source must not overwrite the support package of the whole."""
     is_whole = not settings.source or set(map(absolute, paths)) == set(settings.source)
     return settings.output if is_whole else None
+
+
+def _print_diff(
+    run: Run, paths: Sequence[Path], settings: Settings, report: Path | None
+) -> Conversion:
+    result = run.convert(_find(paths, [report], settings), settings)
+    sys.stdout.buffer.writelines(output.unified_diff(result))
+    sys.stdout.buffer.flush()
+    _remark(*terminal.summary(result, shown(result.tree.root), None))
+    return result
+
+
+def _convert_in_place(
+    run: Run, paths: Sequence[Path], settings: Settings, report: Path | None, force: bool
+) -> Conversion:
+    if left := finish_interrupted(common_root(paths)):
+        _say(f"Finished an interrupted run, which had {terminal.count_of(left, 'file')} to go.")
+    result = run.convert(_find(paths, [report], settings), settings)
+    output.write_in_place(result, force)
+    source = shown(result.tree.root)
+    _say(*terminal.summary(result, source, source))
+    return result
+
+
+def _convert_into(
+    out: Path, run: Run, paths: Sequence[Path], settings: Settings, report: Path | None, force: bool
+) -> Conversion:
+    port, project, part = find_part(paths, out) or (out, paths, [])
+    result = run.convert(_find(project, [port, report], settings), settings, part or None)
+    policy = Policy(partial(is_covered, result.tree, paths), force, part=part)
+    outcome, source = update_port(result, port, policy), shown(result.tree.root)
+    _say(*terminal.summary(result, source, shown(out.resolve())))
+    _say(*terminal.port_summary(outcome, source, shown(port.resolve())))
+    return result
+
+
+def _selection(settings: Settings, select: Sequence[str], ignore: Sequence[str]) -> Selection:
+    """A code that the command line selects is no longer ignored by the settings."""
+    selected = parse_codes(select)
+    ignored = (*(code for code in settings.ignore if code not in selected), *parse_codes(ignore))
+    return Selection(selected or settings.select, ignored)
+
+
+def _find(paths: Sequence[Path], outputs: Sequence[Path | None], settings: Settings) -> Tree:
+    return find_files(paths, list(filter(None, outputs)), partial(is_left_out, settings))
 
 
 def _write_report(
@@ -177,5 +197,9 @@ def _write_report(
     say(f"The report is in {path}.")
 
 
-def _remark(line: str) -> None:
-    print(line, file=sys.stderr)
+def _say(*lines: str) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def _remark(*lines: str) -> None:
+    sys.stderr.writelines(f"{line}\n" for line in lines)

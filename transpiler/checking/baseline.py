@@ -16,6 +16,9 @@ from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output import write_file
 
 FORMAT_VERSION = 1
+# Without this key, a baseline is from a release that read only .py files and lacked these codes.
+_ALL_FILES = "all_files"
+_LATER_CODES = ("MP603", "MP604", "MP605", "MP606", "MP607")
 
 
 class _Entry(NamedTuple):
@@ -24,14 +27,25 @@ class _Entry(NamedTuple):
     source: str
 
 
-def new_problems(baseline: Path, problems: Sequence[Problem]) -> list[Problem]:
-    allowed, new = _read(baseline), []
+class _Stored(NamedTuple):
+    entries: Counter[_Entry]
+    covers_all_files: bool
+
+
+class Comparison(NamedTuple):
+    new: list[Problem]
+    unreached: int = 0  # how many pass only because the baseline could not have held them
+
+
+def compare(baseline: Path, problems: Sequence[Problem]) -> Comparison:
+    (allowed, covers_all_files), unlisted = _read(baseline), []
     for problem in problems:
         entry = _entry(baseline, problem)
         allowed[entry] -= 1
         if allowed[entry] < 0:
-            new.append(problem)
-    return new
+            unlisted.append(problem)
+    new = [problem for problem in unlisted if covers_all_files or _was_always_reported(problem)]
+    return Comparison(new, len(unlisted) - len(new))
 
 
 def update_baseline(
@@ -40,15 +54,27 @@ def update_baseline(
     """Accept `problems`. Entries stay for other codes, and outside the `checked` paths."""
     entries = Counter(_entry(baseline, problem) for problem in problems)
     looked_at = {path.resolve() for path in checked}
-    for entry, count in _read(baseline).items() if baseline.exists() else ():
+    old = _read(baseline) if baseline.exists() else _Stored(Counter(), covers_all_files=True)
+    for entry, count in old.entries.items():
         file = (baseline.parent / entry.path).resolve()
         was_checked = not looked_at.isdisjoint((file, *file.parents)) and entry.code in selection
         if file.exists() and not was_checked:
             entries[entry] = count
-    # One entry a line keeps diffs and merges readable.
-    rows = [json.dumps({**entry._asdict(), "count": n}) for entry, n in sorted(entries.items())]
+    is_whole = all(path.is_dir() for path in checked) and not selection.select
+    _write(baseline, _Stored(entries, old.covers_all_files or is_whole))
+
+
+def _was_always_reported(problem: Problem) -> bool:
+    return problem.file.suffix == ".py" and problem.finding.code not in _LATER_CODES
+
+
+def _write(path: Path, stored: _Stored) -> None:
+    """One entry a line keeps diffs and merges readable."""
+    entries = sorted(stored.entries.items())
+    rows = [json.dumps({**entry._asdict(), "count": n}) for entry, n in entries]
     body = ",".join(f"\n  {row}" for row in rows)
-    write_file(baseline, f'{{"version": {FORMAT_VERSION}, "findings": [{body}\n]}}\n'.encode())
+    head = f'"version": {FORMAT_VERSION}, "{_ALL_FILES}": {json.dumps(stored.covers_all_files)}'
+    write_file(path, f'{{{head}, "findings": [{body}\n]}}\n'.encode())
 
 
 def _entry(baseline: Path, problem: Problem) -> _Entry:
@@ -57,7 +83,7 @@ def _entry(baseline: Path, problem: Problem) -> _Entry:
     )
 
 
-def _read(path: Path) -> Counter[_Entry]:
+def _read(path: Path) -> _Stored:
     entries: Counter[_Entry] = Counter()
     try:
         stored = json.loads(path.read_bytes())
@@ -74,4 +100,4 @@ def _read(path: Path) -> Counter[_Entry]:
         raise PortError(f"{path}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError):
         raise PortError(f"{path}: this is not an ms-port baseline") from None
-    return entries
+    return _Stored(entries, stored.get(_ALL_FILES) is True)

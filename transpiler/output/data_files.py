@@ -41,6 +41,12 @@ class DataFiles:
     contents: dict[str, Copy | Link] = field(default_factory=dict)
     empty_folders: list[str] = field(default_factory=list)
     ignored_sources: list[str] = field(default_factory=list)  # these are no part of the port
+    can_link: bool = True
+    lost_links: list[str] = field(default_factory=list)  # if it cannot: those with no copy
+
+    @property
+    def links(self) -> dict[str, Link]:
+        return {name: item for name, item in self.contents.items() if isinstance(item, Link)}
 
 
 @dataclass
@@ -107,17 +113,16 @@ def plan_data(tree: Tree, port: Path, part: Sequence[str], link_large: bool) -> 
     return plan
 
 
-def without_links(tree: Tree, port: Path, part: Sequence[str]) -> tuple[DataFiles, list[str]]:
-    """For a file system that has no links: copies, and the links that no copy can stand for."""
-    plan, lost = plan_data(tree, port, part, link_large=False), []
-    for name, content in list(plan.contents.items()):
-        if isinstance(content, Link):
-            if os.path.isfile(content.source):
-                plan.contents[name] = Copy(content.source)
-            else:
-                del plan.contents[name]
-                lost.append(name)
-    return plan, lost
+def without_links(tree: Tree, port: Path, part: Sequence[str]) -> DataFiles:
+    """For a file system that has no links."""
+    plan = replace(plan_data(tree, port, part, link_large=False), can_link=False)
+    for name, link in plan.links.items():
+        if os.path.isfile(link.source):
+            plan.contents[name] = Copy(link.source)
+        else:
+            del plan.contents[name]
+            plan.lost_links.append(name)
+    return plan
 
 
 class _Gatherer:

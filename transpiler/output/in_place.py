@@ -20,8 +20,8 @@ from ms_port.transpiler.output.contents import Text, digest_at
 from ms_port.transpiler.output.manifest import JOURNAL, stays_inside
 from ms_port.transpiler.output.port_folder import PortFolder
 from ms_port.transpiler.output.restoring import beyond_restoring
+from ms_port.transpiler.output.unrecorded import unedited_support
 from ms_port.transpiler.project.files import shown
-from ms_port.transpiler.rewrite.bundle import build_support, names_provided
 
 FORMAT_VERSION = 1
 _MOST_NAMED = 20
@@ -68,13 +68,8 @@ def _refuse_obstacles(root: Path, names: Iterable[str]) -> None:
 
 
 def _refuse_losses(conversion: Conversion, files: Mapping[str, Text]) -> None:
-    root, package = conversion.tree.root, conversion.support_path
-    earlier = build_support(conversion.book, names_provided(root / package))
-    unedited = {
-        f"{package}/{name}"
-        for name, content in earlier.items()
-        if Text(content).is_at(root / package / name)
-    }
+    root = conversion.tree.root
+    unedited = unedited_support(conversion, root)
     present = [name for name in files if name not in unedited and os.path.lexists(root / name)]
     losses = beyond_restoring(root, present)
     for name in present:

@@ -12,7 +12,9 @@ from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.output.contents import Text, is_plain_file
 from ms_port.transpiler.output.manifest import Entry
 from ms_port.transpiler.project.file_kinds import SOURCE_SUFFIXES, SUPPORT_PACKAGE, is_tool_folder
+from ms_port.transpiler.rewrite.adapters import AdapterWriter
 from ms_port.transpiler.rewrite.bundle import build_support, names_provided
+from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.support_index import support_exports
 
 _MEMBER = re.compile(rf"\b{SUPPORT_PACKAGE}\.(\w+)")
@@ -44,7 +46,7 @@ def plan_support(
         earlier = {*recorded, *names_provided(port / package)}
         names = earlier if package in edited_packages else earlier & words
         if package == current:
-            names |= support_exports().keys() & _MEMBER.findall(text)
+            names |= _available(conversion.book, set(_MEMBER.findall(text)))
             names |= {name for file in conversion.files for name in file.support_names}
             if names:  # a source that is partly ported has a package of its own
                 names |= names_provided(conversion.tree.root / package)
@@ -52,6 +54,14 @@ def plan_support(
             exports = tuple(sorted(names)) if name == "__init__.py" else ()
             files[f"{package}/{name}"] = Text(content, exports=exports)
     return files
+
+
+def _available(book: Rulebook, names: set[str]) -> set[str]:
+    """Those that a support package can provide, written by hand or from the rules."""
+    writer = AdapterWriter(book)
+    for name in sorted(names - support_exports().keys()):
+        writer.add(name)
+    return names & {*support_exports(), *writer.definitions}
 
 
 def _users_of_support(port: Path, stays: Callable[[str], bool]) -> Iterator[str]:

@@ -15,13 +15,15 @@ from pathlib import Path
 from ms_port.transpiler.conversion import Conversion, StrPath
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
-from ms_port.transpiler.output.contents import Content, Link, digest_at, is_plain_folder
+from ms_port.transpiler.output.contents import Content, digest_at, is_plain_folder
 from ms_port.transpiler.output.data_files import plan_data, without_links
 from ms_port.transpiler.output.manifest import Entry, read_manifest, write_manifest
 from ms_port.transpiler.output.planning import Kept, Plan, Policy, plan_update
 from ms_port.transpiler.output.port_folder import BYTECODE, PortFolder
-from ms_port.transpiler.project.file_kinds import MANIFEST
-from ms_port.transpiler.project.files import Tree, common_root, folders_above
+from ms_port.transpiler.output.unrecorded import with_recognised
+from ms_port.transpiler.project.file_kinds import MANIFEST, holds_port
+from ms_port.transpiler.project.files import Tree, common_root, folders_above, shown
+from ms_port.transpiler.project.other_files import torch_code_under
 
 
 @dataclass
@@ -65,33 +67,49 @@ def update_port(conversion: Conversion, folder: Path, policy: Policy) -> Outcome
     if out == tree.root:
         raise PortError(f"{folder} is the input itself; use --in-place to overwrite it")
     _refuse_to_touch_input(tree, out, [*tree.sources, *tree.others])
+    if not policy.force:
+        _refuse_to_hide_source(tree, out)
     with explained("write", folder):
         out.mkdir(parents=True, exist_ok=True)
     with locked(out), explained("update", folder):
-        is_forced = policy.force and not policy.backups
-        port = PortFolder(out, read_manifest(out, even_if_damaged=is_forced))
-        outcome = Outcome(is_new=not os.listdir(out))
-        data = plan_data(tree, out, policy.part, policy.link_large)
-        if any(isinstance(item, Link) for item in data.contents.values()) and not _can_link(out):
-            data, outcome.lost_links = without_links(tree, out, policy.part)
-            outcome.can_link = False
-        plan = plan_update(conversion, data.contents, port, policy)
-        _refuse_to_touch_input(tree, out, [*plan.writes, *plan.removals])
-        if policy.backups:
-            outcome.saved = _save_edits(plan, port, policy.backups)
-        outcome.changes = _carry_out(plan, port)
-        now = PortFolder(out, {})
-        for name in data.empty_folders:
-            if not (now.obstacle_to(name) or now.has_file(name)):
-                (out / name).mkdir(parents=True, exist_ok=True)
-        outcome.ignored_sources = data.ignored_sources
-        outcome.kept = dict(sorted(plan.kept.items()))
-        outcome.linked = sorted(
-            name
-            for name, item in data.contents.items()
-            if isinstance(item, Link) and item.is_shared and item.is_at(out / name)
-        )
-    return outcome
+        return _update(conversion, out, policy)
+
+
+def _update(conversion: Conversion, out: Path, policy: Policy) -> Outcome:
+    entries = read_manifest(out, even_if_damaged=policy.force and not policy.backups)
+    port = PortFolder(out, with_recognised(conversion, out, entries))
+    is_new = not os.listdir(out)
+    data = plan_data(conversion.tree, out, policy.part, policy.link_large)
+    if data.links and not _can_link(out):
+        data = without_links(conversion.tree, out, policy.part)
+    plan = plan_update(conversion, data.contents, port, policy)
+    _refuse_to_touch_input(conversion.tree, out, [*plan.writes, *plan.removals])
+    saved = _save_edits(plan, port, policy.backups) if policy.backups else {}
+    changes = _carry_out(plan, port)
+    _make_folders(out, data.empty_folders)
+    shared = {name: link for name, link in data.links.items() if link.is_shared}
+    return Outcome(
+        changes=changes,
+        kept=dict(sorted(plan.kept.items())),
+        linked=sorted(name for name, link in shared.items() if link.is_at(out / name)),
+        ignored_sources=data.ignored_sources,
+        saved=saved,
+        is_new=is_new,
+        can_link=data.can_link,
+        lost_links=data.lost_links,
+    )
+
+
+def _refuse_to_hide_source(tree: Tree, out: Path) -> None:
+    """Once a folder of the source held a manifest, every later run would pass over it."""
+    if not out.is_relative_to(tree.root) or holds_port(out):
+        return
+    for file in torch_code_under(out):
+        if not os.path.lexists(tree.root / file.relative_to(out)):  # else a port that failed
+            raise PortError(
+                f"{shown(out)} is a part of the source, with torch code such as {shown(file)};"
+                " choose another folder for the port, or add --force"
+            )
 
 
 def _refuse_to_touch_input(tree: Tree, out: Path, names: Sequence[str]) -> None:
@@ -154,6 +172,13 @@ def _carry_out(plan: Plan, port: PortFolder) -> dict[str, str]:
     if digest_at(out / MANIFEST) != manifest_before:
         changes[MANIFEST] = "updated" if manifest_before else "added"
     return changes
+
+
+def _make_folders(out: Path, names: Sequence[str]) -> None:
+    port = PortFolder(out, {})
+    for name in names:
+        if not (port.obstacle_to(name) or port.has_file(name)):
+            (out / name).mkdir(parents=True, exist_ok=True)
 
 
 def _create(content: Content, like: Path | None, path: Path) -> None:

@@ -16,7 +16,7 @@ from ms_port.transpiler.project.limits import MOST_CODE_BYTES
 from ms_port.transpiler.project.requirements import requirement_findings
 from ms_port.transpiler.project.walking import sources_under
 
-_MOST_ENTRIES = 5000  # of a linked folder, which may be a data set
+_MOST_ENTRIES = 5000  # of a folder that may be a data set
 _IMPORTS_TORCH = re.compile(rb"\b(?:import|from) +(?:[\w. ]+, *)*torch(?:vision)?\b")
 
 
@@ -46,13 +46,17 @@ def _link_findings(tree: Tree, path: str) -> Iterator[Finding]:
             return  # the port's link leads to the ports of these
     if is_tool_folder(target):
         return
-    for file in sources_under(target, _MOST_ENTRIES):
-        if _IMPORTS_TORCH.search(_start_of(file)):
-            example = f"{path}/{file.relative_to(target).as_posix()}"
-            message = f"this link leads to torch code that is not converted, such as {example}"
-            remedy = "convert a folder that holds its target too, or put a copy in its place"
-            yield Finding(path, 1, 1, "MP605", message, remedy)
-            return
+    if file := next(torch_code_under(target), None):
+        example = f"{path}/{file.relative_to(target).as_posix()}"
+        message = f"this link leads to torch code that is not converted, such as {example}"
+        remedy = "convert a folder that holds its target too, or put a copy in its place"
+        yield Finding(path, 1, 1, "MP605", message, remedy)
+
+
+def torch_code_under(folder: Path) -> Iterator[Path]:
+    """The files that import torch, by their text. A large folder is only sampled."""
+    files = sources_under(folder, _MOST_ENTRIES)
+    return (file for file in files if _IMPORTS_TORCH.search(_start_of(file)))
 
 
 def _start_of(file: Path) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,12 +10,15 @@ from pathlib import PurePath
 
 from ms_port.transpiler.analysis.training.plan import TrainingPlan
 from ms_port.transpiler.conversion import Conversion
+from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.output import Kept, Outcome
+from ms_port.transpiler.output.support_files import package_of
 from ms_port.transpiler.project.file_kinds import MANIFEST
 
-_MOST_FINDINGS = 50
+_MOST_FINDINGS = 20  # past this, they are counted by code
+_MOST_UNCOMMENTED = 50
 _MOST_KEPT = 50  # for each reason
-_MOST_DATA = 10
+_MOST_NAMES = 10
 _WHY_KEPT = {
     Kept.SUPPORT_OUTDATED: "edited, but the port needs a newer one and may fail without it",
     Kept.SOURCE_CHANGED: "edited, and its source has changed too",
@@ -31,25 +35,19 @@ _NEVER_FORCED = {Kept.FOLDER_IN_THE_WAY, Kept.SOURCE_GONE, Kept.OWN_DATA}
 _NEEDS_MERGING = {Kept.SUPPORT_OUTDATED, Kept.SOURCE_CHANGED, Kept.PORT_CHANGED}
 
 
-def summary(conversion: Conversion, source: PurePath, destination: str | None) -> Iterator[str]:
+def summary(conversion: Conversion, source: PurePath, port: PurePath | None) -> Iterator[str]:
     """`source` is the input's root, as the user would spell it."""
     files, findings = conversion.files, conversion.findings
     uses = sum(sum(file.converted.values()) for file in files)
     changed = sum(file.changed for file in files)
-    where = f", written to {destination}" if destination else ""
+    where = f", written to {port}{os.sep}" if port else ""
     among = f"{changed} of {count_of(len(files), 'file')}"
     yield f"Converted {count_of(uses, 'use')} of torch in {among}{where}."
     if findings:
         places = len({finding.path for finding in findings})
         verb = "needs" if len(findings) == 1 else "need"
         yield f"{count_of(len(findings), 'place')} in {count_of(places, 'file')} {verb} a person:"
-        # Those that have no comment in the port come first.
-        commented = {file.path for file in files} - {each.path for each in conversion.failures}
-        shown = sorted(findings, key=lambda finding: finding.path in commented)
-        for finding in shown[:_MOST_FINDINGS]:
-            yield f"  {source / finding.path}:{finding.line}:{finding.column}: {finding.text}"
-        if len(findings) > _MOST_FINDINGS:
-            yield f'  and {len(findings) - _MOST_FINDINGS} more: search the port for "# ms-port:"'
+        yield from _findings(conversion, source)
     else:
         yield "Nothing needs a person."
     plan = conversion.training
@@ -69,16 +67,22 @@ def port_summary(outcome: Outcome, source: PurePath, port: PurePath) -> Iterator
         yield f"In the port: {done or 'no file changed'}."
     if names := outcome.ignored_sources:
         yield f"Left out {count_of(len(names), 'Python file')} that git ignores:"
-        yield from _listed((str(source / name) for name in names), _MOST_DATA)
+        yield from _listed((str(source / name) for name in names), _MOST_NAMES)
     if names := outcome.linked:
         yield "Linked, not copied, so writing there can change the original:"
-        yield from _listed((str(port / name) for name in names), _MOST_DATA)
+        yield from _listed((str(port / name) for name in names), _MOST_NAMES)
     if not outcome.can_link:
         yield f"Links are not allowed in {port}, so everything was copied, however large."
     if names := outcome.lost_links:
         yield f"Left out {count_of(len(names), 'link')} that no copy can stand for:"
-        yield from _listed((str(source / name) for name in names), _MOST_DATA)
+        yield from _listed((str(source / name) for name in names), _MOST_NAMES)
     yield from _kept(outcome, port)
+
+
+def unreached_by_baseline(count: int) -> Iterator[str]:
+    findings = count_of(count, "finding")
+    yield f"Passed over {findings} that the ms-port which wrote the baseline did not look for."
+    yield "Run with --update-baseline to record them; after that, new ones fail the check."
 
 
 def check_summary(files: int, new: int, accepted: int) -> str:
@@ -93,8 +97,7 @@ def sync_summary(
     yield from (f"saved {port / name} as {copy}" for name, copy in outcome.saved.items())
     yield from (f"{action} {port / name}" for name, action in outcome.changes.items())
     yield from _kept(outcome, port)
-    for finding in conversion.failures:
-        yield f"{source / finding.path}:{finding.line}:{finding.column}: {finding.text}"
+    yield from (_located(finding, source) for finding in conversion.failures)
     if outcome.changes:
         yield f"The port has changed. Review it, run `git add {port}`, and commit again."
     else:
@@ -107,6 +110,28 @@ def progress_line(done: int, total: int) -> None:
     sys.stderr.flush()
 
 
+def _findings(conversion: Conversion, source: PurePath) -> Iterator[str]:
+    """Those that have no comment in the port come first, since a search would not find them."""
+    marked = {file.path for file in conversion.files} - {each.path for each in conversion.failures}
+    findings = conversion.findings
+    uncommented = [finding for finding in findings if finding.path not in marked]
+    commented = [finding for finding in findings if finding.path in marked]
+    yield from _listed((_located(finding, source) for finding in uncommented), _MOST_UNCOMMENTED)
+    if len(commented) <= _MOST_FINDINGS:
+        yield from (f"  {_located(finding, source)}" for finding in commented)
+        return
+    for code, count in Counter(finding.code for finding in commented).most_common():
+        first = next(finding for finding in commented if finding.code == code)
+        yield f"  {_located(first, source)}"
+        if count > 1:
+            yield f"    and {count - 1:,} more of {code}: {first.explanation.title}"
+    yield 'To see them all, search the port for "# ms-port:", or run `ms-port check`.'
+
+
+def _located(finding: Finding, source: PurePath) -> str:
+    return f"{source / finding.path}:{finding.line}:{finding.column}: {finding.text}"
+
+
 def _kept(outcome: Outcome, port: PurePath) -> Iterator[str]:
     reasons = set(outcome.kept.values())
     if reasons:
@@ -116,6 +141,10 @@ def _kept(outcome: Outcome, port: PurePath) -> Iterator[str]:
         yield from _listed((f"{port / name}: {why}" for name in names), _MOST_KEPT)
     if outcome.changes.get(MANIFEST) == "added" and Kept.UNRECORDED in reasons:
         yield "Earlier versions of ms-port kept no record, so these may be just out of date."
+    unrecorded = (name for name, reason in outcome.kept.items() if reason is Kept.UNRECORDED)
+    for package in sorted(set(filter(None, map(package_of, unrecorded)))):
+        yield f"Newly converted files may fail until {port / package} is renewed."
+        yield "If you did not edit that folder, delete it and convert again."
     if reasons & _NEEDS_MERGING:
         yield "To merge by hand, convert with another --out and compare."
     if reasons - _NEVER_FORCED:
@@ -137,8 +166,8 @@ def _gradient_style(plan: TrainingPlan, source: PurePath) -> Iterator[str]:
     if plan.tapes:
         which = "Other gradients" if plan.steps else "Gradients"
         yield f"{which} use the tape, which works in PyNative mode only, because:"
-    for reason in dict.fromkeys(plan.tapes.values()):
-        yield f"  {source / reason.path}:{reason.line}: {reason.text}"
+    reasons = dict.fromkeys(plan.tapes.values())
+    yield from _listed((f"{source / r.path}:{r.line}: {r.text}" for r in reasons), _MOST_NAMES)
 
 
 def count_of(number: int, noun: str) -> str:
