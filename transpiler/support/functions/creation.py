@@ -9,6 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from .arguments import INTEGRAL_DTYPES
 from .joining import stack
 
 __all__ = ["arange", "as_tensor", "full", "inclusive_range", "linspace", "tensor"]
@@ -118,6 +119,8 @@ def _stepped(start: float, end: float, step: float, inclusive: bool, dtype: Any)
 
 @ms.constexpr(reuse_result=False)
 def _spaced(start: float, end: float, count: int, base: float | None, dtype: Any) -> ms.Tensor:
+    if dtype in INTEGRAL_DTYPES:  # PyTorch drops the ends' fractions first
+        start, end = int(start), int(end)
     values = np.linspace(start, end, count)
     return ms.Tensor(
         values if base is None else base**values, ms.float32 if dtype is None else dtype
