@@ -40,9 +40,8 @@ def _first_line_in_need(notebook: Notebook, facts: Facts, lines: list[str]) -> i
     continues = at < len(lines) and lines[at][0] in " \t"
     if continues or (statement.end_lineno or 0) > at:
         at = first_line(statement) - 1
-        while old[at - 1].startswith("#") and not isinstance(
-            statement, ast.Import | ast.ImportFrom
-        ):
+        is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+        while old[at - 1].startswith("#") and not is_import:
             at -= 1
     return _in_a_cell_that_runs(notebook, lines, at)
 

@@ -45,9 +45,8 @@ class NotebookFile:
         for string in _STRING.finditer(self._text, cell.start, cell.end):
             length = len(json.loads(string[0]))
             if offset < length:
-                at = [*_CHARACTER.finditer(self._text, string.start() + 1, string.end())][
-                    offset
-                ].start()
+                characters = [*_CHARACTER.finditer(self._text, string.start() + 1, string.end())]
+                at = characters[offset].start()
                 break
             offset -= length
         return self._text.count("\n", 0, at) + 1, at - self._text.rfind("\n", 0, at)
@@ -120,9 +119,8 @@ def _load(data: bytes) -> tuple[str, Any]:
 
 
 def _is_python(document: dict[str, Any]) -> bool:
-    language = _lookup(document, "metadata", "kernelspec", "language") or _lookup(
-        document, "metadata", "language_info", "name"
-    )
+    about = document.get("metadata")
+    language = _lookup(about, "kernelspec", "language") or _lookup(about, "language_info", "name")
     return not language or "python" in str(language).lower()
 
 

@@ -47,8 +47,8 @@ class Walk:
             found[role].append(path)
         return found
 
-    def folder(self, folder: Path, ignores: Ignores | None, may_link: bool = False) -> None:
-        """Without `ignores`, nothing is ignored. With `may_link`, it may be listed as a whole."""
+    def folder(self, folder: Path, ignores: Ignores | None, may_be_data_set: bool = False) -> None:
+        """Without `ignores`, nothing is ignored. A data set is listed whole, and not entered."""
         start, data_before = len(self.found), self._data_so_far
         for entry in self.entries(folder):
             path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
@@ -58,9 +58,9 @@ class Walk:
             elif is_hidden:
                 self.add(path, Role.IGNORED)
             else:
-                self.folder(path, ignores and ignores.inside(path), may_link=True)
-            if may_link and self._data_so_far - data_before > _MANY_DATA_FILES:
-                may_link = False
+                self.folder(path, ignores and ignores.inside(path), may_be_data_set=True)
+            if may_be_data_set and self._data_so_far - data_before > _MANY_DATA_FILES:
+                may_be_data_set = False
                 if next(sources_under(folder), None) is None:  # a data set
                     del self.found[start:]
                     self.add(folder, Role.IGNORED)
