@@ -349,3 +349,17 @@ result = [nn.Parameter(torch.ones(2, dtype=dtype)) for dtype in (torch.float32, 
 Descent(result, {}).step()
 """
     check_script(IMPORTS + text, tmp_path)
+
+
+def test_branches_on_the_type_of_a_sequence(tmp_path):
+    text = """
+def total(x):
+    if type(x) == tuple:
+        return x[0] + x[1], x[0]
+    return x.sum() if type(x) not in (list, tuple) else x[0]
+
+class Net(nn.Module):
+    def forward(self, x):
+        return total(x), total((x, x)), total([x * 2])
+"""
+    check_model(text, tmp_path)

@@ -10,6 +10,7 @@ from ms_port.transpiler.rulebook.templates import expression, substitute
 from ms_port.transpiler.syntax import dotted
 
 _NEGATIONS = (ast.NotEq, ast.IsNot, ast.NotIn)
+_SEQUENCES = {"list", "tuple"}
 
 
 def rewrite_class_tests(port: Port) -> None:
@@ -21,6 +22,8 @@ def rewrite_class_tests(port: Port) -> None:
         rules = [port.book.rules.get(port.facts.references.get(cls, "")) for cls in listed]
         if any(rule and rule.base for rule in rules):
             port.edits.replace(test, _test(port, test, subject, dict(zip(listed, rules))))
+        elif listed and {*map(dotted, listed)} <= _SEQUENCES and port.facts.is_compiled(test):
+            port.edits.replace(test, _sequence_test(test, subject, listed))
     for call in port.facts.all(ast.Call):
         if dotted(call.func) == "isinstance" and len(call.args) == 2:
             _test_for_tensor_type(port, call)
@@ -32,6 +35,13 @@ def _test_for_tensor_type(port: Port, call: ast.Call) -> None:
     if name.endswith("Tensor") and name != "torch.Tensor" and port.facts.is_compiled(call):
         holes = {"value": call.args[0], "name": ast.Constant(name)}
         port.edits.replace(call, expression("ms_support.has_tensor_type(value, name)", **holes))
+
+
+def _sequence_test(test: ast.Compare, subject: ast.expr, listed: list[ast.expr]) -> ast.expr:
+    """A graph settles `type(x)` only as it runs, and so compiles the branches for every type."""
+    classes = ast.Tuple(listed, ast.Load()) if listed[1:] else listed[0]
+    new = expression("ms_support.is_plain(value, classes)", value=subject, classes=classes)
+    return ast.UnaryOp(ast.Not(), new) if isinstance(test.ops[0], _NEGATIONS) else new
 
 
 def _whose_class(node: ast.expr) -> ast.expr | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mindspore import nn
 
-__all__ = ["field", "member"]
+__all__ = ["field", "is_plain", "member"]
 
 
 def member(owner: Any, name: str, cell_name: str) -> Any:
@@ -18,3 +18,8 @@ def field(result: Any, name: str, index: int) -> Any:
     if isinstance(result, tuple) and not hasattr(result, name):
         return result[index]
     return getattr(result, name)
+
+
+def is_plain(value: Any, sequences: type | tuple[type, ...]) -> bool:
+    """Whether the value is such a list or tuple, and no named tuple."""
+    return isinstance(value, sequences) and not hasattr(value, "_fields")
