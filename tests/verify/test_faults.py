@@ -156,6 +156,12 @@ def test_a_lost_write_to_an_argument_blames_the_writer(port):
     assert "in place" in culprit.reason
 
 
+def test_an_output_that_left_the_gradient_as_an_array(port):
+    port.edit("self.layer(x.float())", "self.layer(x.float()).asnumpy()", "awkward.py")
+    culprit = port.verify("awkward:Single()", ["3x4"]).modes[0].culprit
+    assert culprit.measure.problem == "is not a tensor, so it has no gradient"
+
+
 def test_untied_weights(port):
     port.edit("self.head.weight = self.embed.weight", "pass", "awkward.py")
     culprit = port.verify("awkward:Language()", ["awkward:batch"]).modes[0].culprit

@@ -31,6 +31,7 @@ from ms_port.transpiler.verify.runners.schema import (
 )
 
 _VAGUE = 0.1  # an output with a threshold above this could hide a real fault
+_WITHOUT_GRAPHS = "If you need no graphs, give --mode pynative."
 _NOTHING_COMPARED = Failure(
     "Nothing could be compared: the model gives no tensors, or only random ones or NaN",
     "Give inputs in the range that it expects, or verify a part that draws no random numbers.",
@@ -69,6 +70,8 @@ class Judging:
                 self._judge_pass(compared, recorded)
         status = self._status()
         failure = self._stop.failure if self._stop else None
+        if failure and status == "crash" and self.earlier and not self.earlier.result.failure:
+            failure = replace(failure, advice=f"{failure.advice} {_WITHOUT_GRAPHS}")
         self.result = ModeResult(
             self.mode,
             status,

@@ -16,7 +16,7 @@ from mindspore import nn
 
 from .importing import evaluator
 from .journal import Journal
-from .measures import Judge, any_differs
+from .measures import Judge, any_differs, mismatch
 from .members import resolve
 from .port_draws import pinning
 from .port_weights import find_tensor, fits, load_weights, to_tensor
@@ -121,6 +121,11 @@ class Attempt:
         self.outputs = {name: value_of(leaf, self.sampled) for name, _, leaf in found}
         self._spellings = {name: code for name, code, leaf in found if is_tensor(leaf)}
         self.groups["outputs"] = port.judge.compare_outputs(self.trial["outputs"], self.outputs)
+        self.groups["outputs"] += [
+            mismatch(name, "is not a tensor, so it has no gradient")
+            for name in self.trial["terms"]
+            if name in self.outputs and name not in self._spellings
+        ]
         self._compare_buffers(cell)
 
     def can_go_backward(self) -> bool:
