@@ -116,6 +116,7 @@ def verify(bench, case, work):
 
 @click.command(help=__doc__)
 @click.argument("folders", nargs=-1, required=True, type=FOLDER)
+@click.option("--skip", default=0, help="How many modules to pass over first.")
 @click.option("--count", default=200, help="Stop after this many matching modules.")
 @click.option("--keep", type=FOLDER, help="A folder for ports and results. A run resumes from it.")
 @click.option("-k", "words", multiple=True, help="Run only the cases with this in their name.")
@@ -125,7 +126,7 @@ def verify(bench, case, work):
     type=click.Path(exists=True, path_type=Path),
     help="A results.json of `github_corpus.py measure`, to save judging each module again.",
 )
-def main(folders, count, keep, words, judged):
+def main(folders, skip, count, keep, words, judged):
     verdicts = recorded_verdicts(judged)
     cases = [case for folder in folders for case in (folder / "forward").iterdir()]
     cases = [case for case in cases if not words or any(word in case.name for word in words)]
@@ -134,7 +135,7 @@ def main(folders, count, keep, words, judged):
         work.mkdir(parents=True, exist_ok=True)
         saved = work / "verify.json"
         results = json.loads(saved.read_text()) if saved.exists() else {}
-        for case in sorted(cases, key=lambda case: digest(case.name)):
+        for case in sorted(cases, key=lambda case: digest(case.name))[skip:]:
             if sum(map(bool, results.values())) >= count:
                 break
             if case.name not in results:

@@ -16,6 +16,7 @@ def compared(result):
         ("awkward:Noisy()", "5x3x4", ["pynative", "graph"]),
         ("awkward:Corners()", "16x4", ["pynative"]),
         ("awkward:Single()", "3x4", ["pynative"]),
+        ("awkward:Overwrites()", "3x4", ["graph"]),
         ("awkward:Once()", "3x4", ["pynative"]),
         ("script:critic", "3x4", ["pynative"]),
     ],

@@ -17,7 +17,8 @@ _LONGEST_SUMMARY = 400
 
 def summary_of(error: BaseException) -> str:
     """One line. MindSpore follows its messages with pages of C++ frames."""
-    text = re.split(r"\n\s*(?:-{10,}|The function call stack)", str(error).strip())[0]
+    text = re.sub(r"\A-{10,}\n- (.*)\n-{10,}", r"\1", str(error).strip())  # a framed heading
+    text = re.split(r"\n\s*(?:-{10,}|The function call stack)", text)[0]
     text = " ".join(text.split())
     if len(text) > _LONGEST_SUMMARY:
         text = text[:_LONGEST_SUMMARY] + "..."

@@ -172,6 +172,11 @@ class Attempt:
         value = value_of(tensor, self.sampled)
         return value._replace(shape=tuple(shape)) if fits(value.shape, shape) else value
 
+    def _as_float32(self, name: str) -> str:
+        """In a graph, a needless cast of a tensor that was written to gets a wrong gradient."""
+        cast = "" if self.outputs[name].dtype == "float32" else ".astype(ms.float32)"
+        return f"output{self._spellings[name]}{cast}"
+
     def _weighted_sum(self, cell: Any) -> Any:
         terms, expected = self.trial["terms"], self.trial["outputs"]
         text = _WEIGHTED_SUM.format(
@@ -180,7 +185,7 @@ class Attempt:
             copies="".join(f"        x{i} = x{i} * 1\n" for i in self.trial["inputs"].values()),
             arguments=spell_arguments(self.arguments, "x{}".format),
             total=" + ".join(
-                f"(output{self._spellings[name]}.astype(ms.float32) * self.factors[{i}]).sum()"
+                f"({self._as_float32(name)} * self.factors[{i}]).sum()"
                 for i, name in enumerate(terms)
             ),
         )
