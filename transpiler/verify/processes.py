@@ -77,7 +77,7 @@ class Side:
         self._log = scratch / f"{framework.module}.log"
         self._process: subprocess.Popen[str] | None = None
         self._replies: queue.Queue[str] = queue.Queue()
-        self._forks: bool | None = None  # unknown until the process has answered
+        self._is_ready = False
 
     def start(self) -> None:
         """Returns at once, so that the two sides import their frameworks together."""
@@ -107,13 +107,13 @@ class Side:
                 f"cannot start {self.python}: {error.strerror}; "
                 f"--{self.framework.module}-python takes the path of a Python interpreter"
             ) from None
-        self._replies, self._forks = queue.Queue(), None
+        self._replies, self._is_ready = queue.Queue(), False
         arguments = (self._process.stdout, self._replies)
         threading.Thread(target=_pass_on, args=arguments, daemon=True).start()
 
     def run(self, job: dict[str, Any], seconds: float) -> Outcome:
         self.start()
-        if self._forks is None:
+        if not self._is_ready:
             self._await_import()
         assert self._process and self._process.stdin
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
@@ -155,7 +155,7 @@ class Side:
     def _await_import(self) -> None:
         reply, framework = self._reply(_SECONDS_TO_IMPORT), self.framework
         if reply and "version" in reply:
-            self.version, self._forks = reply["version"], reply["forks"]
+            self.version, self._is_ready = reply["version"], True
             return
         self.stop()
         option = f"name another interpreter with --{framework.module}-python"

@@ -33,7 +33,7 @@ def serve(side: str) -> None:
         return
     gc.freeze()  # or each fork would copy the framework's objects, to look for garbage
     sys.dont_write_bytecode = True  # nothing is left in the user's folders
-    print(json.dumps({"version": module.VERSION, "forks": CAN_FORK}), file=replies)
+    print(json.dumps({"version": module.VERSION}), file=replies)
     for line in jobs:
         child = os.fork() if CAN_FORK else 0
         if child == 0:
