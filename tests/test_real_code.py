@@ -293,6 +293,9 @@ def test_shifts_in_place(tmp_path):
     ("line", "code"),
     [
         ("return x * self.weight.fast", "MP402"),
+        ("setattr(self, options['name'], x * 2); return x", "MP402"),
+        ("if len(x[x > 0]) > 0: return x.sum()\n        return 0", "MP401"),
+        ("loss = 0\n        if x.sum() > 0: loss += x.mean()\n        return loss", "MP401"),
         ("taken = [options.pop(key) for key in 'ab']; return x, taken, options", "MP403"),
     ],
 )
@@ -363,3 +366,29 @@ class Net(nn.Module):
         return total(x), total((x, x)), total([x * 2])
 """
     check_model(text, tmp_path)
+
+
+def test_a_variable_that_only_training_sets_and_reads(tmp_path):
+    text = """
+class Net(nn.Module):
+    def forward(self, x):
+        if self.training:
+            extra = [x * 2]
+        out = x / x.data.size(1) + (x.type() == "torch.FloatTensor")
+        return [out] + extra if self.training else out
+"""
+    assert "x / x.shape[1]" in check_model(text, tmp_path)
+
+
+def test_a_number_that_becomes_a_tensor_either_way_needs_no_warning(tmp_path):
+    text = """
+class Net(nn.Module):
+    def forward(self, x):
+        loss = 0
+        if x.sum() == 0:
+            loss = loss - x.mean()
+        else:
+            loss = loss - x.sum()
+        return loss
+"""
+    assert not port_text(IMPORTS + text, tmp_path)[2]

@@ -27,6 +27,10 @@ from ms_port.transpiler.syntax import (
 
 # Assigning one of these to a native layer would not change what it computes.
 _FIXED_WHEN_BUILT = frozenset({"stride", "dilation", "kernel_size", "padding", "bias", "ceil_mode"})
+# These read nothing of a tensor's values, so `t.data.shape` is `t.shape`.
+_WITHOUT_GRADIENT = frozenset(
+    "shape size dim ndim numel dtype device new new_zeros new_ones".split()
+)
 
 
 def rewrite_calls(port: Port) -> None:
@@ -117,6 +121,9 @@ def _requiring_grad(new: ast.expr, flag: ast.expr) -> ast.expr:
 
 
 def _translate(port: Port, node: ast.expr, use: Use, match: Match) -> ast.expr | None:
+    if use.name == "Tensor.data" and use.certain:
+        if getattr(port.facts.parents[node], "attr", "") in _WITHOUT_GRADIENT:
+            return use.receiver
     new = None if match.kept else _direct(port, node, use, match)
     if new is not None and _is_same(new, node):
         new = None

@@ -266,6 +266,9 @@ def _interpreted_call(port: Port, call: ast.Call) -> None:
     if callee.kind is Kind.NAME and callee.name.startswith(("random.", "numpy.random.")):
         message = "a graph draws this number once, when it is compiled"
         port.warn(call, "MP403", message, f"draw it with mindspore.ops, {_PYNATIVE}")
+    if callee.kind is Kind.NAME and callee.name in ("setattr", "delattr"):
+        message = f"a graph reads each attribute once, so it misses this `{callee.name}`"
+        port.warn(call, "MP402", message, f"pass the value as an argument, {_PYNATIVE}")
     if facts.no_grad_around(call) or getattr(facts.parents[call], "attr", "") == "dtype":
         return
     is_export = use and use.certain and use.name in ("Tensor.tolist", "Tensor.numpy")

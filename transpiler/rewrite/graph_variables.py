@@ -1,12 +1,15 @@
-"""Binds the variables that a function sets on some paths only, which a graph would refuse."""
+"""Variables that differ between paths, which a graph would refuse: unset, or of another type."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from itertools import takewhile
 
+from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.evaluation_order import operands
 from ms_port.transpiler.analysis.liveness import bound_by
-from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rewrite.edits import assignment
 from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.printer import Text
@@ -19,12 +22,14 @@ from ms_port.transpiler.syntax import (
     names_in,
     parameters,
     walk,
+    walk_scope,
     walk_statements,
 )
 
 
 def rewrite_graph_variables(port: Port) -> None:
     for function in port.facts.compiled_functions:
+        _warn_of_mixed_branches(port, function)
         compound = [statement for statement in function.body if _is_branching(statement)]
         unset = _read_while_unset(port, function) if compound else set()
         for statement in compound if unset else ():
@@ -65,7 +70,53 @@ def _needs_start(port: Port, binding: ast.stmt, names: set[str]) -> bool:
     if any(port.facts.type_of(test).kind is Kind.TENSOR for test in tests):
         message = f"a graph needs `{min(names)}` to be set whichever way a tensor's value decides"
         port.warn(binding, "MP401", message, "give it a tensor of the same shape beforehand")
-    return not all(isinstance(g, ast.If) and _tests_settings(port, g.test) for g in guards)
+    if not all(isinstance(g, ast.If) and _tests_settings(port, g.test) for g in guards):
+        return True
+    # The dead side of a conditional expression is not dropped.
+    choices = (n for n in walk_scope(port.facts.scope_of(binding)) if isinstance(n, ast.IfExp))
+    return any(names & names_in(choice) for choice in choices)
+
+
+def _warn_of_mixed_branches(port: Port, function: Function) -> None:
+    """Where a tensor's value decides, a graph needs both ways to give the same kind of value."""
+    for branch in walk_statements(function.body):
+        if isinstance(branch, ast.If) and _depends_on_values(port, branch.test):
+            always_tensors = _tensors(port, branch.body) & _tensors(port, branch.orelse)
+            decided = {name for name, _ in _results([branch])} - always_tensors
+            for name in sorted(decided & _numbers_and_tensors(port, function)):
+                message = f"in a graph, {name} cannot be a number one way and a tensor the other"
+                port.warn(branch, "MP401", message, "make the number a tensor")
+
+
+def _numbers_and_tensors(port: Port, function: Function) -> set[str]:
+    found = _results(function.body)
+    numbers = {name for name, value in found if isinstance(literal(value), int | float)}
+    return numbers & _tensors(port, function.body)
+
+
+def _tensors(port: Port, body: list[ast.stmt]) -> set[str]:
+    return {n for n, value in _results(body) if port.facts.type_of(value).kind in kinds.TENSOR_LIKE}
+
+
+def _depends_on_values(port: Port, test: ast.expr) -> bool:
+    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Is | ast.IsNot):
+        return False
+    if isinstance(test, ast.BoolOp | ast.UnaryOp):
+        return any(_depends_on_values(port, part) for part in operands(test))
+    known = port.facts.type_of(test)
+    parts = (port.facts.type_of(node) for node in walk(test) if isinstance(node, ast.expr))
+    return known == Type(Kind.TENSOR, "bool") or any(kinds.may_be(p, "masked") for p in parts)
+
+
+def _results(body: list[ast.stmt]) -> Iterator[tuple[str, ast.expr]]:
+    """What the block assigns and returns. Adding a number to a tensor leaves it a tensor."""
+    for line in walk_statements(body):
+        if isinstance(line, ast.Return) and line.value:
+            yield "the result", line.value
+        elif isinstance(line, ast.Assign) and (name := dotted(line.targets[0])):
+            yield f"`{name}`", line.value
+        elif isinstance(line, ast.AugAssign) and literal(line.value) is NOT_LITERAL:
+            yield f"`{dotted(line.target)}`", line.value
 
 
 def _tests_settings(port: Port, test: ast.expr) -> bool:
