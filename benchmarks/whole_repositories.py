@@ -34,7 +34,8 @@ def main(sources, keep, jobs):
             names = sorted(path.relative_to(source) for path in source.rglob("*.py"))
             for name in names:
                 original, ported = (source / name).read_bytes(), (port / name).read_bytes()
-                found += [(kind, f"{name}:{where}") for kind, where in faults(original, ported)]
+                for kind, where in faults(original, ported, source.name):
+                    found.append((kind, f"{name}:{where}"))
             for name in sorted(path.relative_to(port) for path in port.rglob("*.py")):
                 if (port / name).read_bytes() != (again / name).read_bytes():
                     found.append(("changed by a second conversion", name))

@@ -8,10 +8,12 @@ import torch
 
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.rulebook.model import Example
-from parity import ports
+from parity import ports, reference
 from parity.checks import check_code, check_examples, check_script
+from parity.inputs import INPUTS
 from parity.mutation_trials import run_trial
 from parity.snippets import HEAD, codes, convert_files, in_forward, ported_body, ported_forward
+from parity.values import difference
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -111,6 +113,34 @@ result = Block()(torch.tensor([1.0, -2.0]))
 """
     port = check_script(HEAD + text, tmp_path, ports.MODES)
     assert port.count("in_place(") == 1
+
+
+def test_a_cast_after_a_write_sees_it_in_a_graph(tmp_path):
+    text = """\
+class Inner(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.ReLU(inplace=True))
+
+    def forward(self, four):
+        a, b, c, d = four
+        a.relu_()
+        b.relu_()
+        self.body(c)
+        return a, b.type_as(b), c.type_as(c), self.body(d)
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner = Inner()
+
+    def forward(self, x):
+        return [t.type_as(x) for t in self.inner((x * 2, x * 3, x * 4, x * 5))]
+"""
+    source, port, _ = ports.port_text(HEAD + text, tmp_path)
+    job, want = reference.run_module(source, [INPUTS["x"]], True, None)
+    assert port.read_text().count("write(") == 2
+    assert difference(want, ports.run_module(port, job, "graph")) is None
 
 
 def test_features_that_a_later_layer_changes(tmp_path):

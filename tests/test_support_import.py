@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import ms_port
 from ms_port.transpiler.rewrite.bundle import build_support
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.rulebook.support_index import SUPPORT
@@ -112,3 +113,25 @@ def test_every_rule_can_become_an_adapter(tmp_path):
     assert ports.run_script(write_files(tmp_path, {**files, "main.py": script}) / "main.py") == len(
         names
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("torchvision", b"from torchvision import ms_support"),
+        ("torch", b"from . import ms_support"),
+    ],
+)
+def test_a_package_named_like_a_torch_library(name, line, tmp_path):
+    net = f"import torch\nimport {name}.transforms\nclass Net(torch.nn.Module): pass\n"
+    files = {
+        "__init__.py": "",
+        "transforms/__init__.py": "",
+        "net.py": net,
+        "use.py": "from . import net",
+    }
+    conversion = ms_port.convert(write_files(tmp_path / name, files), debug=True)
+    assert line in next(file.content for file in conversion.files if file.path == "net.py")
+    ms_port.write_tree(conversion, tmp_path / "port" / name)
+    again = ms_port.convert(tmp_path / "port" / name, debug=True)
+    assert not any(file.changed for file in again.files)

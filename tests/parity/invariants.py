@@ -11,8 +11,8 @@ from collections import Counter
 TORCH = ("torch", "torchvision")
 
 
-def faults(original, ported):
-    """Yields a kind of fault, and where it is."""
+def faults(original, ported, package=None):
+    """Yields a kind of fault, and where it is. `package` is the name of the port's own."""
     if original == ported and b"torch" not in original:
         return
     with warnings.catch_warnings():
@@ -31,7 +31,8 @@ def faults(original, ported):
     for comment in _lost(Counter(_comments(original).values()), kept.values()):
         yield "comment lost", comment
     for node, statement in _nodes_in_statements(tree):
-        is_left = _imports_torch(node) or (isinstance(node, ast.Name) and node.id in unbound)
+        imports_torch = any(name in TORCH and name != package for name in _imported(node))
+        is_left = imports_torch or (isinstance(node, ast.Name) and node.id in unbound)
         if is_left and not _is_warned(statement, node, kept):
             yield "left with no warning", f"{node.lineno}: {ast.unparse(node)}"
 
@@ -70,12 +71,10 @@ def _nodes_in_statements(tree):
             pending.append((child, child if isinstance(child, ast.stmt) else statement))
 
 
-def _imports_torch(node):
-    if isinstance(node, ast.ImportFrom):
-        return not node.level and node.module.partition(".")[0] in TORCH
-    return isinstance(node, ast.Import) and any(
-        alias.name.partition(".")[0] in TORCH for alias in node.names
-    )
+def _imported(node):
+    if isinstance(node, ast.ImportFrom) and not node.level:
+        return [node.module.partition(".")[0]]
+    return [a.name.partition(".")[0] for a in node.names] if isinstance(node, ast.Import) else []
 
 
 def _is_warned(statement, node, comments):

@@ -18,7 +18,7 @@ from ms_port.transpiler.project.star_imports import StarImports
 from ms_port.transpiler.project.summary import ClassSummary, FunctionSummary, Summary
 from ms_port.transpiler.rulebook.book import Rulebook, is_torch_name
 
-_NEVER_THE_PROJECTS = frozenset({"torch", "torchvision", "numpy", "mindspore"})
+_NEVER_THE_PROJECTS = frozenset({"torch", "numpy", "mindspore"})
 _PORTED_ROOTS = frozenset({"mindspore", "ms_support"})
 _LAYER_PACKAGES = ("torch.nn.", "torch.ao.nn.", "torchvision.ops.")
 _OTHER_LAYERS = frozenset({"ScriptModule", "QuantStub", "DeQuantStub"})
@@ -87,7 +87,7 @@ class Project:
             above = list(_folders_above(self.paths[module]))
             return above[level - 1] if level <= len(above) else None
         first = name.partition(".")[0]
-        if first in _NEVER_THE_PROJECTS:
+        if first in _NEVER_THE_PROJECTS or (first == "torchvision" and not self._is_torchvision):
             return None
         script_folder = [folder] if self.summaries[module].has_main_guard else []
         roots = [f for f in _folders_above(self.paths[module]) if f not in self.packages]
@@ -101,6 +101,12 @@ class Project:
             (folder, "") if folder not in self.packages or not self._is_relative(module) else ()
         )
         return next((f for f in candidates if self.exists(join_path(f, first))), None)
+
+    @cached_property
+    def _is_torchvision(self) -> bool:
+        """Whether the project holds that library's own source, and not just a namesake."""
+        homes = ["torchvision", *[""] * (self.root_name == "torchvision")]
+        return any(join_path(home, "transforms") in self.packages for home in homes)
 
     def exists(self, key: str) -> bool:
         return key in self.summaries or key in self.folders

@@ -54,7 +54,8 @@ class Layout:
             needs_path = is_script and folder != self.home
             return SupportImport("", _depth(folder) if needs_path else None)
         package = self.home.rpartition("/")[2] or self.project.root_name
-        if self._imports(module, package) and not self._imports_relatively(module):
+        is_own = self.project.import_start(module, package) is not None  # not so for `torch/`
+        if is_own and self._imports(module, package) and not self._imports_relatively(module):
             # Our import may come before the script's own change to the search path.
             needs_path = is_script and changes_search_path(self.project.summaries[module])
             return SupportImport(package, _depth(folder) if needs_path else None)

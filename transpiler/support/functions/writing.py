@@ -41,8 +41,8 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
         return write_data(tensor, values)
     values = values.astype(tensor.dtype)
     if compiling():
-        tensor.copy_(values)
-    elif tensor.ndim == 0:
+        return tensor.copy_(values)  # a cast of `tensor` itself would get the old gradient
+    if tensor.ndim == 0:
         tensor[...] = values
     elif tensor.size > 0:
         tensor[:] = values
