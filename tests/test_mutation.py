@@ -215,3 +215,28 @@ def test_generated_programs_match_or_warn(seed, tmp_path):
     )
     trial = next(filter(None, trials))  # the first that PyTorch itself accepts
     assert trial.is_warned or trial.problem is None, trial.problem
+
+
+def test_slices_of_a_buffer_are_written_in_a_graph(tmp_path):
+    text = """\
+class Queue(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("rows", torch.zeros(4, 2))
+        self.register_buffer("last", torch.zeros(2))
+        self.register_buffer("calls", torch.zeros(1))
+
+    def forward(self, x):
+        with torch.no_grad():
+            self.rows[1 : 1 + x.size(0)] = x + self.rows[:2]
+        self.rows[:1] += 1
+        self.last[:] = x[0]
+        self.calls[0] = self.calls[0] + 1
+        return x
+
+net = Queue()
+for step in range(2):
+    net(torch.ones(2, 2) + step)
+result = net.state_dict()
+"""
+    check_script(HEAD + text, tmp_path, ports.MODES)

@@ -293,6 +293,7 @@ def test_shifts_in_place(tmp_path):
     ("line", "code"),
     [
         ("return x * self.weight.fast", "MP402"),
+        ("if self.table.shape != x.shape: self.table = x", "MP402"),
         ("setattr(self, options['name'], x * 2); return x", "MP402"),
         ("if len(x[x > 0]) > 0: return x.sum()\n        return 0", "MP401"),
         ("loss = 0\n        if x.sum() > 0: loss += x.mean()\n        return loss", "MP401"),
@@ -304,6 +305,7 @@ def test_what_a_graph_would_get_wrong_is_flagged(line, code, tmp_path):
 class Net(nn.Linear):
     def adapt(self):
         self.weight.fast = self.weight * 2
+        self.register_buffer("table", torch.ones(1))
 
     def forward(self, x, **options):
         {line}

@@ -62,9 +62,8 @@ def _check_in_one_module(examples, training, folder, modes):
         got = ports.run_module(port, job, mode)
         problems = [
             difference(wanted, result, None if example.random else TOLERANCE, f"`{example.code}`")
-            for example, wanted, result in zip(
-                examples, want["outputs"], got["outputs"], strict=True
-            )
+            for run in ("outputs", "again")
+            for example, wanted, result in zip(examples, want[run], got[run], strict=True)
         ]
         problems.append(difference(want.get("gradients"), got.get("gradients"), at="gradients"))
         assert not any(problems), f"in {mode} mode, see {port}:\n" + "\n".join(

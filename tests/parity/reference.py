@@ -52,7 +52,7 @@ def run_module(path, inputs, training, differentiated):
             for value in inputs
         ]
         outputs = net(*(leaf.clone() for leaf in leaves))
-        want = {"outputs": plain(outputs)}
+        want = dict.fromkeys(["outputs", "again"], plain(outputs))
         rng = np.random.RandomState(1)
         terms = [
             (place, tensor, np.asarray(rng.uniform(0.5, 1.5, tensor.shape), plain(tensor).dtype))

@@ -47,13 +47,17 @@ def run_module(job):
     path = Path(job["path"])
     _use_support_package_in(path.parent)
     net = _import(path).Net().set_train(job["training"])
-    net.load_state_dict({name: ms.Tensor(value) for name, value in job["weights"].items()})
-    got = {"outputs": plain(net(*map(ms.Tensor, job["inputs"])))}
+
+    def fresh():
+        net.load_state_dict({name: ms.Tensor(value) for name, value in job["weights"].items()})
+        return net
+
+    # Twice, since a kernel may keep something from its first run
+    got = {key: plain(fresh()(*map(ms.Tensor, job["inputs"]))) for key in ("outputs", "again")}
     if ms.get_context("mode") == ms.GRAPH_MODE and not net.compile_cache:
         raise RuntimeError("no graph was compiled")
     if job["terms"]:
-        net.load_state_dict({name: ms.Tensor(value) for name, value in job["weights"].items()})
-        got["gradients"] = _gradients(net, job, path)
+        got["gradients"] = _gradients(fresh(), job, path)
     return got
 
 

@@ -106,7 +106,10 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
             port.warn(node, "MP402", message, f"keep that on the cell, {_PYNATIVE}")
         if _only_moves_to_device(port, node, statement):
             continue
-        if not isinstance(node.ctx, ast.Store) or is_tensors_own or facts.type_of(node).state:
+        if not isinstance(node.ctx, ast.Store) or is_tensors_own:
+            continue
+        if facts.type_of(node).state:
+            _warn_of_new_shape(port, node)
             continue
         if isinstance(statement, ast.AugAssign) and facts.type_of(node).kind is Kind.TENSOR:
             continue  # a real write
@@ -115,6 +118,15 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
             name = dotted(node) or node.attr
             message = f"a graph reads `{name}` once, so it misses this change and its gradient"
             port.warn(node, "MP402", message, f"register it as a buffer, {_PYNATIVE}")
+
+
+def _warn_of_new_shape(port: Port, target: ast.Attribute) -> None:
+    """A buffer that is replaced when its size does not fit is a cache."""
+    tests = (above.test for above in port.facts.ancestors(target) if isinstance(above, ast.If))
+    sizes = {f"{dotted(target)}.{member}" for member in ("shape", "size", "numel")}
+    if any(dotted(node) in sizes for test in tests for node in walk(test)):
+        message = f"a graph cannot give `{dotted(target)}` another shape"
+        port.warn(target, "MP402", message, f"build it at its full size in __init__, {_PYNATIVE}")
 
 
 def _is_added_member(port: Port, name: str) -> bool:

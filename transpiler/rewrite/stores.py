@@ -22,7 +22,7 @@ from ms_port.transpiler.rewrite.port import Port
 from ms_port.transpiler.rewrite.printer import AsWritten, Text
 from ms_port.transpiler.rewrite.subscripts import assigns_as_written, key_of
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import dotted
+from ms_port.transpiler.syntax import dotted, literal
 
 _INITIALISERS = {
     "Tensor.zero_": "zeros_",
@@ -162,6 +162,8 @@ class Stores:
         is_state = self.facts.type_of(store.root).state and isinstance(store.root, ast.Attribute)
         if self._hides_gradient(store) and self.is_compiled and not is_state:
             return False
+        if is_state and self.is_compiled and not isinstance(literal(target.slice), int):
+            return False  # even then, an assignment to a slice is lost
         reaches_all = not (store.writes and self.is_compiled) or is_state
         return reaches_all and assigns_as_written(self.facts, target, value)
 

@@ -48,7 +48,8 @@ def _spelled_out(index: ast.expr) -> ast.expr:
         return index
     bounds = [bound or ast.Constant(None) for bound in (index.lower, index.upper, index.step)]
     given = bounds if index.step else bounds[:2] if index.lower else bounds[1:2]
-    return ast.Call(ast.Name("slice", ast.Load()), given, [])
+    may_read_tensor = any(isinstance(n, ast.Attribute | ast.Call) for n in walk(index))
+    return ast.Call(expression("ms_support.span" if may_read_tensor else "slice"), given, [])
 
 
 def _entries(node: ast.Subscript) -> list[ast.expr]:

@@ -170,6 +170,7 @@ _TESTS: dict[str, Callable[..., bool | None]] = {
     "indexed": lambda c, p: isinstance(c.argument(p), ast.Subscript),
     "may_be": lambda c, p, what: kinds.may_be(c.type_of(p), str(literal(what))),
     "mixed": lambda c, p: _has_unusual_dtype(c.type_of(p)),
+    "nonnegative": lambda c, p: _is_nonnegative(c.argument(p)),
     "literal": lambda c, p: _is_real(c.value_of(p)),
 }
 CONDITION_NAMES = frozenset({*_TESTS, "named", "Tensor", "Device", "Dtype", "Shape"})
@@ -184,6 +185,16 @@ def _is_real(value: object) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_real, value))
     return isinstance(value, int | float)
+
+
+def _is_nonnegative(node: ast.expr) -> bool:
+    if isinstance(node, ast.Tuple | ast.List):
+        return all(map(_is_nonnegative, node.elts))
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Mult | ast.FloorDiv):
+        return _is_nonnegative(node.left) and _is_nonnegative(node.right)
+    if isinstance(node, ast.Call) and dotted(node.func) == "max":
+        return any(map(_is_nonnegative, node.args))
+    return isinstance(node, ast.Constant) and isinstance(node.value, int | float)
 
 
 def _is_computed(node: ast.expr) -> bool:

@@ -15,12 +15,22 @@ def pad(input: Tensor, padding: Any, mode: str = "constant", value: Any = None) 
     if mode == "constant" and not ops.isconstant(amounts):
         return _pad_by_computed(input, amounts, 0 if value is None else value)
     if mode == "constant":
-        return ops.pad(input, amounts, value=value)
+        return _cropped(ops.pad(input, [max(n, 0) for n in amounts], value=value), amounts)
     if value is not None and value != 0:
         raise ValueError(f"padding mode '{mode}' takes no value")
     if mode == "reflect" and len(amounts) == 6:
         return _reflect_volume(input, amounts)
     return ops.pad(input, amounts, mode)
+
+
+def _cropped(input: Tensor, amounts: list[int]) -> Tensor:
+    """The kernel would forget negative amounts after its first run, and overrun its output."""
+    for pair in range(len(amounts) // 2):
+        before, after = max(-amounts[2 * pair], 0), max(-amounts[2 * pair + 1], 0)
+        if before + after > 0:
+            axis = input.ndim - 1 - pair
+            input = ops.narrow(input, axis, before, input.shape[axis] - before - after)
+    return input
 
 
 def _pad_by_computed(input: Tensor, amounts: list[int], value: Any) -> Tensor:

@@ -14,7 +14,7 @@ from mindspore import ops
 
 from .creation import as_tensor
 
-__all__ = ["get_item"]
+__all__ = ["get_item", "span"]
 
 # A graph cannot compile `is Ellipsis`.
 ELLIPSIS = type(...)
@@ -23,6 +23,13 @@ ELLIPSIS = type(...)
 def from_start(index: ms.Tensor, length: int) -> ms.Tensor:
     """Negative indices counted from the start. MindSpore gives them no gradient."""
     return ops.where(index < 0, index + length, index)
+
+
+def span(*bounds: Any) -> slice:
+    """`slice`, which a graph cannot work out where a bound mentions a tensor, as `len(x)` does."""
+    if len(bounds) == 1:
+        return slice(bounds[0])
+    return slice(bounds[0], bounds[1], bounds[2] if len(bounds) == 3 else None)
 
 
 def get_item(container: Any, key: Any) -> Any:
