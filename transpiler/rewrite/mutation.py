@@ -242,8 +242,6 @@ class _Rewriter:
 
     def copy_later_reads(self) -> None:
         """Call this last: it must know which assignments stay as they are written."""
-        by_callee = (plan for plan in self._written if plan.site.change is Change.CALLEE)
-        not_rebound = {read for plan in by_callee for read in plan.later_reads}
         for read in {read for plan in self._written for read in plan.later_reads} - self._moved:
             parent = self.facts.parents[read]
             is_sliced = isinstance(parent, ast.Subscript) and parent.value is read
@@ -252,11 +250,16 @@ class _Rewriter:
             is_argument = isinstance(parent, ast.Call) and read in parent.args
             callee = (dotted(getattr(parent, "func", parent)) or "").rpartition(".")[2]
             is_kept = parent in self._writers or callee in ("len", "append", "isinstance")
-            may_be_cast = isinstance(parent, ast.Return) or getattr(parent, "attr", "") == "type_as"
-            is_stale = is_sliced or (may_be_cast and read in not_rebound)
+            is_stale = is_sliced or self._may_be_cast(read)
             if is_stale or (is_argument and parent not in self.facts.uses and not is_kept):
                 self._moved.add(read)
                 self.edits.replace(read, expression("ops.deepcopy(t)", t=self.edits.current(read)))
+
+    def _may_be_cast(self, read: ast.expr) -> bool:
+        """Like a slice, a cast that changes nothing can give a graph the old values."""
+        parent = self.facts.parents[read]
+        holder = self.facts.parents[parent] if isinstance(parent, ast.Tuple | ast.List) else parent
+        return isinstance(holder, ast.Return) or getattr(parent, "attr", "") == "type_as"
 
 
 def _index_parts(index: ast.expr) -> list[ast.expr]:

@@ -189,9 +189,6 @@ class Stores:
         whole = self._undo(steps, value)
         is_hidden = self._hides_gradient(store) and not self.plan.site.reshapes
         is_own = self.is_compiled and not self.facts.type_of(store.root).state
-        if store.read_again and is_own and not is_hidden:
-            # In a graph, a cast of the variable that was written to can give its old values.
-            return [assignment(self._write(store, whole), *map(Text, store.read_again))]
         if store.writes or (is_hidden and not is_own):
             return [ast.Expr(self._write(store, whole))]
         if is_hidden:

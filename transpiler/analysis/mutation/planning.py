@@ -30,7 +30,6 @@ class Store:
     aliases: list[str] = field(default_factory=list)  # variables to rebind along with the root
     # Something that cannot be rebound has the same object, so it has to be really written to.
     writes: bool = False
-    read_again: list[str] = field(default_factory=list)  # the variables that hold what is written
 
 
 @dataclass
@@ -106,7 +105,6 @@ class Planner:
             self.result.sharers += [
                 w for m, w in self.state.escaped.items() if m in value.may_be and not m.owner
             ]
-            store.read_again = [name for name in rebound if name in self.waiting]
             self.written |= value.may_be
             self.current.update(self._same_object(value))
         elif rebound:

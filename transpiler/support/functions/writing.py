@@ -41,8 +41,8 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
         return write_data(tensor, values)
     values = values.astype(tensor.dtype)
     if compiling():
-        return tensor.copy_(values)  # a cast of `tensor` itself would get the old gradient
-    if tensor.ndim == 0:
+        tensor.copy_(values)
+    elif tensor.ndim == 0:
         tensor[...] = values
     elif tensor.size > 0:
         tensor[:] = values
@@ -152,7 +152,9 @@ class InPlace(nn.Cell):
         self.layer = layer
 
     def construct(self, x: ms.Tensor) -> ms.Tensor:
-        return write(x, self.layer(ops.deepcopy(x)))
+        written = write(x, self.layer(ops.deepcopy(x)))
+        # In a graph, a cast of the tensor itself would read what it held before.
+        return ops.deepcopy(written) if compiling() else written
 
 
 def in_place(layer: nn.Cell, enabled: bool = True) -> nn.Cell:
