@@ -14,7 +14,14 @@ from ms_port.transpiler.analysis.liveness import Liveness
 from ms_port.transpiler.kinds import Type
 from ms_port.transpiler.project.source import Source
 from ms_port.transpiler.rulebook.matching import Match
-from ms_port.transpiler.syntax import Function, Scope, children, is_in_place_name, literal
+from ms_port.transpiler.syntax import (
+    Function,
+    Scope,
+    children,
+    is_in_place_name,
+    literal,
+    walk_scope,
+)
 
 _Node = TypeVar("_Node", bound=ast.AST)
 _GRADIENT_SWITCHES = {"torch.no_grad", "torch.inference_mode", "torch.set_grad_enabled"}
@@ -75,6 +82,7 @@ class Facts:
     cell_classes: set[ast.ClassDef] = field(default_factory=set)
     # Imports, and assignments such as `F = nn.functional`, that bind a torch name
     torch_bindings: dict[ast.alias | ast.Assign, str] = field(default_factory=dict)
+    _code: dict[Function, list[ast.expr | ast.stmt]] = field(default_factory=dict)
     _liveness: dict[Scope, Liveness] = field(default_factory=dict)
 
     def type_of(self, node: ast.expr) -> Type:
@@ -117,6 +125,13 @@ class Facts:
         if scope not in self._liveness:
             self._liveness[scope] = Liveness(scope)
         return self._liveness[scope]
+
+    def code_of(self, function: Function) -> list[ast.expr | ast.stmt]:
+        """Its expressions and statements in order, apart from those of inner functions."""
+        if function not in self._code:
+            nodes = walk_scope(function)
+            self._code[function] = [n for n in nodes if isinstance(n, (ast.expr, ast.stmt))]
+        return self._code[function]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:

@@ -1,25 +1,13 @@
-"""Collects the passes' edits to one file, and renders them into its text.
-
-Only the spans that change are regenerated, so every other byte survives.
-"""
+"""Collects the passes' edits to one file."""
 
 from __future__ import annotations
 
 import ast
-import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
 
-import libcst as cst
-
-from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.rewrite import precedence
-from ms_port.transpiler.rewrite.call_layout import borrow_layout, realign
-from ms_port.transpiler.rewrite.printer import AsWritten, Printer, stands_alone
-from ms_port.transpiler.syntax import blocks, is_original
+from ms_port.transpiler.rewrite.printer import AsWritten
 
 
 @dataclass
@@ -30,13 +18,9 @@ class Indented:
 # Finished text, or a new `ast.Assign`, `ast.Expr`, `ast.Return`, or header of an `ast.If`
 Line = str | ast.stmt | Indented
 
-_STRING_OR_COMMENT = re.compile(
-    r"""('''|\"\"\"|'|")(?:\\.|(?!\1).)*\1|(?P<comment>#[^\r\n]*)""", re.DOTALL
-)
-
 
 @dataclass(order=True)
-class _Piece:
+class Piece:
     start: int
     rank: tuple[int, float]  # at one start: insertions first, then the widest replacement
     end: int = field(compare=False)
@@ -44,273 +28,56 @@ class _Piece:
     node: ast.AST | None = field(default=None, compare=False)
 
 
-class Edits:
-    def __init__(self, facts: Facts, spell: Callable[[str], str]) -> None:
-        self.facts, self.source = facts, facts.source
-        self.support_used: set[str] = set()
-        self._replaced: dict[ast.expr, ast.expr] = {}
-        self._layouts: dict[ast.Call, ast.Call] = {}
-        self._statements: dict[ast.stmt, list[Line]] = {}
-        self._before: defaultdict[ast.stmt, list[Line]] = defaultdict(list)
-        self._after: defaultdict[ast.stmt, list[Line]] = defaultdict(list)
-        self._texts: list[_Piece] = []
-        self._lost_comments: defaultdict[ast.stmt, list[str]] = defaultdict(list)
-        self._pieces: list[_Piece] = []
-        self._starts: list[int] = []
-        self._printer = Printer(self._original, spell, self.support_used.add, self._lay_out)
+def piece_of(
+    start: int, end: int, render: Callable[[], str], node: ast.AST | None = None, order: float = 3
+) -> Piece:
+    width = end - start
+    rank = (0, order) if width == 0 else (1, -2 * width - isinstance(node, ast.stmt))
+    return Piece(start, rank, end, render, node)
 
-    # Recording
+
+class Edits:
+    def __init__(self) -> None:
+        self.replaced: dict[ast.expr, ast.expr] = {}
+        self.layouts: dict[ast.Call, ast.Call] = {}
+        self.statements: dict[ast.stmt, list[Line]] = {}
+        self.before: defaultdict[ast.stmt, list[Line]] = defaultdict(list)
+        self.after: defaultdict[ast.stmt, list[Line]] = defaultdict(list)
+        self.texts: list[Piece] = []
 
     def replace(self, node: ast.expr, new: ast.expr) -> None:
         """`new` may hold the user's nodes. To hold `node` itself, pass `current(node)`."""
-        self._replaced[node] = new
+        self.replaced[node] = new
 
     def current(self, node: ast.expr) -> ast.expr:
         """The expression as the edits so far leave it."""
-        return self._replaced.get(node) or AsWritten(node)
+        return self.replaced.get(node) or AsWritten(node)
 
     def is_replaced(self, node: ast.AST) -> bool:
-        return node in self._replaced or node in self._statements
+        return node in self.replaced or node in self.statements
 
     def keep_layout(self, new: ast.expr, old: ast.Call) -> None:
         if isinstance(new, ast.Call) and old.lineno != old.end_lineno:
-            self._layouts[new] = old
+            self.layouts[new] = old
 
     def replace_statement(self, statement: ast.stmt, lines: Sequence[Line]) -> None:
-        self._statements[statement] = list(lines)
+        self.statements[statement] = list(lines)
 
     def insert_before(self, statement: ast.stmt, *lines: Line) -> None:
-        self._before[statement] += lines
+        self.before[statement] += lines
 
     def insert_after(self, statement: ast.stmt, *lines: Line) -> None:
-        self._after[statement] += lines
+        self.after[statement] += lines
 
     def replace_text(
         self, start: int, end: int, text: str | Callable[[], str], order: float = 3
     ) -> None:
-        """A callable runs while the file is rendered, and may use `line` and `text_between`.
+        """A callable runs while the file is rendered, and may use the renderer.
 
         Insertions at one place come out by `order`: imports -1, comments 1, new statements 2.
         """
         render = (lambda: text) if isinstance(text, str) else text
-        self._texts.append(_piece(start, end, render, order=order))
-
-    # Rendering
-
-    def render(self) -> str:
-        self._collect()
-        text = self.text_between(0, len(self.source.text), whole_file=True)
-        if self._lost_comments:
-            for statement, comments in self._lost_comments.items():
-                self._hoist(statement, comments)
-            self._collect()
-            text = self.text_between(0, len(self.source.text), whole_file=True)
-        return text
-
-    def text_between(
-        self, start: int, end: int, inside: ast.AST | None = None, whole_file: bool = False
-    ) -> str:
-        """The source from `start` to `end` with its edits, but for that of `inside` itself."""
-        text, parts, cursor = self.source.text, [], start
-        for position in range(bisect_left(self._starts, start), len(self._pieces)):
-            piece = self._pieces[position]
-            if piece.start > end or (piece.start == end and not whole_file):
-                break
-            is_outer = inside is not None and self._encloses(piece, inside, start, end)
-            if piece.start >= cursor and piece.end <= end and not is_outer:
-                parts += [text[cursor : piece.start], piece.render()]
-                cursor = piece.end
-        return "".join([*parts, text[cursor:end]])
-
-    @staticmethod
-    def _encloses(piece: _Piece, inside: ast.AST, start: int, end: int) -> bool:
-        if piece.start == piece.end:
-            return piece.start == start
-        is_same_span = (piece.start, piece.end) == (start, end)
-        return is_same_span and (piece.node is inside or isinstance(piece.node, ast.stmt))
-
-    def line(self, line: Line) -> str:
-        if isinstance(line, str):
-            return line
-        if isinstance(line, Indented):
-            return self._indent_unit + self.line(line.line)
-        if isinstance(line, ast.If):
-            return f"if {self._bare(line.test)}:"
-        if is_original(line):
-            return self.text_between(*self.source.span(line), inside=line)
-        if isinstance(line, ast.Assign):
-            return " = ".join(map(self._bare, [*line.targets, line.value]))
-        assert isinstance(line, ast.Expr | ast.Return) and line.value
-        return ("return " if isinstance(line, ast.Return) else "") + self._bare(line.value)
-
-    def _bare(self, node: ast.expr) -> str:
-        text, strength = self._printer.text(node)
-        is_tuple = isinstance(node.node if isinstance(node, AsWritten) else node, ast.Tuple)
-        is_bare = (strength > precedence.LOWEST or is_tuple) and stands_alone(text)
-        return text if is_bare else f"({text})"
-
-    def _original(self, node: ast.expr) -> tuple[str, int]:
-        if isinstance(node, AsWritten):
-            node = node.node
-        elif node in self._replaced:
-            return self._replacement(node)
-        text = self.text_between(*self.source.span(node), inside=node)
-        is_bare_tuple = isinstance(node, ast.Tuple) and not self._is_bracketed(node)
-        return text, precedence.LOWEST if is_bare_tuple else precedence.strength(node)
-
-    def _is_bracketed(self, node: ast.Tuple) -> bool:
-        start = self.source.span(node)[0]
-        return not node.elts or start < self.source.span(node.elts[0])[0]
-
-    def _replacement(self, node: ast.expr) -> tuple[str, int]:
-        outer_quote = self._printer.quote
-        self._printer.quote = self._quote_at(node)
-        text, strength = self._printer.text(self._replaced[node])
-        self._printer.quote = outer_quote
-        if isinstance(node, ast.Call) and node.lineno != node.end_lineno:
-            text = realign(self.source, node, text)
-        return text, strength
-
-    def _quote_at(self, node: ast.expr) -> str:
-        """The file's usual quote, or the other one inside an f-string."""
-        for start, end, quote in self._formatted_strings:
-            if start < self.source.span(node)[0] < end:
-                return "'" if quote == '"' else '"'
-        return self._usual_quote
-
-    @cached_property
-    def _formatted_strings(self) -> list[tuple[int, int, str]]:
-        spans = map(self.source.span, self.facts.all(ast.JoinedStr))
-        return [(start, end, self.source.text[end - 1]) for start, end in spans]
-
-    @cached_property
-    def _indent_unit(self) -> str:
-        return "\t" if "\n\t" in self.source.text else "    "
-
-    @cached_property
-    def _usual_quote(self) -> str:
-        text = self.source.text
-        return "'" if text.count("'") > text.count('"') - 3 * text.count('"""') + 2 else '"'
-
-    def _lay_out(self, new: ast.Call, built: cst.Call) -> cst.Call:
-        old = self._layouts.get(new)
-        return borrow_layout(self.source, old, new, built, self.text_between) if old else built
-
-    def _in_place(self, node: ast.expr) -> str:
-        text, strength = self._replacement(node)
-        start, end = self.source.span(node)
-        self._watch_comments(node, text)
-        if isinstance(node, ast.GeneratorExp):
-            return f"({text})"  # as a lone argument, its brackets are the call's
-        is_loose = strength < precedence.required(self.facts.parents[node], node)
-        if is_loose or (not stands_alone(text) and stands_alone(self.source.segment(node))):
-            before, after = (
-                self.source.text[max(start - 200, 0) : start],
-                self.source.text[end : end + 200],
-            )
-            if not (before.rstrip().endswith("(") and after.lstrip().startswith(")")):
-                return f"({text})"
-        return text
-
-    def _watch_comments(self, node: ast.expr | ast.stmt, new_text: str) -> None:
-        """A comment that an edit has no place for moves above its statement."""
-        if node.lineno == node.end_lineno:
-            return
-        start, end = self.source.span(node)
-        inserted = [p.render() for p in self._texts if start < p.start == p.end < end]
-        for match in _STRING_OR_COMMENT.finditer(
-            "\n".join([self.source.text[start:end], *inserted])
-        ):
-            lost = match["comment"]
-            if lost and lost not in new_text:
-                known = self._lost_comments[self.facts.statement_of(node)]
-                known += [lost] if lost not in known else []
-
-    def _hoist(self, statement: ast.stmt, comments: list[str]) -> None:
-        start, indent = (
-            self.source.line_starts[statement.lineno - 1],
-            self.source.indent(statement.lineno),
-        )
-        lines = "".join(indent + comment + self.source.newline for comment in comments)
-        self.replace_text(start, start, lines, order=1)
-
-    def _collect(self) -> None:
-        pieces = list(self._texts)
-        for node in self._replaced:
-            render = partial(self._in_place, node)
-            pieces.append(_piece(*self.source.span(node), render, node))
-        for statement in {*self._statements, *self._before, *self._after}:
-            pieces += self._statement_pieces(statement)
-        self._pieces = sorted(pieces)
-        self._starts = [piece.start for piece in self._pieces]
-
-    def _statement_pieces(self, statement: ast.stmt) -> list[_Piece]:
-        source = self.source
-        start, end = source.span(statement)
-        first = min([statement, *getattr(statement, "decorator_list", ())], key=source.span)
-        line_start = source.line_starts[first.lineno - 1]
-        line_end = source.line_starts[statement.end_lineno or statement.lineno]
-        indent, rest = source.indent(first.lineno), source.text[end:line_end].strip()
-        before, after = self._before.get(statement, []), self._after.get(statement, [])
-        lines = self._statements.get(statement, [statement])
-        if not (lines or before or after) and self._would_empty_its_block(statement):
-            lines = ["pass"]
-        if not source.has_own_lines(statement):
-            everything = [*before, *lines, *after] or ["pass"]
-            return [_piece(start, end, partial(self._join, statement, everything, "; "), statement)]
-        separator = source.newline + indent
-        pieces = []
-        if not lines:
-            stop = line_end if not rest else source.text.index("#", end)
-            pieces.append(
-                _piece(
-                    start if rest else line_start,
-                    stop,
-                    partial(self._join, statement, [], ""),
-                    statement,
-                )
-            )
-        elif statement in self._statements:
-            pieces.append(
-                _piece(start, end, partial(self._join, statement, lines, separator), statement)
-            )
-        if before:
-            pieces.append(
-                _piece(line_start, line_start, partial(self._own_lines, before, indent), order=2)
-            )
-        if after:
-            gap = "" if source.text[line_end - 1] in "\r\n" else source.newline
-            text = partial(self._own_lines, after, indent, gap)
-            pieces.append(_piece(line_end, line_end, text, order=-2 - len(indent)))
-        return pieces
-
-    def _join(self, statement: ast.stmt, lines: list[Line], separator: str) -> str:
-        text = separator.join(map(self.line, lines))
-        self._watch_comments(statement, text)
-        return text
-
-    def _own_lines(self, lines: list[Line], indent: str, gap: str = "") -> str:
-        texts = map(self.line, lines)
-        return gap + "".join(
-            (indent + text if text else "") + self.source.newline for text in texts
-        )
-
-    def _would_empty_its_block(self, statement: ast.stmt) -> bool:
-        parent = self.facts.parents[statement]
-        block = next(block for block in blocks(parent) if statement in block)
-        is_removed = [
-            self._statements.get(s) == [] and not (self._before.get(s) or self._after.get(s))
-            for s in block
-        ]
-        return all(is_removed) and statement is block[0] and not isinstance(parent, ast.Module)
-
-
-def _piece(
-    start: int, end: int, render: Callable[[], str], node: ast.AST | None = None, order: float = 3
-) -> _Piece:
-    width = end - start
-    rank = (0, order) if width == 0 else (1, -2 * width - isinstance(node, ast.stmt))
-    return _Piece(start, rank, end, render, node)
+        self.texts.append(piece_of(start, end, render, order=order))
 
 
 def assignment(value: ast.expr, *targets: ast.expr) -> ast.Assign:

@@ -1,4 +1,4 @@
-"""In code that a graph compiles, mends or flags what would lose a change of state or a gradient."""
+"""In code that a graph compiles, mends or flags what would lose a change of state."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from ms_port.transpiler.analysis.mutation.views import is_ambiguous
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.edits import assignment
 from ms_port.transpiler.rewrite.port import Port
-from ms_port.transpiler.rewrite.printer import Text
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import Function, blocks, dotted, parameters, walk, walk_scope
 
@@ -17,80 +16,23 @@ _CHANGING_METHODS = frozenset(
     "append extend insert pop remove clear reverse sort update setdefault popleft "
     "appendleft".split()
 )
-_MAY_HOLD_TENSORS = kinds.MAY_BE_TENSOR | kinds.CONTAINERS
-_PYNATIVE = "or run the port in PyNative mode"
+OR_PYNATIVE = "or run the port in PyNative mode"
 
 
 def rewrite_graph_state(port: Port) -> None:
     for function in port.facts.compiled_functions:
-        nodes = [n for n in walk_scope(function) if isinstance(n, (ast.expr, ast.stmt))]
-        _stop_gradients(port, function, nodes)
+        nodes = port.facts.code_of(function)
         _attribute_state(port, function, nodes)
         _shared_containers(port, function, nodes)
         for node in nodes:
             if isinstance(node, ast.Call):
-                _interpreted_call(port, node)
+                _frozen_call(port, node)
             elif isinstance(node, ast.FormattedValue):
                 _format_spec(port, node)
             elif isinstance(node, ast.Global):
                 message = "a graph does not keep changes to a global variable"
-                port.warn(node, "MP402", message, f"return the value, {_PYNATIVE}")
+                port.warn(node, "MP402", message, f"return the value, {OR_PYNATIVE}")
         _changing_globals(port, function, nodes)
-
-
-# no_grad
-
-
-def _stop_gradients(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
-    """A graph ignores `no_grad`, so whatever leaves such a block is cut off by hand."""
-    facts = port.facts
-
-    def cut(value: ast.expr) -> None:
-        if facts.type_of(value).kind in _MAY_HOLD_TENSORS:
-            port.edits.replace(
-                value, expression("ops.stop_gradient(v)", v=port.edits.current(value))
-            )
-
-    for node in nodes:
-        if isinstance(node, ast.With):
-            for item in node.items:
-                _after_block(port, function, node, item.context_expr)
-        elif not isinstance(node, ast.Return | ast.Call) or facts.no_grad_around(node) is None:
-            continue
-        elif isinstance(node, ast.Return) and node.value:
-            cut(node.value)
-        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("append", "extend"):
-            if isinstance(facts.no_grad_around(node), ast.With):
-                cut(node.args[0])
-
-
-def _after_block(port: Port, function: Function, block: ast.With, manager: ast.expr) -> None:
-    facts = port.facts
-    use = facts.uses.get(manager)
-    if facts.stops_gradients(manager):
-        template, holes = "ops.stop_gradient(value)", {}
-    elif (
-        use
-        and use.name == "torch.set_grad_enabled"
-        and isinstance(manager, ast.Call)
-        and manager.args
-    ):
-        template, holes = "ms_support.stop_gradient_unless(flag, value)", {"flag": manager.args[0]}
-    else:
-        return
-    liveness, assigned = facts.liveness(function), {}
-    for statement in (n for n in walk_scope(block) if isinstance(n, ast.Assign | ast.AnnAssign)):
-        if statement.value and facts.type_of(statement.value).kind in _MAY_HOLD_TENSORS:
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            names = (n for target in targets for n in walk(target) if isinstance(n, ast.Name))
-            assigned.update({n.id: statement for n in names if isinstance(n.ctx, ast.Store)})
-    for name in assigned:
-        if name in liveness.after[block] | liveness.always:
-            value = expression(template, value=Text(name), **holes)
-            port.edits.insert_after(block, assignment(value, Text(name)))
-
-
-# State
 
 
 def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
@@ -103,7 +45,7 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
             _set_data(port, node, statement)
         if facts.type_of(node.value).state and _is_added_member(port, node.attr):
             message = f"a graph sees a parameter as a bare tensor, without its `{node.attr}`"
-            port.warn(node, "MP402", message, f"keep that on the cell, {_PYNATIVE}")
+            port.warn(node, "MP402", message, f"keep that on the cell, {OR_PYNATIVE}")
         if _only_moves_to_device(port, node, statement):
             continue
         if not isinstance(node.ctx, ast.Store) or is_tensors_own:
@@ -117,7 +59,7 @@ def _attribute_state(port: Port, function: Function, nodes: list[ast.expr | ast.
         if not _use_variable(port, function, node, same):
             name = dotted(node) or node.attr
             message = f"a graph reads `{name}` once, so it misses this change and its gradient"
-            port.warn(node, "MP402", message, f"register it as a buffer, {_PYNATIVE}")
+            port.warn(node, "MP402", message, f"register it as a buffer, {OR_PYNATIVE}")
 
 
 def _warn_of_new_shape(port: Port, target: ast.Attribute) -> None:
@@ -126,7 +68,7 @@ def _warn_of_new_shape(port: Port, target: ast.Attribute) -> None:
     sizes = {f"{dotted(target)}.{member}" for member in ("shape", "size", "numel")}
     if any(dotted(node) in sizes for test in tests for node in walk(test)):
         message = f"a graph cannot give `{dotted(target)}` another shape"
-        port.warn(target, "MP402", message, f"build it at its full size in __init__, {_PYNATIVE}")
+        port.warn(target, "MP402", message, f"build it at its full size in __init__, {OR_PYNATIVE}")
 
 
 def _is_added_member(port: Port, name: str) -> bool:
@@ -230,7 +172,7 @@ def _shared_containers(port: Port, function: Function, nodes: list[ast.expr | as
         is_shared = any(twin in live or "." in twin or twin in given for twin in twins)
         if is_shared or (name not in own and not _is_own_argument(function, name, live)):
             message = f"in a graph, nothing else that holds `{name}` sees this change"
-            port.warn(node, "MP402", message, f"build a new one and return it, {_PYNATIVE}")
+            port.warn(node, "MP402", message, f"build a new one and return it, {OR_PYNATIVE}")
 
 
 def _is_own_argument(function: Function, name: str, live: frozenset[str]) -> bool:
@@ -269,38 +211,14 @@ def _changing_globals(port: Port, function: Function, nodes: list[ast.expr | ast
             port.warn(name, "MP403", message, "pass it as an argument")
 
 
-# Values that a graph hands to Python
-
-
-def _interpreted_call(port: Port, call: ast.Call) -> None:
-    facts = port.facts
-    callee, use = facts.type_of(call.func), facts.uses.get(call)
+def _frozen_call(port: Port, call: ast.Call) -> None:
+    callee = port.facts.type_of(call.func)
     if callee.kind is Kind.NAME and callee.name.startswith(("random.", "numpy.random.")):
         message = "a graph draws this number once, when it is compiled"
-        port.warn(call, "MP403", message, f"draw it with mindspore.ops, {_PYNATIVE}")
+        port.warn(call, "MP403", message, f"draw it with mindspore.ops, {OR_PYNATIVE}")
     if callee.kind is Kind.NAME and callee.name in ("setattr", "delattr"):
         message = f"a graph reads each attribute once, so it misses this `{callee.name}`"
-        port.warn(call, "MP402", message, f"pass the value as an argument, {_PYNATIVE}")
-    if facts.no_grad_around(call) or getattr(facts.parents[call], "attr", "") == "dtype":
-        return
-    is_export = use and use.certain and use.name in ("Tensor.tolist", "Tensor.numpy")
-    if use and use.receiver and is_export and not kinds.is_integral(facts.type_of(use.receiver)):
-        message = f"in a graph, what is computed from `{use.member}()` loses all of its gradient"
-        port.warn(call, "MP403", message, f"keep to tensor operations, {_PYNATIVE}")
-    given = [*call.args, *(keyword.value for keyword in call.keywords)]
-    if _makes_record(port, call) and any(facts.type_of(g).kind in kinds.TENSOR_LIKE for g in given):
-        message = (
-            f"in a graph, tensors that are read back from a `{dotted(call.func)}` have no gradient"
-        )
-        port.warn(call, "MP403", message, f"use a tuple or a dict, {_PYNATIVE}")
-
-
-def _makes_record(port: Port, call: ast.Call) -> bool:
-    callee = port.facts.type_of(call.func)
-    if callee.kind is Kind.NAME:
-        is_class = port.project.cls(callee.name) and callee.name not in port.project.cell_classes
-        return bool(is_class) or callee.name == "types.SimpleNamespace"
-    return callee.name == "record class"
+        port.warn(call, "MP402", message, f"pass the value as an argument, {OR_PYNATIVE}")
 
 
 def _format_spec(port: Port, field: ast.FormattedValue) -> None:

@@ -12,9 +12,8 @@ _CUT = re.compile(r"\0cut(\d+)\0(.*?)\0end\0", re.DOTALL)
 _PASTE = re.compile(r"\0paste(\d+),([ \t]*),([ \t]*)\0")
 
 
-def cut(edits: Edits, lines: range, indent: str) -> str:
+def cut(source: Source, edits: Edits, lines: range, indent: str) -> str:
     """Remove the lines, and return a mark that stands for them with the new `indent`."""
-    source = edits.source
     start, end = source.line_starts[lines.start - 1], source.line_starts[lines.stop - 1]
     gap = "" if source.text[end - 1] in "\r\n" else source.newline
     # After the lines that follow one statement, and before those that lead up to the next

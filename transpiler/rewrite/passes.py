@@ -13,6 +13,7 @@ from ms_port.transpiler.rewrite.classes import rewrite_classes
 from ms_port.transpiler.rewrite.comments import write_comments
 from ms_port.transpiler.rewrite.formatting import rewrite_formatting
 from ms_port.transpiler.rewrite.graph_builtins import rewrite_graph_builtins
+from ms_port.transpiler.rewrite.graph_gradients import rewrite_graph_gradients
 from ms_port.transpiler.rewrite.graph_lambdas import rewrite_graph_lambdas
 from ms_port.transpiler.rewrite.graph_state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.graph_syntax import rewrite_graph_syntax
@@ -39,6 +40,7 @@ PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_mutations,
     rewrite_graph_syntax,
     rewrite_graph_builtins,
+    rewrite_graph_gradients,
     rewrite_graph_state,
     rewrite_data_swaps,
     rewrite_graph_variables,
@@ -74,7 +76,7 @@ def rewrite(facts: Facts, original: bytes) -> PortedFile:
         run(port)
     findings = write_comments(port)
     reserve_place(port, _IMPORTS_MARKER)
-    text = add_imports(port, apply_moves(port.edits.render()), _IMPORTS_MARKER)
+    text = add_imports(port, apply_moves(port.renderer.render()), _IMPORTS_MARKER)
     return PortedFile(
         path=port.project.paths[facts.module],
         original=original,
@@ -83,5 +85,5 @@ def rewrite(facts: Facts, original: bytes) -> PortedFile:
         converted=dict(port.converted),
         plain_calls=port.plain_calls,
         support_calls=port.support_calls,
-        support_names=port.edits.support_used,
+        support_names=port.renderer.support_used,
     )

@@ -11,6 +11,7 @@ from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.rewrite.edits import Edits
 from ms_port.transpiler.rewrite.library_names import LibraryNames
 from ms_port.transpiler.rewrite.printer import Text
+from ms_port.transpiler.rewrite.rendering import Renderer
 
 
 class Port:
@@ -19,7 +20,8 @@ class Port:
         self.project, self.book = facts.context.project, facts.context.book
         self.options = facts.context.options
         self.libraries = LibraryNames(facts)
-        self.edits = Edits(facts, self.libraries.spell)
+        self.edits = Edits()
+        self.renderer = Renderer(facts, self.edits, self.libraries.spell)
         self.findings: set[Finding] = set()
         self.converted: Counter[str] = Counter()  # uses of each torch name
         self.support_calls = 0  # how many of the rewritten calls go to the support package

@@ -48,7 +48,7 @@ def _insert_above_warnings(port: Port, statement: ast.stmt, code: str) -> None:
         port.edits.insert_before(statement, line)
     else:
         port.edits.replace_text(
-            start, start, lambda: indent + port.edits.line(line) + source.newline, order=0
+            start, start, lambda: indent + port.renderer.line(line) + source.newline, order=0
         )
 
 
@@ -68,7 +68,7 @@ def _set_up_process(port: Port, wanted: SetUp) -> None:
     offset = source.line_starts[body[leading - 1].end_lineno or 0] if leading else 0
 
     def render() -> str:
-        return source.newline + "".join(port.edits.line(line) + source.newline for line in lines)
+        return source.newline + "".join(port.renderer.line(line) + source.newline for line in lines)
 
     port.edits.replace_text(offset, offset, render, order=0)
 
@@ -126,7 +126,7 @@ class _StepWriter:
                 self.backward, [assignment(loss_of(self.call), Text(self.loss))]
             )
             end = step.forward[-1].stop
-            self._insert(end, lambda: [indent + self.edits.line(store)], order=0.2)
+            self._insert(end, lambda: [indent + self.port.renderer.line(store)], order=0.2)
         else:
             self.edits.replace_statement(self.backward, [store])
         self._define()
@@ -147,7 +147,7 @@ class _StepWriter:
         indent = source.indent(step.loop)
         inner = source.indent(self.loop.body[0].lineno)
         body = "".join(
-            moves.cut(self.edits, moves.with_comments(source, lines), inner)
+            moves.cut(source, self.edits, moves.with_comments(source, lines), inner)
             for lines in step.forward
         )
         first = moves.with_comments(source, range(step.loop, step.loop + 1)).start
@@ -183,14 +183,14 @@ class _StepWriter:
             self._code(f"{wrapper}(_0)", [name]) if wrapper else name
             for name, wrapper in step.inputs.items()
         ]
-        arguments += [self.edits.line(ast.Expr(call)) for call in self.drawn.values()]
+        arguments += [self.port.renderer.line(ast.Expr(call)) for call in self.drawn.values()]
         value = f"({', '.join([self.loss, *step.outputs])})" if step.outputs else self.loss
         return f"{value}, {self.grads} = {self.grad_fn}({', '.join(arguments)})"
 
     def _code(self, template: str, names: Sequence[str]) -> str:
         """Fill `_0`, `_1` and so on with the user's names, which are never a library's."""
         holes = {f"_{position}": Text(name) for position, name in enumerate(names)}
-        return self.edits.line(ast.Expr(expression(template, **holes)))
+        return self.port.renderer.line(ast.Expr(expression(template, **holes)))
 
 
 def _holes(names: Sequence[str], start: int = 0) -> str:
