@@ -5,6 +5,7 @@ job, which is many times faster.
 """
 
 import contextlib
+import gc
 import importlib.util
 import os
 import pickle
@@ -137,6 +138,7 @@ def serve(forking):
         ms.runtime.launch_blocking()  # or an error surfaces in the next job
     with contextlib.suppress(EOFError):
         while True:
+            gc.freeze()  # MindSpore collects garbage after every compilation
             job = pickle.load(sys.stdin.buffer)
             if not forking:
                 reply(answer(job))
