@@ -394,3 +394,21 @@ class Net(nn.Module):
         return loss
 """
     assert not port_text(IMPORTS + text, tmp_path)[2]
+
+
+def test_a_numpy_scalar_from_a_helper_and_options_updated_by_keyword(tmp_path):
+    text = """
+def weight_and_scale(shape, gain, equalised):
+    scale = gain / np.sqrt(np.prod(shape[1:])) if equalised else gain
+    return nn.Parameter(torch.ones(*shape)), scale
+
+class Net(nn.Module):
+    def __init__(self, *options, gain=2):
+        super().__init__()
+        self.weight, self.scale = weight_and_scale([2, 4], gain, not options)
+
+    def forward(self, x, **kwargs):
+        kwargs.update(dim=1)
+        return torch.cumsum(x.matmul((self.scale * self.weight).t()), **kwargs)
+"""
+    check_model(text, tmp_path)

@@ -175,6 +175,8 @@ def _method(port: Port, call: ast.Call, method: ast.Attribute) -> ast.expr | Non
     holes = {"owner": owner, **dict(zip("ab", call.args))}
     shape = (method.attr, len(call.args))
     if call.keywords:
+        if kind is Kind.DICT and shape == ("update", 0):
+            _update_by_keywords(port, call, owner)
         return None
     if template := _METHODS.get((kind, *shape)):
         return expression(template, **holes)
@@ -189,6 +191,14 @@ def _method(port: Port, call: ast.Call, method: ast.Attribute) -> ast.expr | Non
     elif kind is Kind.DICT and method.attr == "pop":
         return _dict_pop(port, call, owner)
     return None
+
+
+def _update_by_keywords(port: Port, call: ast.Call, owner: ast.expr) -> None:
+    statement, added = port.facts.parents[call], _dict(call, [])
+    is_own = isinstance(owner, ast.Name) and _is_own(port, owner)
+    if added and is_own and isinstance(statement, ast.Expr):
+        merged = expression("ms_support.merged(owner, added)", owner=owner, added=added)
+        port.edits.replace_statement(statement, [assignment(merged, owner)])
 
 
 def _is_own(port: Port, variable: ast.Name) -> bool:

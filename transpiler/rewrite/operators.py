@@ -87,6 +87,10 @@ def _binary(port: Port, node: ast.BinOp) -> ast.expr | None:
             return ast.BinOp(node.right, node.op, node.left)
         if right.kind is Kind.TENSOR or isinstance(node.op, ast.Div):
             return ast.BinOp(expression("float(scalar)", scalar=node.left), node.op, node.right)
+    if "numpy" in left.suspected and left.kind not in kinds.TENSOR_LIKE:
+        is_product = isinstance(node.op, ast.Mult) and right.kind in kinds.TENSOR_LIKE
+        if is_product and not _both_have_effects(port, node):
+            return ast.BinOp(node.right, node.op, node.left)
     if isinstance(node.op, _BITWISE) and left.kind in kinds.NUMBERS and right.kind is Kind.TENSOR:
         return ast.BinOp(node.right, node.op, node.left)
     masks = [side.kind in kinds.TENSOR_LIKE and side.name == "bool" for side in (left, right)]

@@ -9,15 +9,24 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
-from .complex_numbers import view_as_complex, view_as_real
+from .complex_numbers import conjugate, view_as_complex, view_as_real
 
-__all__ = ["ihfftn", "paired_fft", "paired_irfft", "paired_rfft"]
+__all__ = ["hfftn", "ihfftn", "paired_fft", "paired_irfft", "paired_rfft"]
+
+
+def hfftn(signal: Tensor, s: Any = None, dim: Any = None, norm: str | None = None) -> Tensor:
+    """On CPU, `ops.hfft` runs in the other direction every second time."""
+    axes = (dim,) if isinstance(dim, int) else dim
+    return ops.irfftn(conjugate(signal), s, axes, _opposite(norm))
 
 
 def ihfftn(signal: Tensor, s: Any = None, dim: Any = None, norm: str | None = None) -> Tensor:
     """`ops.ihfft` and `ops.ihfftn` have the gradient of the conjugate of their result."""
-    opposite = "ortho" if norm == "ortho" else "backward" if norm == "forward" else "forward"
-    return ops.conj(ops.rfftn(signal, s, (dim,) if isinstance(dim, int) else dim, opposite))
+    return ops.conj(ops.rfftn(signal, s, (dim,) if isinstance(dim, int) else dim, _opposite(norm)))
+
+
+def _opposite(norm: str | None) -> str:
+    return "ortho" if norm == "ortho" else "backward" if norm == "forward" else "forward"
 
 
 def _axes_and_norm(signal_ndim: int, normalized: bool) -> tuple[tuple[int, ...], str]:
