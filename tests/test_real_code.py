@@ -358,9 +358,13 @@ Descent(result, {}).step()
 
 def test_branches_on_the_type_of_a_sequence(tmp_path):
     text = """
+from typing import Dict, List
+
 def total(x):
     if type(x) == tuple:
         return x[0] + x[1], x[0]
+    if isinstance(x, (Dict, List)) and len(x) > 1:
+        return None
     return x.sum() if type(x) not in (list, tuple) else x[0]
 
 class Net(nn.Module):

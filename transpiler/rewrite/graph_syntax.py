@@ -236,7 +236,7 @@ class _Rewriter:
         name = self.facts.type_of(node.func).name if dotted(node.func) else ""
         containers = [a for a in node.args if self.facts.type_of(a).kind is Kind.MODULE]
         if name == "isinstance" and len(node.args) == 2:
-            self._accept_tuple_for_module_list(node.args[1])
+            self._tested_classes(node.args[1])
         elif name == "zip":
             for layers in containers:
                 if self.facts.type_of(layers).name != "torch.nn.ModuleList":
@@ -255,10 +255,13 @@ class _Rewriter:
             if self.facts.type_of(node.func.value).kind in kinds.UNDECIDED | {Kind.LIST}:
                 self._pop(node, node.func.value)
 
-    def _accept_tuple_for_module_list(self, classes: ast.expr) -> None:
-        """A graph sees a ModuleList as a tuple."""
+    def _tested_classes(self, classes: ast.expr) -> None:
+        """A graph takes no aliases from `typing`, and sees a ModuleList as a tuple."""
         listed = classes.elts if isinstance(classes, ast.Tuple) else [classes]
         names = [self.facts.type_of(cls).name for cls in listed]
+        for cls, name in zip(listed, names):
+            if name in ("typing.List", "typing.Tuple", "typing.Dict"):
+                self.edits.replace(cls, expression(name.removeprefix("typing.").lower()))
         if "torch.nn.ModuleList" in names and "tuple" not in names:
             items = [*map(self.edits.current, listed), expression("tuple")]
             self.edits.replace(classes, ast.Tuple(items, ast.Load()))
