@@ -230,7 +230,10 @@ class Queue(nn.Module):
         with torch.no_grad():
             self.rows[1 : 1 + x.size(0)] = x + self.rows[:2]
         self.rows[:1] += 1
-        self.last[:] = x[0]
+        self.last[...] = x[0]
+        self.last[:1].mul_(3)
+        start = int(self.calls)
+        self.rows[start : start + 1] = x[:1] * 7
         self.calls[0] = self.calls[0] + 1
         return x
 
@@ -239,4 +242,6 @@ for step in range(2):
     net(torch.ones(2, 2) + step)
 result = net.state_dict()
 """
-    check_script(HEAD + text, tmp_path, ports.MODES)
+    assert "self.rows[start : start + 1, ...] = " in check_script(
+        HEAD + text, tmp_path, ports.MODES
+    )

@@ -51,6 +51,7 @@ class _Rewriter:
         self._writers = writers
         self.port, self.facts, self.edits = port, port.facts, port.edits
         self._written: list[Plan] = []
+        self._state_reads: set[ast.expr] = set()  # of a parameter or buffer that was written to
         self._moved: set[ast.expr] = set()
 
     def rewrite(self, plan: Plan) -> None:
@@ -68,6 +69,8 @@ class _Rewriter:
             self._call(plan, stores, node)
         if stores.is_compiled and (stores.has_written or plan.site.change is Change.CALLEE):
             self._guard_graph_write(plan, stores)
+        if stores.is_compiled and any(self.facts.type_of(s.root).state for s in plan.stores):
+            self._state_reads |= plan.later_reads
         if plan.lost:
             who = " or ".join(dict.fromkeys(plan.lost))
             message = f"in PyTorch this change in place can reach {who}, and here it may not"
@@ -242,7 +245,8 @@ class _Rewriter:
 
     def copy_later_reads(self) -> None:
         """Call this last: it must know which assignments stay as they are written."""
-        for read in {read for plan in self._written for read in plan.later_reads} - self._moved:
+        sliced = {r for r in self._state_reads if _is_slice_of(self.facts.parents[r], r)}
+        for read in sliced.union(*(plan.later_reads for plan in self._written)) - self._moved:
             parent = self.facts.parents[read]
             is_sliced = isinstance(parent, ast.Subscript) and parent.value is read
             if is_sliced and isinstance(getattr(parent, "ctx", None), ast.Store):
@@ -260,6 +264,12 @@ class _Rewriter:
         parent = self.facts.parents[read]
         holder = self.facts.parents[parent] if isinstance(parent, ast.Tuple | ast.List) else parent
         return isinstance(holder, ast.Return) or getattr(parent, "attr", "") == "type_as"
+
+
+def _is_slice_of(node: ast.AST, tensor: ast.expr) -> bool:
+    if not (isinstance(node, ast.Subscript) and node.value is tensor):
+        return False
+    return any(isinstance(part, ast.Slice) for part in getattr(node.slice, "elts", [node.slice]))
 
 
 def _index_parts(index: ast.expr) -> list[ast.expr]:

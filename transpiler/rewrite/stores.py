@@ -145,7 +145,17 @@ class Stores:
 
     def assigns_item_natively(self, target: ast.Subscript, value: ast.expr | None) -> bool:
         store = self.plan.stores[0]
-        return target.value is store.root and self._takes_native_item(store, target, value)
+        is_whole = target.value is store.root and self._index(store, target) is target.slice
+        return is_whole and self._takes_native_item(store, target, value)
+
+    def _is_state_in_graph(self, store: Store) -> bool:
+        return self.is_compiled and self.facts.type_of(store.root).state
+
+    def _index(self, store: Store, item: ast.Subscript) -> ast.expr:
+        """A graph loses what is assigned to a Parameter under a lone slice, or a lone `...`."""
+        if self._is_state_in_graph(store) and isinstance(item.slice, ast.Slice):
+            return ast.Tuple([item.slice, ast.Constant(...)], ast.Load())
+        return item.slice
 
     def _takes_native_item(
         self, store: Store, target: ast.Subscript, value: ast.expr | None
@@ -162,8 +172,8 @@ class Stores:
         is_state = self.facts.type_of(store.root).state and isinstance(store.root, ast.Attribute)
         if self._hides_gradient(store) and self.is_compiled and not is_state:
             return False
-        if is_state and self.is_compiled and not isinstance(literal(target.slice), int):
-            return False  # even then, an assignment to a slice is lost
+        if self._is_state_in_graph(store) and literal(target.slice) is ...:
+            return False
         reaches_all = not (store.writes and self.is_compiled) or is_state
         return reaches_all and assigns_as_written(self.facts, target, value)
 
@@ -183,7 +193,7 @@ class Stores:
             assert isinstance(item, ast.Subscript)
             given = value if self.plan.site.change is Change.ITEM and len(steps) == 1 else None
             if item.value is store.root and self._takes_native_item(store, item, given):
-                place = ast.Subscript(AsWritten(item.value), item.slice, ast.Store())
+                place = ast.Subscript(AsWritten(item.value), self._index(store, item), ast.Store())
                 line = assignment(self._undo(steps[:-1], value), place)
                 return [line, *self._rebind_aliases(store)]
         whole = self._undo(steps, value)
