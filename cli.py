@@ -14,16 +14,16 @@ from typing import Any
 
 import click
 
-from ms_port.transpiler import commands
-from ms_port.transpiler.commands import Run
+from ms_port.transpiler.commands import converting as commands
+from ms_port.transpiler.commands.converting import Run
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.options import DEVICES, MODES
-from ms_port.transpiler.project.file_kinds import SOURCE_SUFFIXES, is_source
 from ms_port.transpiler.report import explaining
 from ms_port.transpiler.report.formats import FORMATS
 from ms_port.transpiler.report.terminal import progress_line
 from ms_port.transpiler.rulebook.loading import load_with_user_rules
 from ms_port.transpiler.settings import find_settings
+from ms_port.transpiler.source.file_kinds import SOURCE_SUFFIXES, is_source
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _out = click.option(
@@ -275,9 +275,9 @@ def verify(**options: Any) -> int:
     compares outputs, gradients and buffers. The exit status is 0 if they match, 1 if they differ
     or the port crashes, and 2 if they could not be compared.
     """
+    from ms_port.transpiler.commands.verifying import Request, run
     from ms_port.transpiler.verify.bench import Conditions
     from ms_port.transpiler.verify.choosing import Choice
-    from ms_port.transpiler.verify.command import Request, run
 
     def take(*names: str) -> dict[str, Any]:
         return {name: options.pop(name) for name in names}
@@ -337,7 +337,7 @@ def weights(checkpoint: Path, **options: Any) -> int:
 
     It needs no torch, runs nothing from the checkpoint, and lists whatever it leaves out.
     """
-    from ms_port.transpiler.weights.command import run
+    from ms_port.transpiler.commands.weights import run
 
     return run(checkpoint, **options)
 

@@ -24,8 +24,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from corpus.cases import digest
 from corpus.trials import SUITES, run_trial
 
-from ms_port.transpiler.conversion import convert
 from ms_port.transpiler.output import write_tree
+from ms_port.transpiler.pipeline.conversion import convert
 from ms_port.transpiler.settings import Model
 from ms_port.transpiler.verify.bench import Conditions, open_bench
 from ms_port.transpiler.verify.terminal import model_lines

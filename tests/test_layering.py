@@ -5,9 +5,9 @@ from pathlib import Path
 
 TRANSPILER = Path(__file__).parents[1] / "transpiler"
 LAYERS = """
-    support errors syntax kinds toml_files options findings workers rulebook project settings
-    analysis rewrite porting conversion output checking verify.results report
-    commands weights verify
+    support errors syntax kinds toml_files options findings workers rulebook source index settings
+    analysis rewrite bundle pipeline output checking verify.results report weights verify
+    commands
 """.split()
 IMPORT = re.compile(
     r"^ *(?:import ms_port\.transpiler\.([\w.]+)"
@@ -34,5 +34,5 @@ def test_imports_run_in_one_direction():
         for path in TRANSPILER.rglob("*.py")
         for target in imported_by(path)
     ]
-    assert ("commands", "output") in imports
+    assert ("commands.converting", "output") in imports
     assert [(user, used) for user, used in imports if layer_of(used) > layer_of(user)] == []

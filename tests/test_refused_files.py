@@ -3,10 +3,10 @@
 import pytest
 
 import ms_port
-from ms_port.transpiler import conversion
-from ms_port.transpiler.porting import file_port
-from ms_port.transpiler.project import limits
+from ms_port.transpiler.pipeline import conversion
+from ms_port.transpiler.pipeline import one_file as file_port
 from ms_port.transpiler.rewrite import passes
+from ms_port.transpiler.source import limits
 from parity.notebooks import notebook
 from parity.snippets import write_files
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import ms_port
-from ms_port.transpiler.rewrite.bundle import build_support
+from ms_port.transpiler.bundle.package import build_support
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.rulebook.support_index import SUPPORT
 from parity import ports
@@ -89,7 +89,7 @@ def test_one_copy_is_found(layout, tmp_path):
 def test_a_port_gets_only_the_modules_it_uses():
     assert not convert_files({"a.py": "import torch\ntorch.relu(x)\n"}).support
     support = convert_files({"a.py": MODEL}).support
-    assert "ms_support/cell.py" in support
+    assert "ms_support/core/cell.py" in support
     assert not any("optim" in path for path in support)
 
 

@@ -5,8 +5,8 @@ from textwrap import dedent
 
 import pytest
 
-from ms_port.transpiler.conversion import convert
 from ms_port.transpiler.options import Options
+from ms_port.transpiler.pipeline.conversion import convert
 from ms_port.transpiler.report.terminal import summary
 from parity.checks import check_script
 

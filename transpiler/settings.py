@@ -14,7 +14,7 @@ from typing import Any
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.findings import CODES
 from ms_port.transpiler.options import DEVICES, MODES, Options
-from ms_port.transpiler.project.files import common_root
+from ms_port.transpiler.source.files import common_root
 from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1

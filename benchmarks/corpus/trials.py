@@ -7,9 +7,9 @@ import shutil
 import signal
 from dataclasses import dataclass
 
-from ms_port.transpiler.conversion import convert
 from ms_port.transpiler.options import Options
 from ms_port.transpiler.output import write_tree
+from ms_port.transpiler.pipeline.conversion import convert
 from parity import ports, reference
 from parity.values import difference
 

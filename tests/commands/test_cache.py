@@ -1,6 +1,6 @@
-from ms_port.transpiler.project.cache import SummaryCache
-from ms_port.transpiler.project.source import Source
-from ms_port.transpiler.project.summarise import summarise
+from ms_port.transpiler.index.cache import SummaryCache
+from ms_port.transpiler.index.summarise import summarise
+from ms_port.transpiler.source.python_file import Source
 
 
 def stored(folder, source, rule_files=()):

@@ -128,7 +128,7 @@ def test_a_copy_of_a_large_file_is_as_good_as_a_link(project, port):
 
 @pytest.mark.usefixtures("low_limits")
 def test_saving_a_checkpoint_in_the_port_leaves_the_original(project, port):
-    from ms_port.transpiler.support.checkpoints import save
+    from ms_port.transpiler.support.checkpoints.saving import save
 
     project.write(".gitignore", "checkpoint/\n")
     project.write("src/checkpoint/ckpt.pth", "PyTorch" * 100)

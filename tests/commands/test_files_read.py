@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ms_port
-from ms_port.transpiler.project.files import find_files
+from ms_port.transpiler.source.files import find_files
 from parity.snippets import write_files
 
 TORCH = "import torch\ny = torch.relu(x)\n"

@@ -18,7 +18,7 @@ import pytest
 
 from ms_port import PortError
 from ms_port.cli import main
-from ms_port.transpiler import conversion
+from ms_port.transpiler.pipeline import conversion
 from ms_port.transpiler.workers import map_files
 
 OLD = "import torch\ny = torch.relu(x)\n"

@@ -33,7 +33,7 @@ def test_copied_notebooks_and_an_unedited_support_package_are_renewed(project, o
     assert "Kept" not in project.run("convert", "src").stdout
     assert "ms_support.unsupported" in project.read("src_ms/n.ipynb")
     assert '"unsupported"' in project.read("src_ms/ms_support/__init__.py")
-    assert project.read("src_ms/ms_support/cell.py") != OLDER_CELL
+    assert not (project.root / "src_ms/ms_support/cell.py").exists()
 
 
 @pytest.mark.parametrize("module", ["cell.py", "__init__.py"])

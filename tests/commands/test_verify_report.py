@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from ms_port.transpiler.checking.problems import Selection
-from ms_port.transpiler.conversion import convert
 from ms_port.transpiler.output import write_tree
+from ms_port.transpiler.pipeline.conversion import convert
 from ms_port.transpiler.report.page import render
 from ms_port.transpiler.verify import results as r
 

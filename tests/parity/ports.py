@@ -8,9 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ms_port.transpiler.conversion import convert
 from ms_port.transpiler.options import Options
 from ms_port.transpiler.output import write_tree
+from ms_port.transpiler.pipeline.conversion import convert
 
 MODES = ("pynative", "graph")
 _workers = {}

@@ -5,8 +5,8 @@ import copy
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
-from ms_port.transpiler.support.cell import Cell
-from ms_port.transpiler.support.layers.containers import Sequential
+from ms_port.transpiler.support.core.cell import Cell
+from ms_port.transpiler.support.nn.layers.containers import Sequential
 
 
 class Counter(Cell):

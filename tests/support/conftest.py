@@ -6,7 +6,7 @@ import pytest
 @pytest.fixture
 def recording():
     """Run one test on the gradient tape, which `mindspore.grad` in other tests must not meet."""
-    from ms_port.transpiler.support.training.engine import executor
+    from ms_port.transpiler.support.core.engine import executor
     from ms_port.transpiler.support.training.tape import start_tape
 
     start_tape()

@@ -13,10 +13,10 @@ from mindspore import Parameter, Tensor, nn, ops
 
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.support import init
-from ms_port.transpiler.support.cell import Cell
-from ms_port.transpiler.support.layers.containers import ModuleList, Sequential
-from ms_port.transpiler.support.layers.reparametrization import spectral_norm
-from ms_port.transpiler.support.naming import reserved_names
+from ms_port.transpiler.support.core.cell import Cell
+from ms_port.transpiler.support.core.naming import reserved_names
+from ms_port.transpiler.support.nn.computed_weights.reparametrization import spectral_norm
+from ms_port.transpiler.support.nn.layers.containers import ModuleList, Sequential
 
 
 def names(cell):

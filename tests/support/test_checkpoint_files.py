@@ -19,11 +19,11 @@ import numpy as np
 import pytest
 import torch
 
-from ms_port.transpiler.support.checkpoint_files import port_format
-from ms_port.transpiler.support.checkpoint_files.builders import Builders
-from ms_port.transpiler.support.checkpoint_files.files import read_checkpoint
-from ms_port.transpiler.support.checkpoint_files.storages import STORED_AS
-from ms_port.transpiler.support.checkpoint_files.unpickling import CheckpointError
+from ms_port.transpiler.support.checkpoints.formats import port_format
+from ms_port.transpiler.support.checkpoints.formats.builders import Builders
+from ms_port.transpiler.support.checkpoints.formats.files import read_checkpoint
+from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS
+from ms_port.transpiler.support.checkpoints.formats.unpickling import CheckpointError
 
 BOTH_LAYOUTS = pytest.mark.parametrize("zipped", [True, False], ids=["zip", "legacy"])
 
@@ -169,7 +169,7 @@ def test_legacy_checkpoints_one_after_another():
 
 def test_the_readers_import_neither_framework():
     program = (
-        "import sys, ms_port.transpiler.support.checkpoint_files.files\n"
+        "import sys, ms_port.transpiler.support.checkpoints.formats.files\n"
         "print(sorted({'torch', 'mindspore'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

@@ -19,10 +19,10 @@ import torch
 from mindspore import nn, ops
 
 from ms_port.transpiler.support import hub
-from ms_port.transpiler.support.cell import Cell, is_buffer
-from ms_port.transpiler.support.checkpoint_files.storages import STORED_AS
-from ms_port.transpiler.support.checkpoint_files.unpickling import CheckpointError
-from ms_port.transpiler.support.checkpoints import load, safe_globals, save
+from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS
+from ms_port.transpiler.support.checkpoints.formats.unpickling import CheckpointError
+from ms_port.transpiler.support.checkpoints.saving import load, safe_globals, save
+from ms_port.transpiler.support.core.cell import Cell, is_buffer
 
 Shape = collections.namedtuple("Shape", "height width")
 

@@ -8,7 +8,7 @@ import pytest
 from mindspore import ops
 
 from ms_port.transpiler.support import data
-from ms_port.transpiler.support.functions.seeds import Generator, host_random, manual_seed
+from ms_port.transpiler.support.random.seeds import Generator, host_random, manual_seed
 
 
 class Computed(data.Dataset):

@@ -7,7 +7,7 @@ import torch
 from mindspore import ops
 
 from ms_port.transpiler.support import distributions
-from ms_port.transpiler.support.functions.seeds import manual_seed
+from ms_port.transpiler.support.random.seeds import manual_seed
 
 FIRST = np.array([[0.6, 1.5, 2.5], [3.0, 0.8, 1.2]], "float32")
 SECOND = np.array([1.3, 0.7, 2.0], "float32")

@@ -8,13 +8,8 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ms_port.transpiler.support.functions import (
-    fractional_pooling,
-    losses,
-    normalization,
-    patches,
-    pooling_by_rank,
-)
+from ms_port.transpiler.support.nn.functions import losses, normalization
+from ms_port.transpiler.support.nn.spatial import fractional_pooling, patches, pooling_by_rank
 from parity.in_process import assert_same, assert_same_with_gradients, normal, quick
 
 

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from ms_port.transpiler.support.functions import convolution, pooling
+from ms_port.transpiler.support.nn.spatial import convolution, pooling
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 ranks = st.integers(1, 3)

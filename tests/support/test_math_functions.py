@@ -7,15 +7,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_port.transpiler.support.functions import (
-    counting,
-    decompositions,
-    elementwise,
-    norms,
-    ordering,
-    reductions,
-)
-from ms_port.transpiler.support.functions.einsum import einsum
+from ms_port.transpiler.support.math import counting, elementwise, norms, ordering, reductions
+from ms_port.transpiler.support.math.linalg import decompositions
+from ms_port.transpiler.support.math.linalg.einsum import einsum
 
 quick = settings(derandomize=True, deadline=None, max_examples=20, database=None)
 

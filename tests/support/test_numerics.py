@@ -7,19 +7,21 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_port.transpiler.support.functions import (
-    boxes,
+from ms_port.transpiler.support.math import (
     calculus,
     complex_numbers,
-    conditioning,
-    decompositions,
-    fourier,
     histograms,
     number_formats,
-    reflections,
-    solvers,
     special_functions,
 )
+from ms_port.transpiler.support.math.linalg import (
+    conditioning,
+    decompositions,
+    reflections,
+    solvers,
+)
+from ms_port.transpiler.support.math.signal import fourier
+from ms_port.transpiler.support.nn.detection import boxes
 from parity.in_process import assert_same, assert_same_with_gradients, normal, quick
 from parity.torchvision_import import import_torchvision
 

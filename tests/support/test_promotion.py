@@ -6,7 +6,7 @@ import mindspore as ms
 import numpy as np
 import torch
 
-from ms_port.transpiler.support.functions.promotion import promoted
+from ms_port.transpiler.support.tensors.promotion import promoted
 
 DTYPES = ("bool", "uint8", "int8", "int32", "int64", "float16", "float32", "float64")
 OPERANDS = [True, 3, 2.5, *(np.ones(shape, dtype) for dtype in DTYPES for shape in [(), (2,)])]

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from mindspore import ops
 
-from ms_port.transpiler.support.functions.activations import gumbel_softmax, rrelu
-from ms_port.transpiler.support.layers import dropout
+from ms_port.transpiler.support.nn.functions.activations import gumbel_softmax, rrelu
+from ms_port.transpiler.support.nn.layers import dropout
 
 
 @pytest.fixture(autouse=True)

@@ -10,10 +10,10 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ms_port.transpiler.support.functions.grid_sampling import grid_sample
-from ms_port.transpiler.support.functions.interpolation import interpolate
-from ms_port.transpiler.support.functions.padding import pad
-from ms_port.transpiler.support.functions.patches import fold, unfold
+from ms_port.transpiler.support.nn.spatial.grid_sampling import grid_sample
+from ms_port.transpiler.support.nn.spatial.interpolation import interpolate
+from ms_port.transpiler.support.nn.spatial.padding import pad
+from ms_port.transpiler.support.nn.spatial.patches import fold, unfold
 from parity.in_process import assert_same, assert_same_with_gradients, normal, quick
 
 MODES = {

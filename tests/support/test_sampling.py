@@ -6,7 +6,7 @@ import pytest
 import torch
 from mindspore import nn, ops
 
-from ms_port.transpiler.support.functions import sampling, seeds
+from ms_port.transpiler.support.random import sampling, seeds
 
 N = 20_000
 WEIGHTS = [0.5, 0.0, 3.0, 1.5, 0.0]

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.utils import rnn
 
-from ms_port.transpiler.support.functions import packing
-from ms_port.transpiler.support.layers import attention, recurrent, transformer
+from ms_port.transpiler.support.nn.functions import packing
+from ms_port.transpiler.support.nn.sequence_layers import attention, recurrent, transformer
 from parity.in_process import assert_same, assert_same_with_gradients, copy_weights, normal, quick
 
 

@@ -8,8 +8,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from ms_port.transpiler.support.functions import scatter
-from ms_port.transpiler.support.functions.subscripts import get_item
+from ms_port.transpiler.support.tensors import scatter
+from ms_port.transpiler.support.tensors.subscripts import get_item
 from parity.in_process import assert_same_with_gradients, quick
 
 CUBE = np.arange(81, dtype="float32").reshape(3, 3, 3, 3) / 9

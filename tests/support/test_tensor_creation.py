@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ms_port.transpiler.support import accelerator
-from ms_port.transpiler.support.functions import creation, dtypes, tensor_types
-from ms_port.transpiler.support.functions.devices import Device
+from ms_port.transpiler.support.core import dtypes
+from ms_port.transpiler.support.core.devices import Device
+from ms_port.transpiler.support.tensors import creation, tensor_types
 from parity.in_process import quick
 
 FLOATS = ["float16", "bfloat16", "float32", "float64"]

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from ms_port.transpiler.support import vision
-from ms_port.transpiler.support.functions.seeds import manual_seed
+from ms_port.transpiler.support.random.seeds import manual_seed
 from parity.torchvision_import import import_torchvision
 
 torchvision = import_torchvision()

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from ms_port.cli import main
-from ms_port.transpiler.conversion import convert
 from ms_port.transpiler.output import write_tree
+from ms_port.transpiler.pipeline.conversion import convert
 from ms_port.transpiler.settings import Model
 from ms_port.transpiler.verify.bench import Conditions, open_bench
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from ms_port.transpiler.commands.port_folders import find_folders
 from ms_port.transpiler.settings import Settings
-from ms_port.transpiler.verify.folders import find_folders
 
 NET = ("--model", "net:Net()", "--input", "3x3x6x6")
 SETTINGS = """

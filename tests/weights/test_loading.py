@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
+from ms_port.transpiler.commands.weights import run
 from ms_port.transpiler.weights import formats
-from ms_port.transpiler.weights.command import run
 from parity import ports
 from parity.values import difference, plain
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ms_port.transpiler.analysis.hints import Hints
 from ms_port.transpiler.analysis.training.plan import TrainingPlan
+from ms_port.transpiler.analysis.types.hints import Hints
+from ms_port.transpiler.index.call_graph import CallGraph
+from ms_port.transpiler.index.layout import Layout
+from ms_port.transpiler.index.project import Project
+from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.options import Options
-from ms_port.transpiler.project.call_graph import CallGraph
-from ms_port.transpiler.project.files import Tree
-from ms_port.transpiler.project.index import Project
-from ms_port.transpiler.project.layout import Layout
-from ms_port.transpiler.project.summary import Summary
 from ms_port.transpiler.rulebook.book import Rulebook
+from ms_port.transpiler.source.files import Tree
 
 
 class Context:

@@ -12,8 +12,8 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.liveness import Liveness
 from ms_port.transpiler.kinds import Type
-from ms_port.transpiler.project.source import Source
 from ms_port.transpiler.rulebook.matching import Match
+from ms_port.transpiler.source.python_file import Source
 from ms_port.transpiler.syntax import (
     Function,
     Scope,

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.findings import Finding
-from ms_port.transpiler.project.files import shown
-from ms_port.transpiler.project.lines import text_lines
+from ms_port.transpiler.pipeline.conversion import Conversion
+from ms_port.transpiler.source.files import shown
+from ms_port.transpiler.source.lines import text_lines
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.project.file_kinds import holds_port, lists_requirements
-from ms_port.transpiler.project.files import Tree, absolute, common_root, find_files, name_in, under
 from ms_port.transpiler.settings import Settings, folders_up_to_repository
+from ms_port.transpiler.source.file_kinds import holds_port, lists_requirements
+from ms_port.transpiler.source.files import Tree, absolute, common_root, find_files, name_in, under
 
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py", "setup.cfg")
 

@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from ms_port.transpiler.checking.scope import is_left_out
-from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.planning import Policy, is_covered
 from ms_port.transpiler.output.updating import Outcome, update_port
-from ms_port.transpiler.project.files import Tree, common_root, find_files
-from ms_port.transpiler.project.git import GitError, git
+from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.settings import Settings
+from ms_port.transpiler.source.files import Tree, common_root, find_files
+from ms_port.transpiler.source.git import GitError, git
 
 
 def tracked_tree(paths: Sequence[Path], out: Path, settings: Settings) -> Tree:

@@ -15,12 +15,8 @@ from pathlib import Path
 from ms_port.transpiler.output.atomic import explained, is_scratch
 from ms_port.transpiler.output.contents import Copy, Link, is_plain_folder
 from ms_port.transpiler.output.manifest import JOURNAL
-from ms_port.transpiler.project.file_kinds import (
-    MANIFEST,
-    SOURCE_SUFFIXES,
-    is_foreign,
-)
-from ms_port.transpiler.project.files import (
+from ms_port.transpiler.source.file_kinds import MANIFEST, SOURCE_SUFFIXES, is_foreign
+from ms_port.transpiler.source.files import (
     Tree,
     folder_of,
     folders_above,

@@ -7,7 +7,7 @@ import io
 import os
 from collections.abc import Iterator
 
-from ms_port.transpiler.conversion import Conversion
+from ms_port.transpiler.pipeline.conversion import Conversion
 
 
 def unified_diff(conversion: Conversion) -> Iterator[bytes]:

@@ -13,7 +13,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.output.contents import Text, digest_at
@@ -21,7 +20,8 @@ from ms_port.transpiler.output.manifest import JOURNAL, stays_inside
 from ms_port.transpiler.output.port_folder import PortFolder
 from ms_port.transpiler.output.restoring import beyond_restoring
 from ms_port.transpiler.output.unrecorded import unedited_support
-from ms_port.transpiler.project.files import shown
+from ms_port.transpiler.pipeline.conversion import Conversion
+from ms_port.transpiler.source.files import shown
 
 FORMAT_VERSION = 1
 _MOST_NAMED = 20

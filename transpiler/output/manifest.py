@@ -13,7 +13,7 @@ from typing import Any
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import explained, put
 from ms_port.transpiler.output.contents import Text
-from ms_port.transpiler.project.file_kinds import MANIFEST
+from ms_port.transpiler.source.file_kinds import MANIFEST
 
 FORMAT_VERSION = 2
 JOURNAL = ".ms-port-in-place.json"  # what an in-place run has instead, while it writes

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.manifest import files_from, read_manifest
-from ms_port.transpiler.project.file_kinds import SOURCE_SUFFIXES, holds_port
-from ms_port.transpiler.project.files import absolute, common_root
+from ms_port.transpiler.source.file_kinds import SOURCE_SUFFIXES, holds_port
+from ms_port.transpiler.source.files import absolute, common_root
 
 
 class Part(NamedTuple):

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.contents import Content, Link, Text, digest_of, is_executable
 from ms_port.transpiler.output.data_files import CHECKPOINTS
 from ms_port.transpiler.output.manifest import Entry, origin_of
 from ms_port.transpiler.output.port_folder import PortFolder
 from ms_port.transpiler.output.support_files import package_of, plan_support
-from ms_port.transpiler.project.files import Tree, absolute, folders_above, under
+from ms_port.transpiler.pipeline.conversion import Conversion
+from ms_port.transpiler.source.files import Tree, absolute, folders_above, under
 
 
 class Kept(Enum):

@@ -10,8 +10,8 @@ from pathlib import Path
 from ms_port.transpiler.output.atomic import discard, scratch_of
 from ms_port.transpiler.output.contents import digest_at, is_plain_folder
 from ms_port.transpiler.output.manifest import Entry
-from ms_port.transpiler.project.file_kinds import MANIFEST
-from ms_port.transpiler.project.files import folder_of, join_path
+from ms_port.transpiler.source.file_kinds import MANIFEST
+from ms_port.transpiler.source.files import folder_of, join_path
 
 BYTECODE = "__pycache__"
 _LONGEST_LINK = 4096

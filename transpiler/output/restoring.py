@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from ms_port.transpiler.project.git import GitError, git, repository_of
+from ms_port.transpiler.source.git import GitError, git, repository_of
 
 
 def beyond_restoring(root: Path, names: Collection[str]) -> dict[str, str]:

@@ -8,14 +8,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ms_port.transpiler.conversion import Conversion
+from ms_port.transpiler.bundle.adapters import AdapterWriter
+from ms_port.transpiler.bundle.package import build_support, names_provided
 from ms_port.transpiler.output.contents import Text, is_plain_file
 from ms_port.transpiler.output.manifest import Entry
-from ms_port.transpiler.project.file_kinds import SOURCE_SUFFIXES, SUPPORT_PACKAGE, is_tool_folder
-from ms_port.transpiler.rewrite.adapters import AdapterWriter
-from ms_port.transpiler.rewrite.bundle import build_support, names_provided
+from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.support_index import support_exports
+from ms_port.transpiler.source.file_kinds import SOURCE_SUFFIXES, SUPPORT_PACKAGE, is_tool_folder
 
 _MEMBER = re.compile(rf"\b{SUPPORT_PACKAGE}\.(\w+)")
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ms_port.transpiler.conversion import Conversion
+from ms_port.transpiler.bundle.package import build_support, names_provided
 from ms_port.transpiler.output.contents import Text, digest_at, digest_of, is_plain_file
 from ms_port.transpiler.output.manifest import Entry
-from ms_port.transpiler.rewrite.bundle import build_support, names_provided
+from ms_port.transpiler.pipeline.conversion import Conversion
 
 # How the digests of the support modules begin, for the release that recorded none
 _FIRST_RELEASE = tuple(

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from ms_port.transpiler.conversion import Conversion, StrPath
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.output.contents import Content, digest_at, is_plain_folder
@@ -21,9 +20,10 @@ from ms_port.transpiler.output.manifest import Entry, read_manifest, write_manif
 from ms_port.transpiler.output.planning import Kept, Plan, Policy, plan_update
 from ms_port.transpiler.output.port_folder import BYTECODE, PortFolder
 from ms_port.transpiler.output.unrecorded import with_recognised
-from ms_port.transpiler.project.file_kinds import MANIFEST, holds_port
-from ms_port.transpiler.project.files import Tree, common_root, folders_above, shown
-from ms_port.transpiler.project.other_files import torch_code_under
+from ms_port.transpiler.pipeline.conversion import Conversion, StrPath
+from ms_port.transpiler.source.file_kinds import MANIFEST, holds_port
+from ms_port.transpiler.source.files import Tree, common_root, folders_above, shown
+from ms_port.transpiler.source.other_files import torch_code_under
 
 
 @dataclass

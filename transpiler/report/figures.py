@@ -11,9 +11,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ms_port.transpiler.checking.problems import Problem, Selection, problems_of
-from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.findings import EXPLANATIONS, SEVERITIES, Finding
 from ms_port.transpiler.options import DEVICES, MODES
+from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.rulebook.describing import targets
 
 _NO_RULE, _UNFIT_CALL = "MP101", "MP102"

@@ -12,8 +12,8 @@ from typing import Any
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
-from ms_port.transpiler.project.lines import text_lines
-from ms_port.transpiler.rewrite.comments import PREFIX
+from ms_port.transpiler.rewrite.engine.comments import PREFIX
+from ms_port.transpiler.source.lines import text_lines
 
 Pieces = list[str]  # of one line: each is a letter for its colour, then its text
 Pair = tuple[int | None, int | None]

@@ -18,8 +18,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ms_port.transpiler.checking.problems import Selection
-from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.findings import EFFORTS, EXPLANATIONS, SEVERITIES, Finding
+from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.report import listing
 from ms_port.transpiler.report.error_plot import layer_name, plots
 from ms_port.transpiler.report.figures import Figures, printable

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from ms_port.transpiler.analysis.training.plan import TrainingPlan
-from ms_port.transpiler.conversion import Conversion
 from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.output import Kept, Outcome
 from ms_port.transpiler.output.support_files import package_of
-from ms_port.transpiler.project.file_kinds import MANIFEST
+from ms_port.transpiler.pipeline.conversion import Conversion
+from ms_port.transpiler.source.file_kinds import MANIFEST
 
 _MOST_FINDINGS = 20  # past this, they are counted by code
 _MOST_UNCOMMENTED = 50

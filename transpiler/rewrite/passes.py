@@ -7,25 +7,25 @@ from dataclasses import dataclass, field
 
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.findings import Finding
-from ms_port.transpiler.rewrite.calls import rewrite_calls, rewrite_layer_calls
-from ms_port.transpiler.rewrite.class_tests import rewrite_class_tests
-from ms_port.transpiler.rewrite.classes import rewrite_classes
-from ms_port.transpiler.rewrite.comments import write_comments
-from ms_port.transpiler.rewrite.formatting import rewrite_formatting
-from ms_port.transpiler.rewrite.graph_builtins import rewrite_graph_builtins
-from ms_port.transpiler.rewrite.graph_gradients import rewrite_graph_gradients
-from ms_port.transpiler.rewrite.graph_lambdas import rewrite_graph_lambdas
-from ms_port.transpiler.rewrite.graph_state import rewrite_data_swaps, rewrite_graph_state
-from ms_port.transpiler.rewrite.graph_syntax import rewrite_graph_syntax
-from ms_port.transpiler.rewrite.graph_variables import rewrite_graph_variables
-from ms_port.transpiler.rewrite.imports import add_imports, remove_torch_imports, reserve_place
-from ms_port.transpiler.rewrite.moves import apply_moves
-from ms_port.transpiler.rewrite.mutation import rewrite_mutations
-from ms_port.transpiler.rewrite.operators import rewrite_operators
-from ms_port.transpiler.rewrite.port import Port
-from ms_port.transpiler.rewrite.subscripts import rewrite_subscripts
-from ms_port.transpiler.rewrite.training import rewrite_training
-from ms_port.transpiler.rewrite.values import rewrite_names_in_strings, rewrite_values
+from ms_port.transpiler.rewrite.api.calls import rewrite_calls, rewrite_layer_calls
+from ms_port.transpiler.rewrite.api.class_tests import rewrite_class_tests
+from ms_port.transpiler.rewrite.api.classes import rewrite_classes
+from ms_port.transpiler.rewrite.api.formatting import rewrite_formatting
+from ms_port.transpiler.rewrite.api.imports import add_imports, remove_torch_imports, reserve_place
+from ms_port.transpiler.rewrite.api.operators import rewrite_operators
+from ms_port.transpiler.rewrite.api.references import rewrite_names_in_strings, rewrite_values
+from ms_port.transpiler.rewrite.api.subscripts import rewrite_subscripts
+from ms_port.transpiler.rewrite.engine.comments import write_comments
+from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rewrite.engine.moves import apply_moves
+from ms_port.transpiler.rewrite.graph.branches import rewrite_graph_variables
+from ms_port.transpiler.rewrite.graph.builtin_calls import rewrite_graph_builtins
+from ms_port.transpiler.rewrite.graph.gradients import rewrite_graph_gradients
+from ms_port.transpiler.rewrite.graph.lambdas import rewrite_graph_lambdas
+from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_syntax
+from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
+from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
+from ms_port.transpiler.rewrite.training.steps import rewrite_training
 
 # A later pass may wrap what an earlier one made of an expression.
 PASSES: tuple[Callable[[Port], None], ...] = (

@@ -11,8 +11,8 @@ from typing import Any
 
 import mindspore as ms
 
-from .functions import seeds
-from .functions.devices import Device, accelerator_available, current_device
+from .core.devices import Device, accelerator_available, current_device
+from .random import seeds
 
 
 def _target() -> str:

@@ -10,8 +10,8 @@ import urllib.parse
 import urllib.request
 from typing import Any
 
-from .checkpoint_files.files import replacing
-from .checkpoints import load
+from .checkpoints.formats.files import replacing
+from .checkpoints.saving import load
 
 __all__ = ["download_url_to_file", "get_hub_dir", "load_state_dict_from_url", "set_hub_dir"]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor, ops
 
-from .overwriting import overwrite
+from .core.overwriting import overwrite
 
 _GAINS = {"sigmoid": 1, "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4, "linear": 1}
 _GAINS.update({f"{kind}{rank}d": 1 for kind in ("conv", "conv_transpose") for rank in (1, 2, 3)})

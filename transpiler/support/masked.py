@@ -8,10 +8,11 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from .functions import activations, norms, ordering, reductions
-from .functions.arguments import as_floating, is_integral
-from .functions.axes import as_numbers, reduced_axes
-from .functions.dtypes import iinfo
+from .core.arguments import as_floating, is_integral
+from .core.dtypes import iinfo
+from .math import norms, ordering, reductions
+from .nn.functions import activations
+from .tensors.axes import as_numbers, reduced_axes
 
 
 def _filled(x: Tensor, mask: Tensor | None, value: float, dtype: Any = None) -> Tensor:

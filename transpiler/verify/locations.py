@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from ms_port.transpiler.project.lines import text_lines
-from ms_port.transpiler.rewrite.comments import PREFIX
+from ms_port.transpiler.rewrite.engine.comments import PREFIX
+from ms_port.transpiler.source.lines import text_lines
 from ms_port.transpiler.verify.results import Location
 from ms_port.transpiler.verify.runners.importing import FOREIGN_FOLDERS
 from ms_port.transpiler.verify.runners.schema import Site

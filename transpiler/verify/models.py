@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ms_port.transpiler import output
-from ms_port.transpiler.conversion import convert
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.project.files import shown
+from ms_port.transpiler.pipeline.conversion import convert
+from ms_port.transpiler.source.files import shown
 from ms_port.transpiler.verify.runners.schema import Target
 
 _REFERENCE = re.compile(r"\s*(.+?\.py|[\w.\-]+)\s*:(.+)", re.DOTALL)

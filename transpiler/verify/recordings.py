@@ -22,6 +22,7 @@ import numpy as np
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import replacing
 from ms_port.transpiler.output.manifest import stays_inside
+from ms_port.transpiler.verify.runners.nested_values import SAMPLE_SIZE
 from ms_port.transpiler.verify.runners.schema import (
     Arguments,
     Expected,
@@ -32,7 +33,6 @@ from ms_port.transpiler.verify.runners.schema import (
     Trial,
 )
 from ms_port.transpiler.verify.runners.store import Store
-from ms_port.transpiler.verify.runners.values import SAMPLE_SIZE
 
 FORMAT_VERSION = 1
 _INDEX = "ms-port-recording.json"

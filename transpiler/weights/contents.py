@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ms_port.transpiler.support.checkpoint_files.storages import STORED_AS
-from ms_port.transpiler.support.checkpoint_files.unpickling import CheckpointError, Placeholder
+from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS
+from ms_port.transpiler.support.checkpoints.formats.unpickling import CheckpointError, Placeholder
 
 # Shared parts are visited once for each path to them, so a small file can be a vast tree.
 _MOST_PARTS = 2_000_000

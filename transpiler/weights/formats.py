@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable, Mapping
 from typing import IO
 
-from ms_port.transpiler.support.checkpoint_files.storages import STORED_AS, stored_bytes
+from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS, stored_bytes
 from ms_port.transpiler.weights.contents import Weight
 
 # Each dtype that MindSpore loads, with its name in a safetensors file and in a .ckpt file.

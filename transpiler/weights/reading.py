@@ -12,10 +12,10 @@ import safetensors
 from numpy.typing import NDArray
 
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.support.checkpoint_files.builders import Builders
-from ms_port.transpiler.support.checkpoint_files.files import read_checkpoint
-from ms_port.transpiler.support.checkpoint_files.storages import Storage
-from ms_port.transpiler.support.checkpoint_files.unpickling import (
+from ms_port.transpiler.support.checkpoints.formats.builders import Builders
+from ms_port.transpiler.support.checkpoints.formats.files import read_checkpoint
+from ms_port.transpiler.support.checkpoints.formats.storages import Storage
+from ms_port.transpiler.support.checkpoints.formats.unpickling import (
     CheckpointError,
     Global,
     Placeholder,

@@ -9,6 +9,7 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.liveness import bound_by
+from ms_port.transpiler.analysis.mutation.evaluator import Evaluator
 from ms_port.transpiler.analysis.mutation.helpers import Helper
 from ms_port.transpiler.analysis.mutation.memory import (
     THE_CALLER,
@@ -22,7 +23,6 @@ from ms_port.transpiler.analysis.mutation.memory import (
 )
 from ms_port.transpiler.analysis.mutation.planning import Plan, Planner
 from ms_port.transpiler.analysis.mutation.sites import Change, Site, find_sites
-from ms_port.transpiler.analysis.mutation.values import Evaluator
 from ms_port.transpiler.analysis.mutation.views import Sharing, root_of, step_of
 from ms_port.transpiler.syntax import Scope, blocks, dotted, names_in, parameters, walk_scope
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import runs_exactly_once
 from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.index.summary import FunctionSummary
 from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.project.summary import FunctionSummary
 from ms_port.transpiler.syntax import walk_scope
 
 

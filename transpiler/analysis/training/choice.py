@@ -19,8 +19,8 @@ from ms_port.transpiler.analysis.training.plan import (
 )
 from ms_port.transpiler.analysis.training.program import Program
 from ms_port.transpiler.analysis.training.step import plan_step
-from ms_port.transpiler.project.index import Project, split_name
-from ms_port.transpiler.project.summary import Summary
+from ms_port.transpiler.index.project import Project, split_name
+from ms_port.transpiler.index.summary import Summary
 
 
 def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -> TrainingPlan:

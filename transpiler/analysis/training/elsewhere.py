@@ -10,8 +10,8 @@ from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.analysis.training import owners
 from ms_port.transpiler.analysis.training.plan import NeedsTape
 from ms_port.transpiler.analysis.training.program import Program
-from ms_port.transpiler.project.index import split_name
-from ms_port.transpiler.project.summary import Summary
+from ms_port.transpiler.index.project import split_name
+from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.syntax import dotted, literal
 
 _WATCHES_GRADIENTS = frozenset({"register_hook", "retain_grad", "grad_fn"})

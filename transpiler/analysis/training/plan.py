@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ms_port.transpiler.project.source import Span
+from ms_port.transpiler.source.python_file import Span
 
 GRADIENT_CALLS = frozenset({"Tensor.backward", "torch.autograd.backward", "torch.autograd.grad"})
 

@@ -9,10 +9,10 @@ from functools import cached_property
 
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.inference import analyse
+from ms_port.transpiler.analysis.types.inference import analyse
+from ms_port.transpiler.index.project import split_name
 from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.project.index import split_name
-from ms_port.transpiler.project.source import Source
+from ms_port.transpiler.source.python_file import Source
 from ms_port.transpiler.syntax import Function, walk
 
 _BUILTIN_METHODS = frozenset({*dir(list), *dir(dict), *dir(str), *dir(set)})

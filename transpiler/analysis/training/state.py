@@ -12,7 +12,7 @@ from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.training import names
 from ms_port.transpiler.analysis.training.plan import NeedsTape
 from ms_port.transpiler.analysis.training.program import Program
-from ms_port.transpiler.project.index import split_name
+from ms_port.transpiler.index.project import split_name
 from ms_port.transpiler.syntax import Function, walk
 
 _WRITTEN_IN_PLACE = frozenset({"weight", "bias", "data", "grad", "param_groups"})

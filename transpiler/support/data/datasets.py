@@ -12,7 +12,7 @@ import numpy as np
 from mindspore import Tensor
 from mindspore.dataset import dataloader
 
-from ..functions.seeds import host_random
+from ..random.seeds import host_random
 
 Item = TypeVar("Item", covariant=True)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from mindspore.dataset import dataloader
 
-from ..functions.seeds import host_random, manual_seed
+from ..random.seeds import host_random, manual_seed
 from .packing import PackingCollate
 from .samplers import RandomSampler
 

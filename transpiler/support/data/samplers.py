@@ -9,7 +9,7 @@ import numpy as np
 from mindspore import Tensor
 from mindspore.dataset import dataloader
 
-from ..functions.seeds import host_random
+from ..random.seeds import host_random
 from .datasets import plain_index
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor, nn, ops
 
-from ..cell import Cell, walk
-from ..overwriting import overwrite
+from ..core.cell import Cell, walk
+from ..core.overwriting import overwrite
 from ..training.gradients import after_backward, grad_of, replace_grad
 from .process_group import get_world_size
 from .transport import ReduceOp, received, reduced

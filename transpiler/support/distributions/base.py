@@ -8,9 +8,9 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..functions.arguments import as_floating
-from ..functions.dtypes import finfo
-from ..functions.elementwise import log1p
+from ..core.arguments import as_floating
+from ..core.dtypes import finfo
+from ..math.elementwise import log1p
 
 
 def broadcast_all(*values: Any) -> tuple[ms.Tensor, ...]:

@@ -7,10 +7,10 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..functions.arguments import as_floating
-from ..functions.dtypes import finfo
-from ..functions.elementwise import xlogy
-from ..functions.sampling import bernoulli, poisson, rand
+from ..core.arguments import as_floating
+from ..core.dtypes import finfo
+from ..math.elementwise import xlogy
+from ..random.sampling import bernoulli, poisson, rand
 from .base import Distribution, broadcast_all, clamp_probs, log_odds, softplus
 from .location_scale import Gumbel
 

@@ -9,9 +9,9 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
-from ..functions.dtypes import finfo
-from ..functions.elementwise import log1p, xlogy
-from ..functions.sampling import randint, randn
+from ..core.dtypes import finfo
+from ..math.elementwise import log1p, xlogy
+from ..random.sampling import randint, randn
 from .base import Distribution, broadcast_all
 from .location_scale import LocationScale
 

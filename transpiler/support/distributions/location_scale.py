@@ -8,8 +8,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..functions.elementwise import erfinv, expm1, log1p
-from ..functions.sampling import rand, randn
+from ..math.elementwise import erfinv, expm1, log1p
+from ..random.sampling import rand, randn
 from .base import Distribution, broadcast_all, clamp_probs
 
 EULER = 0.5772156649015329

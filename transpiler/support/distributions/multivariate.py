@@ -7,9 +7,9 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..functions.axes import broadcast_batches
-from ..functions.decompositions import cholesky, transposed
-from ..functions.sampling import randn
+from ..math.linalg.decompositions import cholesky, transposed
+from ..random.sampling import randn
+from ..tensors.axes import broadcast_batches
 from .base import Distribution, sum_last
 from .discrete import Categorical
 from .location_scale import LOG_SQRT_TWO_PI

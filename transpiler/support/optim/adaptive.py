@@ -8,7 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ..overwriting import overwrite
+from ..core.overwriting import overwrite
 from .elementwise import (
     ElementwiseOptimizer,
     advance,

@@ -10,7 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ..overwriting import is_assignable, overwrite
+from ..core.overwriting import is_assignable, overwrite
 from ..training.grad_mode import enable_grad, no_grad
 from ..training.gradients import grad_of
 from .optimizer import Group, Optimizer, State

@@ -9,7 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
-from .engine import compiling
+from ..core.engine import compiling
 from .grad_mode import no_grad
 
 __all__ = ["Function"]

@@ -8,8 +8,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import Parameter, Tensor, nn
 
-from ..cell import graph_key
-from ..naming import ensure_unique_name
+from ..core.cell import graph_key
+from ..core.naming import ensure_unique_name
 from .gradients import add_grads
 
 __all__ = ["store_grads", "trainable", "value_and_grad", "varying"]

@@ -10,7 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from .engine import compiling, executor
+from ..core.engine import compiling, executor
 
 __all__ = [
     "enable_grad",

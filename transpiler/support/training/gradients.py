@@ -8,8 +8,8 @@ from typing import Any
 
 from mindspore import Parameter, Tensor, nn, ops
 
-from ..overwriting import overwrite
-from .engine import compiling
+from ..core.engine import compiling
+from ..core.overwriting import overwrite
 from .grad_mode import no_grad
 
 __all__ = [

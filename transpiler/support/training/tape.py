@@ -9,7 +9,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
-from .engine import backward_runner, executor, unsupported_release
+from ..core.engine import backward_runner, executor, unsupported_release
 from .grad_mode import GradMode, enable_grad
 from .gradients import add_grads, requires_grad_, watched
 

@@ -14,8 +14,8 @@ from mindspore import Tensor
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..checkpoint_files.builders import Builders
-from ..checkpoint_files.unpickling import unpickle
+from ..checkpoints.formats.builders import Builders
+from ..checkpoints.formats.unpickling import unpickle
 from ..data.datasets import Dataset, plain_index
 from .conversion import to_pil_image
 

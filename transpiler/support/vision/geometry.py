@@ -10,7 +10,7 @@ import numpy as np
 from mindspore import Tensor, ops
 from PIL import Image
 
-from ..functions.interpolation import interpolate
+from ..nn.spatial.interpolation import interpolate
 from .conversion import as_float, get_dimensions
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor, ops
 
-from ..functions.seeds import host_random
-from ..training.engine import compiling
+from ..core.engine import compiling
+from ..random.seeds import host_random
 from . import color, geometry
 from .conversion import get_dimensions
 from .geometry import InterpolationMode

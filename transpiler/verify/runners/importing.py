@@ -15,8 +15,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from .nested_values import Refusal
 from .schema import Target
-from .values import Refusal
 
 FOREIGN_FOLDERS = frozenset({"ms_support", "site-packages"})  # under the root, but not the user's
 _BUILDER = "_ms_port_builder"

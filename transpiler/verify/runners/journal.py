@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from .values import Refusal
+from .nested_values import Refusal
 
 RESULT, STAGE, ERROR, STACK, LOG = "result.json", "stage.json", "error.json", "stack.txt", "log.txt"
 _STAGE_SIZE = 1024

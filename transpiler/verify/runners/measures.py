@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from .nested_values import Value
 from .schema import Expected, Measured
 from .store import Array, Store
-from .values import Value
 
 TOLERANCE = 5e-5  # for float32 outputs; kernels of exp and the like are approximate
 _COARSE_TOLERANCES = {"float16": 5e-3, "bfloat16": 4e-2}

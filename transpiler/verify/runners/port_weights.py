@@ -10,9 +10,9 @@ from mindspore import nn
 
 from .measures import mismatch
 from .members import join, resolve
+from .nested_values import dtype_name, is_tensor
 from .schema import Measured, Stored, Weight
 from .store import Store
-from .values import dtype_name, is_tensor
 
 _NATIVE_NAMES = {
     "weight": ("gamma", "embedding_table", "w"),

@@ -13,6 +13,7 @@ import torch
 
 from .importing import evaluator
 from .journal import Journal, summary_of
+from .nested_values import Refusal, Value, decode_arguments, encode_arguments
 from .schema import Arguments, Call, Pass, Recording, Trial
 from .store import Store
 from .torch_draws import seed_everything
@@ -27,7 +28,6 @@ from .torch_state import (
 )
 from .torch_trials import Experiment, Observation, to_tensor, trial_of
 from .tracing import Project, TracedCall
-from .values import Refusal, Value, decode_arguments, encode_arguments
 
 VERSION = str(torch.__version__)
 _NAMES = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional}

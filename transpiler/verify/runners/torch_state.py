@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 from .members import join, plain_attributes, resolve
+from .nested_values import Refusal, dtype_name, to_array
 from .schema import Weight
 from .store import Store
 from .tracing import patched
-from .values import Refusal, dtype_name, to_array
 
 Change = Callable[[Any], Any]
 Role = Literal["parameter", "frozen", "buffer", "attribute"]

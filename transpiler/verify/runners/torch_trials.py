@@ -11,12 +11,7 @@ import numpy as np
 import torch
 
 from .measures import distance, scale_of
-from .schema import Arguments, Expected, Trial
-from .store import Store
-from .torch_draws import Draws, seed_everything
-from .torch_state import Change, Snapshot, modules_in, tensors_in
-from .tracing import Project, TracedCall, Tracer
-from .values import (
+from .nested_values import (
     Refusal,
     Value,
     decode_arguments,
@@ -27,6 +22,11 @@ from .values import (
     value_of,
     values_in,
 )
+from .schema import Arguments, Expected, Trial
+from .store import Store
+from .torch_draws import Draws, seed_everything
+from .torch_state import Change, Snapshot, modules_in, tensors_in
+from .tracing import Project, TracedCall, Tracer
 
 _NUDGE = 4e-6  # several times what rounding does to an activation
 _NUDGED_PAIRS = 2

@@ -15,8 +15,8 @@ from types import FrameType
 from typing import Any
 
 from .importing import FOREIGN_FOLDERS
+from .nested_values import Value, input_leaves, value_of, values_in
 from .schema import Arguments, Place, Site
-from .values import Value, input_leaves, value_of, values_in
 
 MOST_CALLS = 16  # of one submodule; a recurrent cell may be called thousands of times
 

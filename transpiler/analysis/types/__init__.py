@@ -1,0 +1,1 @@
+"""What each name refers to, and the type of each value."""

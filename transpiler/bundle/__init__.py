@@ -1,0 +1,1 @@
+"""Picks from the support package what one port needs."""

@@ -1,0 +1,177 @@
+"""The `verify` command: choose the models and the port, run them, and report."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from ms_port.transpiler import output
+from ms_port.transpiler.checking.problems import Selection
+from ms_port.transpiler.checking.scope import is_left_out
+from ms_port.transpiler.commands.port_folders import find_folders
+from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.pipeline.conversion import Conversion, convert_tree
+from ms_port.transpiler.report.terminal import count_of
+from ms_port.transpiler.settings import Model, Settings, find_settings
+from ms_port.transpiler.source.files import common_root, find_files
+from ms_port.transpiler.verify import terminal
+from ms_port.transpiler.verify.bench import Bench, Conditions, SourceFailure, open_bench
+from ms_port.transpiler.verify.choosing import Choice
+from ms_port.transpiler.verify.locations import first_edit
+from ms_port.transpiler.verify.models import Reference
+from ms_port.transpiler.verify.recordings import (
+    RecordedModel,
+    is_recording,
+    read_recording,
+    write_recording,
+)
+from ms_port.transpiler.verify.results import MODE_NAMES, ModelResult, ModeResult, Verification
+
+Recorder = Callable[[bool], RecordedModel]
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[Path]
+    choice: Choice
+    port: Path | None
+    record: Path | None
+    replay: Path | None
+    output_format: str
+    report: Path | None
+    jobs: int | None
+    conditions: Conditions
+
+
+def run(request: Request) -> int:
+    if request.record and request.record.exists() and not is_recording(request.record):
+        raise PortError(f"{request.record} exists and is not a recording; choose another name")
+    settings = find_settings(request.paths)
+    default_modes = ["pynative"] if settings.mode == "pynative" else list(MODE_NAMES)
+    chosen = request.conditions.modes or default_modes
+    conditions = replace(request.conditions, modes=[mode for mode in MODE_NAMES if mode in chosen])
+    if sys.stderr.isatty() and not conditions.debug:
+        conditions = replace(conditions, progress=terminal.show_progress)
+    with open_bench(conditions) as bench:
+        try:
+            command = _Command(request, settings, bench)
+            return command.record(request.record) if request.record else command.verify()
+        finally:
+            conditions.progress("")
+
+
+class _Command:
+    def __init__(self, request: Request, settings: Settings, bench: Bench) -> None:
+        self.request, self.settings, self.bench = request, settings, bench
+        self.models: list[tuple[Model, Recorder, bool]] = []  # with whether each is the user's own
+        paths = request.paths or settings.source
+        if request.replay:
+            recorded = read_recording(request.replay, bench.store)
+            chosen = request.choice.recorded_models(settings.verify, recorded, request.replay)
+            self.models = [(model, partial(_as_recorded, item), own) for model, item, own in chosen]
+            self.folders = find_folders(paths, [], request.port, settings)
+            return
+        paths, models = paths or [settings.folder or Path()], request.choice.models(settings.verify)
+        root = common_root(paths)
+        files = [root / Reference.parse(m.model).require(root, root.name, m.folder) for m in models]
+        self.folders = find_folders(paths, files, request.port, settings)
+        for model, file in zip(models, files):
+            self.models.append((model, bench.recorder(model, self.folders.source, file), True))
+        bench.torch.start()
+
+    @cached_property
+    def conversion(self) -> Conversion:
+        self.bench.conditions.progress("Converting")
+        left_out = [path for path in (self.folders.port, self.request.report) if path]
+        tree = find_files(self.folders.paths, left_out, partial(is_left_out, self.settings))
+        jobs, debug = self.request.jobs, self.bench.conditions.debug
+        return convert_tree(tree, self.settings.options(), jobs=jobs, debug=debug)
+
+    def record(self, path: Path) -> int:
+        recorded = []
+        for model, record, _ in self.models:
+            try:
+                recorded.append(record(True))
+            except SourceFailure as error:
+                failed = ModelResult(model.label, model.model, failure=error.failure)
+                lines = terminal.model_lines(failed, _spelled(self.folders.source), None)
+                raise PortError("nothing was recorded. " + "\n".join(lines)) from None
+        write_recording(path, recorded, self.bench.store)
+        self.bench.conditions.progress("")
+        for note in (note for item in recorded for note in item["recording"]["notes"]):
+            print(f"Note: {note}")
+        print(f"Recorded {count_of(len(recorded), 'model')} in {path}. Where MindSpore is, run:")
+        print(f"  ms-port verify --replay {path.name} --port PORT")
+        return 0
+
+    def verify(self) -> int:
+        bench, folders = self.bench, self.folders
+        if not (folders.paths or folders.port):
+            raise PortError("name the port's folder with --port, or set `output` in [tool.ms-port]")
+        bench.mindspore.start()
+        port = folders.port or self._temporary_port()
+        source_name = _spelled(folders.source) if folders.paths else None
+        port_name = _spelled(port) if folders.port else None
+        results, versions = [], {}
+        for model, record, is_trusted in self.models:
+            result = bench.verify(model, record, port, is_trusted)
+            results.append(replace(result, modes=tuple(map(self._with_edit, result.modes))))
+            if not result.failure:
+                versions["torch"] = record(False)["recording"]["torch_version"]
+            bench.conditions.progress("")
+            if self.request.output_format == "text":
+                lines = terminal.model_lines(results[-1], source_name, port_name)
+                print(*lines, sep="\n", flush=True)
+        if bench.mindspore.version:
+            versions["mindspore"] = bench.mindspore.version
+        device = bench.conditions.device
+        verification = Verification(tuple(results), source_name, port_name, device, versions)
+        self._report(verification)
+        return verification.exit_status
+
+    def _with_edit(self, mode: ModeResult) -> ModeResult:
+        """Points at the first line of the culprit's method that `convert` would not write."""
+        culprit, port = mode.culprit, self.folders.port
+        if not (culprit and culprit.port and port and self.folders.paths):
+            return mode
+        fresh = [file.content for file in self.conversion.files if file.path == culprit.port.path]
+        edit = first_edit(port, culprit.port, fresh[0]) if fresh else None
+        if edit is None:
+            return mode
+        found = f"Line {edit.line} of the port is not as `convert` writes it: {edit.text}"
+        hint = " ".join(filter(None, [culprit.hint, found]))
+        return replace(mode, culprit=replace(culprit, hint=hint))
+
+    def _report(self, verification: Verification) -> None:
+        is_json, path = self.request.output_format == "json", self.request.report
+        say = partial(print, file=sys.stderr if is_json else sys.stdout)
+        if is_json:
+            print(json.dumps(verification.as_json(), indent=2))
+        say(terminal.conclusion(verification))
+        if path:
+            from ms_port.transpiler.report.page import render  # slow to import
+
+            conversion = self.conversion if self.folders.paths else None
+            page = render(conversion, Selection(), self.request.jobs, verification=verification)
+            output.write_file(path, page.encode(errors="replace"))
+            say(f"The report is in {path}.")
+
+    def _temporary_port(self) -> Path:
+        folder = self.bench.scratch / "port" / self.conversion.tree.root.name
+        output.write_tree(self.conversion, folder)
+        return folder
+
+
+def _spelled(folder: Path) -> str:
+    """Relative if it is near, as from a subfolder of the project."""
+    is_near = folder.anchor == Path.cwd().anchor
+    return min(str(folder), os.path.relpath(folder) if is_near else str(folder), key=len)
+
+
+def _as_recorded(item: RecordedModel, detailed: bool) -> RecordedModel:
+    return item

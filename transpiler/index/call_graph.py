@@ -1,0 +1,165 @@
+"""Who calls whom: what callers pass, what callees change, and what a graph compiles."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from ms_port.transpiler.index.project import Project, split_name
+from ms_port.transpiler.index.summary import CallSummary, FunctionSummary
+
+# Calling one of these on an unknown object says nothing about the project's classes.
+_COMMON_METHODS = frozenset({*dir(list), *dir(dict), *dir(str), *dir(set), "apply", "forward"})
+
+
+class Call(NamedTuple):
+    caller: str
+    summary: CallSummary
+    shift: int = 0  # 1 if the call passes `self` itself, as in `Base.__init__(self)`
+
+    def parameter(self, key: int | str, callee: FunctionSummary) -> str | None:
+        if isinstance(key, str):
+            return key
+        position = key - self.shift
+        return callee.parameters[position] if 0 <= position < len(callee.parameters) else None
+
+
+class CallGraph:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.functions = {
+            f"{module}:{name}": function
+            for module, summary in project.summaries.items()
+            for name, function in summary.functions.items()
+        }
+        self.callers: defaultdict[str, list[Call]] = defaultdict(list)
+        self.callees: defaultdict[str, set[str]] = defaultdict(set)
+        self.mentioned: defaultdict[str, set[str]] = defaultdict(set)
+        # A name runs the same functions throughout a class, unless a function defines its own.
+        nesting = {name.rpartition(".")[0] for name in (*self.functions, *project.classes)}
+        shared: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
+        for name, function in self.functions.items():
+            module, inner = split_name(name)
+            around = inner.rpartition(".")[0]
+            key = name if name in nesting else f"{module}:{around}:{function.owner}"
+            self._add(name, function, shared[key])
+
+    def _add(self, name: str, function: FunctionSummary, targets: dict[str, list[str]]) -> None:
+        for spelled in (*[call.callee for call in function.calls], *function.mentions):
+            if spelled not in targets:
+                targets[spelled] = list(self._targets(name, spelled))
+        for call in function.calls:
+            for callee in targets[call.callee]:
+                is_unbound = "." in call.callee and not call.callee.startswith(("self.", "super."))
+                shift = is_unbound and callee.endswith(f".{call.callee.rpartition('.')[2]}")
+                shift = shift and self.functions[callee].owner is not None
+                self.callers[callee].append(Call(name, call, int(shift)))
+                self.callees[name].add(callee)
+        for mention in function.mentions:
+            self.mentioned[name].update(targets[mention])
+
+    def _targets(self, caller: str, spelled: str) -> Iterator[str]:
+        """The project functions that a name may run. A class runs its `__init__`."""
+        project, (module, scope) = self.project, split_name(caller)
+        owner = f"{module}:{self.functions[caller].owner}"
+        first, _, member = spelled.partition(".")
+        if first == "self":
+            yield from sorted(project.overrides(owner, member))
+            yield from self._child_forwards(owner, member)
+            return
+        if first == "super":
+            found = project.find_method(owner, member, skip_own=True)
+        else:
+            target = project.lookup(module, spelled, scope)
+            found = target.name if target else None
+            if found and project.cls(found):
+                found = project.find_method(found, "__init__")
+        if found in self.functions and not found.endswith(":"):
+            yield found
+
+    def _child_forwards(self, owner: str, attribute: str) -> Iterator[str]:
+        summary, module = self.project.cls(owner), split_name(owner)[0]
+        for clue in summary.attributes.get(attribute, ()) if summary else ():
+            target = self.project.lookup(module, clue[3:]) if clue.startswith("is:") else None
+            if target and self.project.cls(target.name):
+                for method in ("forward", "__call__"):
+                    yield from filter(None, [self.project.find_method(target.name, method)])
+
+    @cached_property
+    def _used_as_values(self) -> set[str]:
+        return set().union(*self.mentioned.values())
+
+    def has_unseen_callers(self, name: str) -> bool:
+        """Whether the function may be called in a way that `callers` does not list."""
+        method = name.rpartition(".")[2]
+        is_method = self.functions[name].owner is not None and method != "__init__"
+        is_reachable = method in self.project.attributes_used or method.startswith(
+            ("__", "forward")
+        )
+        return name in self._used_as_values or (is_method and is_reachable)
+
+    @cached_property
+    def mutated(self) -> dict[str, set[str]]:
+        """The parameters that each function, or one that it calls, changes in place."""
+        found = {name: set(f.mutated) for name, f in self.functions.items() if f.mutated}
+        pending = list(found)
+        while pending:
+            callee = pending.pop()
+            for call in self.callers.get(callee, ()):
+                for key, own in call.summary.handed_on.items():
+                    changes = call.parameter(key, self.functions[callee]) in found[callee]
+                    if changes and own not in found.setdefault(call.caller, set()):
+                        found[call.caller].add(own)
+                        pending.append(call.caller)
+        return found
+
+    @cached_property
+    def compiled(self) -> set[str]:
+        """The functions that GRAPH mode compiles: each module's `forward` and all that it calls."""
+        pending = []
+        for cls in self.project.cell_classes:
+            pending += [f"{cls}.forward", f"{cls}.__call__"]
+            # A function that the constructor stores, as in `self.act = swish`
+            pending += [
+                name
+                for name in self.mentioned.get(f"{cls}.__init__", ())
+                if self.functions[name].returns
+            ]
+        found: set[str] = set()
+        while pending:
+            name = pending.pop()
+            if name in found or name not in self.functions or name.endswith(".__init__"):
+                continue
+            found.add(name)
+            pending += [*self.callees.get(name, ()), *self.mentioned.get(name, ())]
+            for method in self.functions[name].methods - _COMMON_METHODS:
+                pending += self._methods.get(method, ())
+        return found
+
+    @cached_property
+    def wrapping(self) -> set[str]:
+        """The functions that call `functools.wraps`, and those that they are defined in."""
+        found = set()
+        for name, function in self.functions.items():
+            if any(call.callee.endswith("wraps") for call in function.calls):
+                while name in self.functions:
+                    found.add(name)
+                    name = name.rpartition(".")[0]
+        return found
+
+    @cached_property
+    def methods_in_graphs(self) -> set[str]:
+        """Those that compiled code calls on anything but `self`."""
+        return set().union(*(self.functions[name].methods for name in self.compiled))
+
+    @cached_property
+    def _methods(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        tensor_members = self.project.book.names.tensor_members
+        for name, function in self.functions.items():
+            method = name.rpartition(".")[2]
+            if function.owner is not None and method not in tensor_members:
+                found[method].append(name)
+        return found

@@ -1,0 +1,133 @@
+"""Where a port keeps its support package, and how each file imports the one copy."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+from ms_port.transpiler.index.ignored_modules import changes_search_path
+from ms_port.transpiler.index.project import Project, split_name
+from ms_port.transpiler.source.file_kinds import SUPPORT_PACKAGE, is_notebook
+from ms_port.transpiler.source.files import Tree, folder_of, join_path
+
+_PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_NOT_SHIPPED = frozenset({"test", "tests", "examples", "scripts", "tools", "docs", "benchmarks"})
+
+
+class SupportImport(NamedTuple):
+    # What to import it from: "" for the top level, dots, or the package's name.
+    origin: str
+    # For a script that could not otherwise find it: how many folders above its own to look.
+    levels_up: int | None = None
+    # For a package member that may also be run as a script: the origin when it is run so.
+    script_origin: str | None = None
+
+
+class Layout:
+    def __init__(self, project: Project, tree: Tree) -> None:
+        self.project = project
+        self._is_distribution = any((tree.root / name).exists() for name in _PACKAGING_FILES)
+        self.home = self._choose_home()  # the folder that holds the support package
+        self.in_package = self.home in project.packages and not self._root_holds_scripts
+
+    @property
+    def support_path(self) -> str:
+        return join_path(self.home, SUPPORT_PACKAGE)
+
+    def is_entry_script(self, module: str) -> bool:
+        summary = self.project.summaries[module]
+        if not self.project.paths[module].endswith(".py"):  # nothing imports it
+            return not self.project.paths[module].endswith(".pyi")
+        if module.rpartition("/")[2] == "__main__" or summary.has_main_guard:
+            return True
+        if module in self._imported or module in self.project.packages:
+            return False
+        in_package = folder_of(module) in self.project.packages
+        return summary.has_top_level_work or not in_package
+
+    def support_import(self, module: str) -> SupportImport:
+        folder = folder_of(self.project.paths[module])
+        is_inside = not self.home or f"{folder}/".startswith(f"{self.home}/")
+        depth = _depth(folder) - _depth(self.home)
+        is_script = self.is_entry_script(module) and not self._imports_relatively(module)
+        if not self.in_package:
+            needs_path = is_script and folder != self.home
+            return SupportImport("", _depth(folder) if needs_path else None)
+        package = self.home.rpartition("/")[2] or self.project.root_name
+        is_own = self.project.import_start(module, package) is not None  # not so for `torch/`
+        if is_own and self._imports(module, package) and not self._imports_relatively(module):
+            # Our import may come before the script's own change to the search path.
+            needs_path = is_script and changes_search_path(self.project.summaries[module])
+            return SupportImport(package, _depth(folder) if needs_path else None)
+        if not is_inside:
+            needs_path = is_script and not (
+                is_notebook(self.project.paths[module]) and folder == folder_of(self.home)
+            )
+            return SupportImport(package, _depth(folder) if needs_path else None)
+        if is_notebook(self.project.paths[module]):  # it is never a member of the package
+            return SupportImport("", _depth(folder) if depth else None)
+        dots = "." * (depth + 1)
+        if is_script or module in self._imported_as_sibling:
+            return SupportImport(dots, _depth(folder) if depth else None, script_origin="")
+        return SupportImport(dots)
+
+    def search_folder(self, plan: SupportImport) -> str:
+        """The folder, relative to the root, that a bootstrap line adds to `sys.path`."""
+        if plan.origin and plan.script_origin is None:
+            return folder_of(self.home) if self.home else ".."
+        return self.home
+
+    def _choose_home(self) -> str:
+        packages = self.project.packages
+        if "" in packages:
+            return ""
+        tops = [
+            key
+            for key in packages
+            if folder_of(key) in ("", "src") and key.rpartition("/")[2] not in _NOT_SHIPPED
+        ]
+        if len(tops) == 1:
+            modules = [path for path in self.project.paths.values() if path.endswith(".py")]
+            is_alone = all(path.startswith(f"{tops[0]}/") for path in modules)
+            if is_alone or self._is_distribution:
+                return tops[0]
+        return "src" if self._is_distribution and tops and all("/" in key for key in tops) else ""
+
+    @cached_property
+    def _root_holds_scripts(self) -> bool:
+        """A root whose files import each other by bare name is no package, __init__.py or not."""
+        return not self.home and any("/" not in key for key in self._imported_as_sibling)
+
+    def _imports(self, module: str, package: str) -> bool:
+        imported = self.project.summaries[module].imported_modules
+        return any(name.partition(".")[0] == package for name in imported)
+
+    def _imports_relatively(self, module: str) -> bool:
+        return self._imports(module, "")
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        found = set()
+        for module, summary in self.project.summaries.items():
+            for name in summary.imported_modules:
+                for spelled in (name, name.rpartition(".")[0] or name):
+                    target = self.project.resolve_import(module, spelled).name
+                    if ":" in target:
+                        found.add(split_name(target)[0])
+        return found
+
+    @cached_property
+    def _imported_as_sibling(self) -> set[str]:
+        """Package members that some file imports by their bare name."""
+        found = set()
+        for module, summary in self.project.summaries.items():
+            for name in summary.imported_modules:
+                start = None if name.startswith(".") else self.project.import_start(module, name)
+                key = join_path(start or "", name.partition(".")[0])
+                if start in self.project.packages and self.project.exists(key):
+                    found.add(key)
+        return found
+
+
+def _depth(folder: str) -> int:
+    return folder.count("/") + 1 if folder else 0

@@ -1,0 +1,1 @@
+"""Runs the stages on a file and on a project, and turns a failure into a finding."""

@@ -1,0 +1,87 @@
+"""The two visits to one file. Whatever goes wrong with it becomes a finding on it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from ms_port.transpiler.analysis.context import Context
+from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.analysis.types.inference import analyse
+from ms_port.transpiler.errors import PortError, SourceError
+from ms_port.transpiler.findings import Finding, file_refused
+from ms_port.transpiler.index.summarise import summarise
+from ms_port.transpiler.index.summary import Summary
+from ms_port.transpiler.pipeline.failures import BrokenPort, bug_finding
+from ms_port.transpiler.pipeline.one_notebook import copied_notebook, into_cells
+from ms_port.transpiler.rewrite.passes import PortedFile, rewrite
+from ms_port.transpiler.source.file_kinds import is_notebook, lists_requirements
+from ms_port.transpiler.source.files import module_key
+from ms_port.transpiler.source.limits import allow_deep_recursion
+from ms_port.transpiler.source.lines import text_lines
+from ms_port.transpiler.source.notebook import Notebook, python_of
+from ms_port.transpiler.source.python_file import Source, parse
+from ms_port.transpiler.source.requirements import requirement_findings
+
+
+def read_file(root: Path, path: str) -> bytes:
+    try:
+        return (root / path).read_bytes()
+    except OSError as error:
+        raise PortError(f"{root / path}: {error.strerror}") from None
+
+
+def summarise_file(root: Path, path: str) -> Summary:
+    allow_deep_recursion()
+    data = read_file(root, path)
+    try:
+        return summarise(Source(python_of(path, data)).tree)
+    except Exception:
+        return Summary()  # reported when the file's turn comes
+
+
+def port_file(shared: tuple[Path, Context, bool], path: str) -> PortedFile:
+    root, context, debug = shared
+    allow_deep_recursion()
+    data, notebook, source = read_file(root, path), None, None
+    try:
+        notebook = Notebook(data) if is_notebook(path) else None
+        python = notebook.text.encode() if notebook else data
+        source = Source(python)
+        facts = _analysed(context, source, path)
+        ported = _checked(rewrite(facts, python), source)
+        if notebook:
+            return into_cells(notebook, data, facts, ported)
+        if lists_requirements(PurePosixPath(path)):
+            return replace(ported, findings=ported.findings + requirement_findings(path, data))
+        return ported
+    except Exception as error:
+        if source is None and isinstance(error, SourceError):
+            finding = file_refused(path, error, "notebook" if is_notebook(path) else "file")
+        elif debug:
+            raise
+        else:
+            finding = bug_finding(path, error)
+        return copied_notebook(notebook, data, finding) if notebook else copied(data, finding)
+
+
+def copied(data: bytes, finding: Finding) -> PortedFile:
+    return PortedFile(finding.path, data, data, [finding])
+
+
+def _analysed(context: Context, source: Source, path: str) -> Facts:
+    module = module_key(path)
+    if not context.project.summaries[module].functions:
+        summarise(source.tree)  # it failed on the first visit, and now the reason is wanted
+    return analyse(context, source, module)
+
+
+def _checked(ported: PortedFile, source: Source) -> PortedFile:
+    """A port always parses."""
+    if ported.changed:
+        try:
+            parse(ported.content.decode(source.encoding))
+        except SourceError as error:
+            before, after = text_lines(ported.original), text_lines(ported.content)
+            raise BrokenPort(str(error), error.line, before, after) from None
+    return ported

@@ -1,1 +1,0 @@
-"""Runs the stages on one file or notebook, and turns whatever goes wrong into a finding."""

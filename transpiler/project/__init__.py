@@ -1,1 +1,0 @@
-"""Finds files and resolves names across them, without importing or running any."""

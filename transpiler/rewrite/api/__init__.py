@@ -1,0 +1,1 @@
+"""Passes that respell torch's names, members and operators."""

@@ -1,0 +1,73 @@
+"""Turns a tensor into a number where it is formatted as one, which Tensor itself refuses."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import re
+import string
+from collections.abc import Iterator
+
+from ms_port.transpiler import kinds
+from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.syntax import literal, walk
+
+_CONVERSIONS = {**dict.fromkeys("eEfFgG%", "float"), "d": "int"}
+# Converting a number changes nothing, so these only spare the reader.
+_NUMBER_LIKE = re.compile(
+    r"(\b|_)(args|opt|config|cfg|lr|time|elapsed|epochs?|steps?)(\b|_)|item\("
+)
+
+
+def rewrite_formatting(port: Port) -> None:
+    for value, specification in _formatted(port):
+        conversion = _CONVERSIONS.get(specification[-1:])
+        if conversion is None or conversion in port.libraries.bindings:
+            continue
+        if _may_be_tensor(port, value, conversion) and not port.facts.is_compiled(value):
+            number = expression(f"{conversion}(value)", value=port.edits.current(value))
+            port.edits.replace(value, number)
+
+
+def _may_be_tensor(port: Port, value: ast.expr, conversion: str) -> bool:
+    kind = port.facts.type_of(value).kind
+    if kind is not Kind.UNKNOWN:
+        return kind in kinds.TENSOR_LIKE
+    is_number = conversion == "int" or _NUMBER_LIKE.search(ast.unparse(value))
+    return bool(port.facts.references) and not is_number
+
+
+def _formatted(port: Port) -> Iterator[tuple[ast.expr, str]]:
+    """Each value that has a format specification, with the end of that specification."""
+    for field in port.facts.all(ast.FormattedValue):
+        last = [*walk(field.format_spec)][-1] if field.format_spec else field
+        if field.conversion == -1 and isinstance(text := literal(last), str):
+            yield field.value, text
+    for call in port.facts.all(ast.Call):
+        if isinstance(call.func, ast.Attribute) and call.func.attr == "format":
+            template = literal(call.func.value)
+            if isinstance(template, str):
+                yield from _arguments(template, call)
+
+
+def _arguments(template: str, call: ast.Call) -> Iterator[tuple[ast.expr, str]]:
+    positional = itertools.takewhile(lambda value: not isinstance(value, ast.Starred), call.args)
+    given = {str(position): value for position, value in enumerate(positional)}
+    given.update((keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg)
+    try:
+        fields = [part[1:] for part in string.Formatter().parse(template) if part[1] is not None]
+    except ValueError:
+        return
+    if any("{" in (specification or "") for _, specification, _ in fields):
+        return  # a nested field takes a position too
+    positions = map(str, itertools.count())
+    # A field such as `{.avg}` takes a position, and formats something else than its argument.
+    keys = [
+        name if name and name[0] not in ".[" else next(positions) + (name or "")
+        for name, *_ in fields
+    ]
+    for key, (_, specification, conversion) in zip(keys, fields):
+        if key in given and keys.count(key) == 1 and specification and not conversion:
+            yield given[key], specification

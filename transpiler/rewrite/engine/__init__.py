@@ -1,0 +1,1 @@
+"""Records edits and prints them. It knows nothing of what the passes change."""

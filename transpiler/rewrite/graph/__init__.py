@@ -1,0 +1,1 @@
+"""Passes over the code that GRAPH mode compiles."""

@@ -1,0 +1,1 @@
+"""The pass that makes changes in place functional."""

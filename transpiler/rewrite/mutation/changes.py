@@ -1,0 +1,278 @@
+"""Makes each in-place change the way that its plan says."""
+
+from __future__ import annotations
+
+import ast
+
+from ms_port.transpiler.analysis import evaluation_order as order
+from ms_port.transpiler.analysis.mutation.aliasing import plan_mutations
+from ms_port.transpiler.analysis.mutation.helpers import returning_helpers
+from ms_port.transpiler.analysis.mutation.planning import Plan
+from ms_port.transpiler.analysis.mutation.sites import Change
+from ms_port.transpiler.analysis.mutation.views import Sharing, is_tensor_subscript, root_of
+from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rewrite.engine.edits import Indented, Line, assignment
+from ms_port.transpiler.rewrite.engine.printer import AsWritten, Text
+from ms_port.transpiler.rewrite.mutation.in_place_layers import keep_layers_in_place
+from ms_port.transpiler.rewrite.mutation.new_values import new_value
+from ms_port.transpiler.rewrite.mutation.stores import Stores
+from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.syntax import dotted, is_cheap, names_in, walk_scope
+
+_RUN_TIME_OPERATORS: dict[type, str] = {
+    ast.Add: "iadd",
+    ast.Sub: "isub",
+    ast.Mult: "imul",
+    ast.Div: "itruediv",
+}
+_SAME = frozenset({Sharing.SAME})
+
+
+def rewrite_mutations(port: Port) -> None:
+    helpers = returning_helpers(port.facts)
+    plans = plan_mutations(port.facts, helpers)
+    rewriter = _Rewriter(port, {plan.site.node for plan in plans})
+    for plan in plans:
+        rewriter.rewrite(plan)
+    rewriter.copy_later_reads()
+    keep_layers_in_place(port, plans)
+    for function, helper in helpers.items():
+        result = ast.Return(Text(helper.parameter))
+        for node in walk_scope(function):
+            if isinstance(node, ast.Return) and node.value is None:
+                port.edits.replace_statement(node, [result])
+        if not isinstance(function.body[-1], ast.Return):
+            port.edits.insert_after(function.body[-1], result)
+
+
+class _Rewriter:
+    def __init__(self, port: Port, writers: set[ast.expr | ast.stmt]) -> None:
+        self._writers = writers
+        self.port, self.facts, self.edits = port, port.facts, port.edits
+        self._written: list[Plan] = []
+        self._state_reads: set[ast.expr] = set()  # of a parameter or buffer that was written to
+        self._moved: set[ast.expr] = set()
+
+    def rewrite(self, plan: Plan) -> None:
+        node, stores = plan.site.node, Stores(self.port, plan)
+        if plan.site.change is Change.CALLEE:
+            if not plan.is_seen:
+                return
+            self._callee(plan, stores)
+        elif isinstance(node, ast.AugAssign):
+            self._augmented(plan, stores, node)
+        elif isinstance(node, ast.Assign):
+            self._item(plan, stores, node)
+        else:
+            assert isinstance(node, ast.Call)
+            self._call(plan, stores, node)
+        if stores.is_compiled and (stores.has_written or plan.site.change is Change.CALLEE):
+            self._guard_graph_write(plan, stores)
+        if stores.is_compiled and any(self.facts.type_of(s.root).state for s in plan.stores):
+            self._state_reads |= plan.later_reads
+        if plan.lost:
+            who = " or ".join(dict.fromkeys(plan.lost))
+            message = f"in PyTorch this change in place can reach {who}, and here it may not"
+            self.port.warn(node, "MP301", message, "if that matters, assign the result there too")
+
+    def _call(self, plan: Plan, stores: Stores, call: ast.Call) -> None:
+        statement = self.facts.statement_of(call)
+        guards = order.guards(self.facts, call)
+        is_statement = isinstance(statement, ast.Expr) and statement.value is call
+        is_named = bool(plan.stores) and (dotted(plan.stores[0].root) or plan.stores[0].writes)
+        if is_statement and self._is_unshared_item(plan):
+            self._make_room(plan, call)
+            item = plan.site.receiver
+            self.edits.replace_statement(statement, [assignment(new_value(self.port, plan), item)])
+        elif not is_named or not (plan.is_seen or is_statement or stores.is_untracked):
+            self.edits.replace(call, new_value(self.port, plan))
+        elif guards is None or stores.condition is not None:
+            self.edits.replace(call, stores.as_expression())
+        else:
+            self._make_room(plan, call)
+            lines = stores.as_statements()
+            for test, outcome in guards:
+                self._move_if_affected(test, plan, has_effects=False)
+                header = ast.If(test if outcome else ast.UnaryOp(ast.Not(), test), [], [])
+                lines = [header, *map(Indented, lines)]
+            if is_statement:
+                self.edits.replace_statement(statement, lines)
+                return
+            result = root_of(self.facts, plan.site.receiver, _SAME)
+            self._moved.add(call)
+            self.edits.insert_before(statement, *lines)
+            self.edits.replace(call, AsWritten(result) if dotted(result) else result)
+            if isinstance(statement, ast.Assign) and statement.value is call:
+                if [dotted(target) or "" for target in statement.targets] == [dotted(result)]:
+                    self.edits.replace_statement(statement, [])
+
+    def _augmented(self, plan: Plan, stores: Stores, statement: ast.AugAssign) -> None:
+        target, store = statement.target, plan.stores[0]
+        is_sure = self.facts.type_of(target).kind is Kind.TENSOR or store.root is not target
+        self._make_room(plan, statement)
+        if self._is_unshared_item(plan):
+            lines: list[Line] = [assignment(new_value(self.port, plan), target)]
+        elif is_sure or not (store.writes or stores.is_untracked):
+            lines = stores.as_statements()
+        elif function := _RUN_TIME_OPERATORS.get(type(statement.op)):
+            value = expression(
+                f"ms_support.{function}(x, y)", x=AsWritten(target), y=statement.value
+            )
+            lines = [assignment(value, AsWritten(target)), *stores.afterwards()]
+            stores.has_written = True
+        else:
+            plan.lost.append("whatever else holds it")
+            return
+        self.edits.replace_statement(statement, lines)
+
+    def _is_unshared_item(self, plan: Plan) -> bool:
+        """Whether the change is to `items[i]`, which nothing but its list or dict holds."""
+        item = plan.site.receiver
+        if not isinstance(item, ast.Subscript) or is_tensor_subscript(self.facts, item):
+            return False
+        is_assignable = self.facts.type_of(item.value).kind in (Kind.LIST, Kind.DICT)
+        is_shared = set(plan.sharers) - {f"`{dotted(item.value)}`"} or plan.refreshes or plan.lost
+        is_owned = any(memory.owner for memory in plan.changed)
+        return (is_assignable or isinstance(plan.site.node, ast.stmt)) and not (
+            is_shared or is_owned
+        )
+
+    def _item(self, plan: Plan, stores: Stores, statement: ast.Assign) -> None:
+        target = plan.site.receiver
+        assert isinstance(target, ast.Subscript)
+        if stores.assigns_item_natively(target, statement.value):
+            self.edits.insert_after(statement, *stores.after_native_item())
+        elif statement.targets == [target]:
+            self._make_room(plan, statement)
+            self.edits.replace_statement(statement, stores.as_statements())
+        else:
+            # One of several targets: a variable takes its place, and is stored afterwards.
+            holder = self.port.new_variable("item")
+            self.edits.replace(target, holder)
+            self.edits.insert_after(statement, *stores.as_statements(holder))
+
+    def _callee(self, plan: Plan, stores: Stores) -> None:
+        """The callee writes to the object that it gets, which reaches no base and no other view."""
+        call, argument = plan.site.node, plan.site.receiver
+        assert isinstance(call, ast.Call)
+        is_view = plan.stores[0].root is not root_of(self.facts, argument, _SAME)
+        # In a graph, a slice of a tensor that was written to can still see the old values.
+        needs_copy = stores.is_compiled and not plan.stores[0].writes and dotted(argument)
+        if not (is_view or needs_copy or len(plan.stores) > 1 or plan.refreshes):
+            return
+        if (
+            call in self.facts.uses
+            and not self.facts.is_compiled(call)
+            and stores.writes_through_views()
+        ):
+            return
+        if not order.runs_exactly_once(self.facts, call):
+            plan.lost.append("the tensor that it is a view of")
+            return
+        statement = self.facts.statement_of(call)
+        self._make_room(plan, call)
+        if is_view:
+            part = self.port.new_variable("part")
+            copy = expression("ops.deepcopy(view)", view=self.edits.current(argument))
+            self.edits.insert_before(statement, assignment(copy, part))
+            written = expression("ops.deepcopy(t)", t=part) if stores.is_compiled else part
+            lines = stores.as_statements(written)
+            self.edits.replace(argument, part)
+        elif needs_copy:
+            copy = expression("ops.deepcopy(t)", t=argument)
+            if any(memory.is_constant for memory in plan.changed):  # a graph would fold it
+                self.edits.insert_before(statement, assignment(copy, argument))
+            lines = stores.as_statements(copy)
+        else:
+            lines = stores.afterwards()
+        if isinstance(statement, ast.Expr) and statement.value is call:
+            self.edits.insert_after(statement, *lines)
+        else:
+            self._move_out(call, "result")
+            self.edits.insert_before(statement, *lines)
+
+    def _make_room(self, plan: Plan, node: ast.expr | ast.stmt) -> None:
+        """Evaluate first whatever ran before the change, and what would otherwise run twice."""
+        has_effects = order.has_effects(self.facts, plan.site.receiver) or any(
+            order.has_effects(self.facts, part)
+            for link in plan.links
+            for part in order.operands(link)[1:]
+        )
+        for operand in order.evaluated_before(self.facts, node):
+            self._move_if_affected(operand, plan, has_effects)
+        receiver = plan.site.receiver
+        for part in self._repeated_parts(receiver, plan.stores[0].root):
+            if order.has_effects(self.facts, part):
+                self._move_out(part, "index" if part is not plan.stores[0].root else "target")
+
+    def _move_if_affected(self, operand: ast.expr, plan: Plan, has_effects: bool) -> None:
+        if isinstance(operand, ast.Tuple | ast.List | ast.Starred | ast.Slice):
+            for part in order.operands(operand):
+                self._move_if_affected(part, plan, has_effects)
+        elif dotted(operand) is None and not isinstance(operand, ast.Constant):
+            roots = {name.partition(".")[0] for name in plan.affected}
+            is_affected = names_in(operand) & roots or order.has_effects(self.facts, operand)
+            if is_affected or (has_effects and not is_cheap(operand)):
+                self._move_out(operand, "earlier")
+
+    def _repeated_parts(self, receiver: ast.expr, root: ast.expr) -> list[ast.expr]:
+        parts: list[ast.expr] = []
+        while isinstance(receiver, ast.Subscript | ast.Attribute):
+            if isinstance(receiver, ast.Subscript):
+                index = receiver.slice
+                parts = [*_index_parts(index), *parts]
+            receiver = receiver.value
+        is_call = isinstance(receiver, ast.Call) and receiver not in self.facts.uses
+        return [receiver] * is_call + parts
+
+    def _move_out(self, node: ast.expr, wish: str) -> None:
+        if node not in self._moved:
+            self._moved.add(node)
+            variable = self.port.new_variable(wish)
+            statement = self.facts.statement_of(node)
+            self.edits.insert_before(statement, assignment(self.edits.current(node), variable))
+            self.edits.replace(node, variable)
+
+    def _guard_graph_write(self, plan: Plan, stores: Stores) -> None:
+        """A graph is sure to show a real write only to the caller, and only through a copy."""
+        if stores.is_untracked or self.facts.type_of(plan.stores[-1].root).state:
+            return
+        plan.lost += plan.sharers
+        if stores.has_written and not any(m.owner for c in plan.changed for m in c.lineage()):
+            plan.lost += [f"`{name}`" for name in sorted(plan.affected) if not plan.sharers]
+        self._written.append(plan)
+
+    def copy_later_reads(self) -> None:
+        """Call this last: it must know which assignments stay as they are written."""
+        sliced = {r for r in self._state_reads if _is_slice_of(self.facts.parents[r], r)}
+        for read in sliced.union(*(plan.later_reads for plan in self._written)) - self._moved:
+            parent = self.facts.parents[read]
+            is_sliced = isinstance(parent, ast.Subscript) and parent.value is read
+            if is_sliced and isinstance(getattr(parent, "ctx", None), ast.Store):
+                is_sliced = self.edits.is_replaced(self.facts.statement_of(read))
+            is_argument = isinstance(parent, ast.Call) and read in parent.args
+            callee = (dotted(getattr(parent, "func", parent)) or "").rpartition(".")[2]
+            is_kept = parent in self._writers or callee in ("len", "append", "isinstance")
+            is_stale = is_sliced or self._may_be_cast(read)
+            if is_stale or (is_argument and parent not in self.facts.uses and not is_kept):
+                self._moved.add(read)
+                self.edits.replace(read, expression("ops.deepcopy(t)", t=self.edits.current(read)))
+
+    def _may_be_cast(self, read: ast.expr) -> bool:
+        """Like a slice, a cast that changes nothing can give a graph the old values."""
+        parent = self.facts.parents[read]
+        holder = self.facts.parents[parent] if isinstance(parent, ast.Tuple | ast.List) else parent
+        return isinstance(holder, ast.Return) or getattr(parent, "attr", "") == "type_as"
+
+
+def _is_slice_of(node: ast.AST, tensor: ast.expr) -> bool:
+    if not (isinstance(node, ast.Subscript) and node.value is tensor):
+        return False
+    return any(isinstance(part, ast.Slice) for part in getattr(node.slice, "elts", [node.slice]))
+
+
+def _index_parts(index: ast.expr) -> list[ast.expr]:
+    if isinstance(index, ast.Tuple | ast.Slice):
+        return [part for operand in order.operands(index) for part in _index_parts(operand)]
+    return [index]

@@ -1,0 +1,253 @@
+"""The statements that put a new value where an in-place change would have put it."""
+
+from __future__ import annotations
+
+import ast
+
+from ms_port.transpiler import kinds
+from ms_port.transpiler.analysis.mutation.planning import Plan, Store
+from ms_port.transpiler.analysis.mutation.sites import Change
+from ms_port.transpiler.analysis.mutation.views import (
+    Sharing,
+    Step,
+    is_ambiguous,
+    is_tensor_subscript,
+    step_of,
+)
+from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.api.calls import applied_to
+from ms_port.transpiler.rewrite.api.subscripts import assigns_as_written, key_of
+from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rewrite.engine.edits import Line, assignment
+from ms_port.transpiler.rewrite.engine.printer import AsWritten, Text
+from ms_port.transpiler.rewrite.mutation.new_values import new_value
+from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.syntax import dotted, literal
+
+_INITIALISERS = {
+    "Tensor.zero_": "zeros_",
+    "Tensor.fill_": "constant_",
+    "Tensor.normal_": "normal_",
+    "Tensor.uniform_": "uniform_",
+}
+
+
+class Stores:
+    def __init__(self, port: Port, plan: Plan) -> None:
+        self.port, self.facts, self.plan = port, port.facts, plan
+        self.is_compiled = port.facts.is_compiled(plan.site.node)
+        self.has_written = False
+
+    @property
+    def condition(self) -> ast.expr | None:
+        """The `inplace` argument, if only the running program knows it."""
+        use = self.facts.uses.get(self.plan.links[-1]) if self.plan.links else None
+        if use and use.match and use.match.flag("inplace") is None:
+            return use.match.bound.arguments.get("inplace")
+        return None
+
+    @property
+    def is_untracked(self) -> bool:
+        """Whether autograd does not see the change, although it may see the tensor."""
+        plan = self.plan
+        if not plan.stores or plan.site.reshapes:
+            return False
+        return self._hides_gradient(plan.stores[0]) and (plan.is_seen or self._is_statement)
+
+    @property
+    def _is_statement(self) -> bool:
+        node = self.plan.site.node
+        return isinstance(node, ast.stmt) or isinstance(self.facts.parents[node], ast.Expr)
+
+    def _hides_gradient(self, store: Store) -> bool:
+        if any(step.sharing is Sharing.UNTRACKED for _, step in self._steps(store)):
+            return True
+        block = self.facts.no_grad_around(self.plan.site.node)
+        origins = [memory.origin for memory in self.plan.changed]
+        is_made_inside = all(o and self.facts.no_grad_around(o) is block for o in origins)
+        return block is not None and not is_made_inside
+
+    def _steps(self, store: Store) -> list[tuple[ast.expr, Step]]:
+        found, node = [], store.target
+        while node is not store.root:
+            step = step_of(self.facts, node)
+            if step is None:  # a mask or an index tensor that is assigned to
+                assert isinstance(node, ast.Subscript)
+                step = Step(node.value, Sharing.ITEM)
+            found.append((node, step))
+            node = step.base
+        return found
+
+    def writes_through_views(self) -> bool:
+        """Whether a support function that writes to the argument reaches everything, eagerly."""
+        steps = self._steps(self.plan.stores[0])
+        return len(self.plan.stores) == 1 and all(s.sharing is Sharing.SAME for _, s in steps)
+
+    # Whole changes
+
+    def as_statements(self, value: ast.expr | None = None) -> list[Line]:
+        first = self.plan.stores[0]
+        if value is None and (initialiser := self._initialiser(first)):
+            return [ast.Expr(initialiser), *self.afterwards()]
+        if value is None:
+            is_whole = all(step.sharing is Sharing.SAME for _, step in self._steps(first))
+            keeps_old = first.writes and is_whole and not self._is_assigned(first)
+            value = new_value(self.port, self.plan, is_stored=True, is_overwritten=keeps_old)
+        return [*self._store(first, value), *self.afterwards()]
+
+    def _initialiser(self, store: Store) -> ast.expr | None:
+        """`weight.data.normal_(0, 0.02)` reads best as a call of the `init` function."""
+        links, whole = self.plan.links, (Sharing.SAME, Sharing.UNTRACKED)
+        if len(links) != 1 or self.is_compiled or self.plan.site.change is not Change.CALL:
+            return None
+        (call,), use = links, self.facts.uses[links[0]]
+        function = _INITIALISERS.get(use.name)
+        if not function or not self._hides_gradient(store) or not dotted(store.root):
+            return None
+        if any(step.sharing not in whole for _, step in self._steps(store)):
+            return None
+        if any(keyword.arg not in ("mean", "std") for keyword in call.keywords):
+            return None
+        self.has_written = True
+        arguments = [AsWritten(store.root), *call.args]
+        return ast.Call(expression(f"ms_support.init.{function}"), arguments, list(call.keywords))
+
+    def as_expression(self) -> ast.expr:
+        """A real write, for a place where no statement can stand."""
+        plan, first = self.plan, self.plan.stores[0]
+        value = new_value(
+            self.port, plan, is_stored=True, is_overwritten=not self._is_assigned(first)
+        )
+        if plan.site.reshapes:
+            return value
+        if len(plan.stores) > 1 or plan.refreshes:
+            plan.lost.append("the views that share its memory")
+        written = self._write(first, self._whole(first, value), may_assign=False)
+        if any(
+            step.sharing not in (Sharing.SAME, Sharing.UNTRACKED) for _, step in self._steps(first)
+        ):
+            written = expression("(written, view)[1]", written=written, view=first.target)
+        if self.condition is None:
+            return written
+        holes = {"written": written, "flag": self.condition, "value": new_value(self.port, plan)}
+        return expression("written if flag else value", **holes)
+
+    def afterwards(self) -> list[Line]:
+        """Once the receiver's root has its value: write back to bases, and take views again."""
+        lines: list[Line] = []
+        for inner, store in zip(self.plan.stores, self.plan.stores[1:]):
+            lines += self._store(store, inner.root)
+        for names, view in self.plan.refreshes:
+            lines.append(assignment(view, *map(Text, names)))
+        return lines
+
+    # Item assignment
+
+    def assigns_item_natively(self, target: ast.Subscript, value: ast.expr | None) -> bool:
+        store = self.plan.stores[0]
+        is_whole = target.value is store.root and self._index(store, target) is target.slice
+        return is_whole and self._takes_native_item(store, target, value)
+
+    def _is_state_in_graph(self, store: Store) -> bool:
+        return self.is_compiled and self.facts.type_of(store.root).state
+
+    def _index(self, store: Store, item: ast.Subscript) -> ast.expr:
+        """A graph loses what is assigned to a Parameter under a lone slice, or a lone `...`."""
+        if self._is_state_in_graph(store) and isinstance(item.slice, ast.Slice):
+            return ast.Tuple([item.slice, ast.Constant(...)], ast.Load())
+        return item.slice
+
+    def _takes_native_item(
+        self, store: Store, target: ast.Subscript, value: ast.expr | None
+    ) -> bool:
+        if self.facts.type_of(store.root).kind is Kind.UNKNOWN and not self.is_compiled:
+            return True
+        if is_ambiguous(self.facts, target):
+            # It may be a tuple, which takes no assignment, or a list, which takes nothing else.
+            site = self.plan.site
+            is_assigned = isinstance(site.node, ast.stmt) and site.receiver is target
+            if not is_assigned or site.change is Change.ITEM:
+                return is_assigned
+        # In a graph, item assignment only rebinds the variable, unless that holds a Parameter.
+        is_state = self.facts.type_of(store.root).state and isinstance(store.root, ast.Attribute)
+        if self._hides_gradient(store) and self.is_compiled and not is_state:
+            return False
+        if self._is_state_in_graph(store) and literal(target.slice) is ...:
+            return False
+        reaches_all = not (store.writes and self.is_compiled) or is_state
+        return reaches_all and assigns_as_written(self.facts, target, value)
+
+    def after_native_item(self) -> list[Line]:
+        return [*self._rebind_aliases(self.plan.stores[0]), *self.afterwards()]
+
+    @staticmethod
+    def _rebind_aliases(store: Store) -> list[Line]:
+        return [assignment(store.root, *map(Text, store.aliases))] if store.aliases else []
+
+    # One store
+
+    def _store(self, store: Store, value: ast.expr) -> list[Line]:
+        steps = [(n, step) for n, step in self._steps(store) if step.sharing is not Sharing.SAME]
+        if steps and steps[-1][1].sharing is Sharing.ITEM:
+            item = steps[-1][0]
+            assert isinstance(item, ast.Subscript)
+            given = value if self.plan.site.change is Change.ITEM and len(steps) == 1 else None
+            if item.value is store.root and self._takes_native_item(store, item, given):
+                place = ast.Subscript(AsWritten(item.value), self._index(store, item), ast.Store())
+                line = assignment(self._undo(steps[:-1], value), place)
+                return [line, *self._rebind_aliases(store)]
+        whole = self._undo(steps, value)
+        is_hidden = self._hides_gradient(store) and not self.plan.site.reshapes
+        is_own = self.is_compiled and not self.facts.type_of(store.root).state
+        if store.writes or (is_hidden and not is_own):
+            return [ast.Expr(self._write(store, whole))]
+        if is_hidden:
+            whole = expression("ms_support.with_data(t, value)", t=store.root, value=whole)
+        return [assignment(whole, store.root, *map(Text, store.aliases))]
+
+    def _whole(self, store: Store, value: ast.expr) -> ast.expr:
+        return self._undo(self._steps(store), value)
+
+    def _undo(self, steps: list[tuple[ast.expr, Step]], value: ast.expr) -> ast.expr:
+        """The new value of the base, from the new value of a view."""
+        for node, (base, sharing) in steps:
+            if isinstance(node, ast.Subscript):
+                holes = {"base": base, "key": key_of(node.slice), "value": value}
+                is_sure = self.facts.type_of(base).kind in kinds.TENSOR_LIKE
+                function = (
+                    "index_put" if is_sure and not is_ambiguous(self.facts, node) else "with_item"
+                )
+                value = expression(f"ms_support.{function}(base, key, value)", **holes)
+            elif sharing is Sharing.RESHAPE:
+                value = expression("value.reshape(base.shape)", value=value, base=base)
+            elif sharing is Sharing.VIEW:
+                positions = expression("ms_support.positions(base)", base=base)
+                viewed = applied_to(self.port, node, positions)
+                holes = {"base": base, "positions": viewed, "value": value}
+                value = expression("ms_support.put_back(base, positions, value)", **holes)
+            elif sharing is Sharing.SWAP:
+                use = self.facts.uses[node]
+                axes = list(use.match.bound.arguments.values())[1:] if use.match else []
+                swap = ast.Attribute(value, "swapaxes" if axes else "T", ast.Load())
+                value = ast.Call(swap, axes, []) if axes else swap
+        return value
+
+    def _is_assigned(self, store: Store) -> bool:
+        return self.facts.type_of(store.root).state or self._hides_gradient(store)
+
+    def _write(self, store: Store, value: ast.expr, may_assign: bool = True) -> ast.expr:
+        root, known = store.root, self.facts.type_of(store.root)
+        self.has_written = True
+        if isinstance(root, ast.Subscript) and not is_tensor_subscript(self.facts, root):
+            is_key = self.facts.type_of(root.slice).kind is Kind.STR
+            if self.facts.type_of(root.value).kind in kinds.UNDECIDED and not is_key:
+                holes = {"items": root.value, "key": key_of(root.slice), "value": value}
+                return expression("ms_support.write_item(items, key, value)", **holes)
+        is_recorded = self._hides_gradient(store) and not self.facts.no_grad_around(root)
+        if known.state and may_assign and dotted(root) and not is_recorded:
+            function = "ops.assign"
+        else:
+            function = (
+                "ms_support.write_data" if self._hides_gradient(store) else "ms_support.write"
+            )
+        return expression(f"{function}(target, value)", target=AsWritten(root), value=value)

@@ -1,0 +1,1 @@
+"""The pass that rewrites how a program takes gradients."""

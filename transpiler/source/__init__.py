@@ -1,0 +1,1 @@
+"""Finds, reads and parses files and notebooks. It never imports or runs them."""

@@ -1,0 +1,94 @@
+"""Saving and loading checkpoints."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import mindspore as ms
+from mindspore import Parameter, Tensor
+from numpy.typing import NDArray
+
+from ..core.devices import Device
+from .formats.builders import Builders
+from .formats.files import read_checkpoint, replacing
+from .formats.port_format import SavedTensor, Writer
+from .formats.storages import STORED_AS
+from .formats.unpickling import Global
+from .objects import find_object, reduce_object
+
+__all__ = ["add_safe_globals", "load", "safe_globals", "save"]
+
+_DTYPES = {name: getattr(ms, "bool_" if name == "bool" else name) for name in STORED_AS}
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+
+_trusted: list[Any] = []
+
+
+def save(obj: Any, f: str | os.PathLike[str] | IO[bytes]) -> None:
+    """Write `obj` to a binary file object, or to exactly this path, all or nothing."""
+    if isinstance(f, (str, os.PathLike)):
+        with replacing(f) as stream:
+            _Writer(stream).write(obj)
+    else:
+        _Writer(f).write(obj)
+
+
+def load(f: str | os.PathLike[str] | IO[bytes]) -> Any:
+    """Read what `save` or `torch.save` wrote, without importing or running what the file names."""
+    return read_checkpoint(f, _Builders())
+
+
+def add_safe_globals(safe_globals: Iterable[Any]) -> None:
+    """Let `load` call these classes and functions. An item may be `(item, "saved.name")`."""
+    _trusted.extend(safe_globals)
+
+
+@contextlib.contextmanager
+def safe_globals(safe_globals: Iterable[Any]) -> Iterator[None]:
+    """`add_safe_globals` for the length of a block."""
+    added = list(safe_globals)
+    add_safe_globals(added)
+    try:
+        yield
+    finally:
+        for item in added:
+            _trusted.remove(item)
+
+
+class _Writer(Writer):
+    def as_tensor(self, value: Any) -> SavedTensor | None:
+        if not isinstance(value, Tensor):
+            return None
+        array = (value.float() if value.dtype == ms.bfloat16 else value).asnumpy()
+        parameter = (value.requires_grad, value.name) if isinstance(value, Parameter) else None
+        return SavedTensor(array, _DTYPE_NAMES[value.dtype], parameter)
+
+    def persistent_id(self, obj: Any) -> Any:
+        if isinstance(obj, ms.Type):
+            return "dtype", _DTYPE_NAMES[obj]
+        return super().persistent_id(obj)
+
+    def reducer_override(self, obj: Any) -> Any:
+        return reduce_object(obj)
+
+
+class _Builders(Builders):
+    def tensor(self, array: NDArray[Any], dtype: str) -> Tensor:
+        return Tensor(array, _DTYPES[dtype])
+
+    def parameter(self, tensor: Any, requires_grad: bool, name: str | None = None) -> Parameter:
+        if not isinstance(tensor, Tensor):
+            raise ValueError("a parameter holds no tensor")
+        return Parameter(tensor, name=name, requires_grad=requires_grad)
+
+    def dtype(self, name: str) -> Any:
+        return _DTYPES[name]
+
+    def device(self, name: str) -> Device:
+        return Device(name)
+
+    def other(self, module: str, name: str) -> Global:
+        return find_object(module, name, _trusted)

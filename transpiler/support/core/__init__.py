@@ -1,0 +1,1 @@
+"""The base cell, and what every other subject builds on."""

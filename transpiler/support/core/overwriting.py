@@ -1,0 +1,52 @@
+"""Writing into a tensor's own memory."""
+
+from __future__ import annotations
+
+import mindspore as ms
+from mindspore import Parameter, Tensor, ops
+
+from .engine import executor
+
+
+def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
+    """Replace the contents of `tensor`, outside the gradient, and return it.
+
+    `set_data` would swap the memory instead, which a graph that is already compiled never sees.
+    """
+    if tensor.size == 0:
+        return tensor
+    with ms._no_grad():
+        values = values.astype(tensor.dtype)
+        if tensor.dtype == ms.bfloat16:  # It has no kernel for the other two ways.
+            tensor.copy_(values)
+        elif not _assign(tensor, values):
+            # `[...]` would swap the memory of a view that covers its whole base.
+            tensor[slice(None) if tensor.ndim else ...] = values
+    return tensor
+
+
+def own_memory(parameter: Parameter) -> None:
+    """Copy a parameter that was made from a view, so that it can be assigned to."""
+    if parameter.size == 0 or parameter.dtype == ms.bfloat16:
+        return
+    with ms._no_grad():
+        if not _assign(parameter, parameter):
+            parameter.assign_value(Tensor(parameter.asnumpy().copy(), parameter.dtype))
+
+
+def is_assignable(tensor: Tensor) -> bool:
+    """Whether kernels that update their input would reach this tensor. On a view they do not."""
+    return _assign(tensor, tensor)
+
+
+def _assign(tensor: Tensor, values: Tensor) -> bool:
+    """False for a view, which `ops.assign` refuses and which nothing else tells apart."""
+    was_recording = executor().grad_flag()
+    try:
+        ops.assign(tensor, values)
+    except RuntimeError as error:
+        if "view" not in str(error):
+            raise
+        executor().set_grad_flag(was_recording)  # Any error in an operator stops the tape.
+        return False
+    return True

@@ -1,1 +1,0 @@
-"""Tensor functions that MindSpore lacks, or has with other behaviour."""

@@ -1,1 +1,0 @@
-"""Cells that MindSpore lacks, or has with other behaviour."""

@@ -1,0 +1,82 @@
+"""Products of vectors, matrices and tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mindspore as ms
+from mindspore import ops
+
+from ...core.arguments import as_shape, is_integral
+from ...tensors.axes import element_count, reduced_axes
+from ...tensors.creation import as_tensor
+from ..complex_numbers import conjugate, multiply
+from ..reductions import sum_over
+
+__all__ = ["cross", "multi_dot", "scaled_sum", "tensordot", "vecdot"]
+
+
+def scaled_sum(x: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:
+    """`beta * x + alpha * product`. With beta 0, x is not read: it is often uninitialised."""
+    if not isinstance(beta, ms.Tensor) and beta == 0:
+        return _scaled(product, alpha)
+    x, product = _scaled(x, beta), _scaled(product, alpha)
+    return x | product if product.dtype == ms.bool_ else x + product
+
+
+def _scaled(x: ms.Tensor, factor: Any) -> ms.Tensor:
+    """The factor takes the dtype of `x`, so one for integers loses its fraction."""
+    if not is_integral(x):
+        return x * factor
+    factor = as_tensor(factor).astype(x.dtype)
+    return x & factor if x.dtype == ms.bool_ else x * factor
+
+
+def cross(a: ms.Tensor, b: ms.Tensor, dim: int | None = None) -> ms.Tensor:
+    """The default axis is the first of size 3. `ops.cross` reads garbage when shapes differ."""
+    if dim is None:
+        dim = [axis for axis in range(a.ndim) if a.shape[axis] == 3][0]  # noqa: RUF015
+    a0, a1, a2 = ops.unstack(a, dim)
+    b0, b1, b2 = ops.unstack(b, dim)
+    return ops.stack((a1 * b2 - a2 * b1, a2 * b0 - a0 * b2, a0 * b1 - a1 * b0), dim)
+
+
+def multi_dot(matrices: Any) -> ms.Tensor:
+    product = matrices[0]
+    for matrix in matrices[1:]:
+        product = _product(product, matrix)
+    return product
+
+
+def _product(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    """Of matrices or vectors. Over an axis of size 0, MindSpore leaves its result unwritten."""
+    return a.new_zeros(a.shape[:-1] + b.shape[1:]) if b.shape[0] == 0 else a @ b
+
+
+def vecdot(x: ms.Tensor, y: ms.Tensor, dim: int = -1) -> ms.Tensor:
+    terms = multiply(conjugate(x), y)
+    return sum_over(terms, reduced_axes(terms, dim))
+
+
+def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
+    """Contract the last `dims` axes of a with the first of b, or two lists of axes."""
+    if isinstance(dims, int):
+        dims = tuple(range(a.ndim - dims, a.ndim)), tuple(range(dims))
+    of_a, of_b = as_shape(dims[0]), as_shape(dims[1])
+    for first, second in zip(of_a, of_b):
+        if a.shape[first] == 1 and b.shape[second] != 1:
+            b = b.sum(second, True)
+        elif b.shape[second] == 1 and a.shape[first] != 1:
+            a = a.sum(first, True)
+    left, left_shape = _as_matrix(a, of_a)
+    right, right_shape = _as_matrix(b, of_b)
+    return _product(left, right.T).reshape(left_shape + right_shape)
+
+
+def _as_matrix(x: ms.Tensor, dims: Any) -> tuple[ms.Tensor, tuple[int, ...]]:
+    """x with `dims` flattened into columns, and the shape that was flattened into rows."""
+    summed = reduced_axes(x, dims) if len(dims) > 0 else ()
+    kept = [axis for axis in range(x.ndim) if axis not in summed]
+    moved = ops.permute(x, tuple(kept) + summed) if x.ndim else x
+    shape = moved.shape[: len(kept)]
+    return moved.reshape(element_count(shape), element_count(moved.shape[len(kept) :])), shape

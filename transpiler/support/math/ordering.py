@@ -1,0 +1,126 @@
+"""Sorting and order statistics. Indices are int64, where MindSpore's are int32."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import mindspore as ms
+from mindspore import ops
+
+from ..tensors.axes import as_numbers, at_least_1d
+
+__all__ = ["kthvalue", "median", "mode", "nanmedian", "nanquantile", "quantile", "sort", "topk"]
+
+
+def sort(x: ms.Tensor, dim: int = -1, descending: bool = False) -> tuple[ms.Tensor, ms.Tensor]:
+    if x.ndim == 0 or 0 in x.shape:
+        return x, ops.zeros_like(x, dtype=ms.int64)
+    values, indices = ops.sort(as_numbers(x), dim, bool(descending))
+    return values.astype(x.dtype), indices.long()
+
+
+def topk(x: ms.Tensor, k: Any, dim: int = -1, largest: bool = True) -> tuple[ms.Tensor, ms.Tensor]:
+    k = int(k)
+    if x.ndim == 0:
+        return sort(x)
+    if k == 0 or 0 in x.shape:
+        return sort(x.swapaxes(dim, 0)[:k].swapaxes(dim, 0))
+    values, indices = ops.topk(as_numbers(x), k, dim + x.ndim if dim < 0 else dim, bool(largest))
+    return values.astype(x.dtype), indices.long()
+
+
+def _select(x: ms.Tensor, dim: int, positions: ms.Tensor, keepdim: bool) -> ms.Tensor:
+    """One element of each slice along `dim`."""
+    selected = ops.gather_elements(x, dim, positions)
+    return selected if keepdim else selected.squeeze(dim)
+
+
+def kthvalue(
+    x: ms.Tensor, k: Any, dim: int = -1, keepdim: bool = False
+) -> tuple[ms.Tensor, ms.Tensor]:
+    values, indices = sort(at_least_1d(x), dim)
+    if not 1 <= k <= values.shape[dim]:
+        raise IndexError("k is out of range for this dimension")
+    positions = ops.zeros_like(ops.narrow(indices, dim, 0, 1)) + (k - 1)
+    keepdim = keepdim and x.ndim > 0
+    return _select(values, dim, positions, keepdim), _select(indices, dim, positions, keepdim)
+
+
+def median(x: ms.Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+    """The lower median of all elements, or (values, indices) along `dim`."""
+    if dim is None:
+        return kthvalue(x.reshape(-1), (x.size + 1) // 2)[0]
+    return kthvalue(x, (at_least_1d(x).shape[dim] + 1) // 2, dim, keepdim)
+
+
+def _sort_without_nan(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
+    """The order with NaN last, which `ops.sort` does not give, and the place of the last number."""
+    missing = ops.isnan(x)
+    indices = sort(ops.where(missing, math.inf, ops.stop_gradient(x)), dim)[1]
+    last = ops.clamp(ops.sum(~missing, dim, True) - 1, min=0)
+    return ops.gather_elements(x, dim, indices), indices, last
+
+
+def nanmedian(x: ms.Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+    axis, keepdim = 0 if dim is None else dim, keepdim and x.ndim > 0
+    rows = x.reshape(-1) if dim is None else at_least_1d(x)
+    values, indices, last = _sort_without_nan(rows, axis)
+    middle = _select(values, axis, last // 2, keepdim)
+    return middle if dim is None else (middle, _select(indices, axis, last // 2, keepdim))
+
+
+def mode(x: ms.Tensor, dim: int = -1, keepdim: bool = False) -> tuple[ms.Tensor, ms.Tensor]:
+    """The smallest of the most frequent values, and the last place where it occurs."""
+    values, indices = sort(at_least_1d(x), dim)
+    rows = ops.stop_gradient(as_numbers(values)).swapaxes(dim, -1)
+    ends = ops.searchsorted(rows, rows, right=True)
+    longest = ops.argmax(ends - ops.searchsorted(rows, rows), -1, True)
+    positions = (ops.gather_elements(ends, -1, longest) - 1).swapaxes(dim, -1)
+    keepdim = keepdim and x.ndim > 0
+    return _select(values, dim, positions, keepdim), _select(indices, dim, positions, keepdim)
+
+
+def nanquantile(
+    x: ms.Tensor,
+    q: Any,
+    dim: int | None = None,
+    keepdim: bool = False,
+    interpolation: str = "linear",
+) -> ms.Tensor:
+    if x.ndim == 0:
+        dim = None
+    rows = x.reshape(-1) if dim is None else ops.movedim(x, dim, -1)
+    values, _, last = _sort_without_nan(rows, -1)
+    levels = q if isinstance(q, ms.Tensor) else ops.ones((), x.dtype) * q
+    result = _interpolate(values, last.astype(x.dtype) * levels.reshape(-1), interpolation)
+    result = ops.movedim(result, -1, 0)
+    if keepdim and dim is None:
+        result = result.reshape((-1,) + (1,) * x.ndim)
+    elif keepdim and dim is not None:
+        result = result.expand_dims(dim if dim < 0 else dim + 1)
+    return result if levels.ndim else result[0]
+
+
+def _interpolate(rows: ms.Tensor, ranks: ms.Tensor, interpolation: str) -> ms.Tensor:
+    if interpolation == "nearest":
+        return ops.gather_elements(rows, -1, ops.round(ranks).long())
+    below = ops.gather_elements(rows, -1, ops.floor(ranks).long())
+    above = ops.gather_elements(rows, -1, ops.ceil(ranks).long())
+    if interpolation in ("lower", "higher"):
+        return below if interpolation == "lower" else above
+    if interpolation not in ("linear", "midpoint"):
+        raise ValueError(f"unknown interpolation {interpolation}")
+    weight = 0.5 if interpolation == "midpoint" else ranks - ops.floor(ranks)
+    return below + (above - below) * weight
+
+
+def quantile(
+    x: ms.Tensor,
+    q: Any,
+    dim: int | None = None,
+    keepdim: bool = False,
+    interpolation: str = "linear",
+) -> ms.Tensor:
+    result = nanquantile(x, q, dim, keepdim, interpolation)
+    return ops.where(ops.sum(ops.isnan(x), dim, keepdim) > 0, math.nan, result)

@@ -1,0 +1,1 @@
+"""Weights that are computed from other parameters."""

@@ -1,0 +1,1 @@
+"""What `torchvision.ops` holds."""

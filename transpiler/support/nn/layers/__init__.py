@@ -1,0 +1,1 @@
+"""The layers and containers that any kind of model uses."""

@@ -1,0 +1,32 @@
+"""The arithmetic that a quantisable model keeps in a cell. A port runs it in floating point."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from mindspore import Tensor, ops
+
+from ...core.cell import Cell
+from ...tensors.joining import cat
+
+__all__ = ["FloatFunctional"]
+
+
+class FloatFunctional(Cell):
+    def add(self, x: Tensor, y: Any) -> Tensor:
+        return x + y
+
+    def mul(self, x: Tensor, y: Any) -> Tensor:
+        return x * y
+
+    def add_relu(self, x: Tensor, y: Tensor) -> Tensor:
+        return ops.relu(x + y)
+
+    def matmul(self, x: Tensor, y: Tensor) -> Tensor:
+        return x @ y
+
+    def cat(self, x: Sequence[Tensor], dim: int = 0) -> Tensor:
+        return cat(x, dim)
+
+    add_scalar, mul_scalar = add, mul

@@ -1,0 +1,30 @@
+"""Joining tensors whose dtypes differ, which MindSpore's own operators refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import mindspore as ms
+from mindspore import ops
+
+from ..core.dtypes import promote_types
+
+__all__ = ["cat", "in_common_dtype", "stack"]
+
+
+def in_common_dtype(tensors: Sequence[ms.Tensor]) -> list[ms.Tensor]:
+    dtype = tensors[0].dtype
+    for tensor in tensors:
+        dtype = promote_types(dtype, tensor.dtype)
+    return [tensor.astype(dtype) for tensor in tensors]
+
+
+def cat(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
+    """Concatenate in a common dtype. A tensor of shape (0,) goes with any other."""
+    parts = in_common_dtype(tensors)
+    filled = [part for part in parts if part.shape != (0,)]
+    return ops.cat(filled, dim) if filled else parts[0]
+
+
+def stack(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
+    return ops.stack(in_common_dtype(tensors), dim)
