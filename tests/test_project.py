@@ -74,7 +74,17 @@ def test_generated_pages_are_current():
 
 def test_links_between_pages_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(
-            r"\]\(((?!http)[\w/.-]+\.(?:md|png))", page.read_text(encoding="utf-8")
-        ):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        links = re.findall(r"\]\(([\w/.-]*)(?:#([\w-]+))?\)", prose_of(page))
+        for name, section in links:
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            assert not section or section in sections_of(target), f"{page.name}: {name}#{section}"
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```|`[^`\n]*\]\([^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def sections_of(page):
+    titles = re.findall(r"^#+ (.+)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
