@@ -1,11 +1,10 @@
 """Each published Tensor limitation is lifted or warns, and warnings keep to their conditions."""
 
-from pathlib import Path
-
 import pytest
 
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from parity.checks import check_examples, codes_for
+from parity.places import FIXTURES
 from parity.snippets import codes
 
 BOOK = load_rulebook()
@@ -15,7 +14,7 @@ BATCH = 6
 
 
 def test_every_published_row_is_in_the_catalogue():
-    listed = Path(__file__).with_name("fixtures").joinpath("limited_methods.txt").read_text()
+    listed = FIXTURES.joinpath("limited_methods.txt").read_text()
     published = listed.splitlines()[1:]
     assert len(published) == 127
     assert {row.api for row in BOOK.catalogue} == set(published)

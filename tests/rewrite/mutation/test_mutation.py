@@ -1,7 +1,6 @@
 """In-place code: the form that each change takes, and that it computes what PyTorch does."""
 
 import sys
-from pathlib import Path
 
 import pytest
 import torch
@@ -12,6 +11,7 @@ from parity import ports, reference
 from parity.checks import check_code, check_examples, check_script
 from parity.inputs import INPUTS
 from parity.mutation_trials import run_trial
+from parity.places import FIXTURES
 from parity.snippets import HEAD, codes, convert_files, in_forward, ported_body, ported_forward
 from parity.values import difference
 
@@ -20,9 +20,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_LISTED = tomllib.loads(
-    Path(__file__).with_name("fixtures").joinpath("in_place_methods.toml").read_text()
-)
+_LISTED = tomllib.loads(FIXTURES.joinpath("in_place_methods.toml").read_text())
 EXAMPLES = {
     name: Example(entry) if isinstance(entry, str) else Example(**entry)
     for name, entry in _LISTED["examples"].items()

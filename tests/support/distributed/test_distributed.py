@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 
 from ms_port.transpiler.support import distributed
+from parity.places import FIXTURES
 from parity.ports import port_folder
 
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "distributed"
+SCRIPTS = FIXTURES / "distributed"
 
 
 def run_two_processes(script, folder):
@@ -42,14 +43,14 @@ def run_two_processes(script, folder):
 def ranks(tmp_path_factory):
     """One job serves all the tests, because msrun is slow to start and stop."""
     folder = tmp_path_factory.mktemp("job")
-    assert not port_folder(FIXTURES, folder).findings
+    assert not port_folder(SCRIPTS, folder).findings
     return run_two_processes(folder / "data_parallel.py", folder)
 
 
 def test_two_processes_end_with_the_weights_of_full_batch_training(ranks, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(FIXTURES)
-    runpy.run_path(str(FIXTURES / "data_parallel.py"))
+    monkeypatch.syspath_prepend(SCRIPTS)
+    runpy.run_path(str(SCRIPTS / "data_parallel.py"))
     expected = json.loads((tmp_path / "rank0.json").read_text())["trained"]
     first, second = (rank["trained"] for rank in ranks)
     assert first == second

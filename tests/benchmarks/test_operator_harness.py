@@ -1,16 +1,16 @@
 """The harness behind the op_db figures tells right ports from wrong ones."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
+
+from parity.places import CHECKOUT
 
 MATRIX = np.array([[1, 3, 3], [2, 0, 5]], "float32")
 
 
 @pytest.fixture(autouse=True)
 def benchmarks(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    monkeypatch.syspath_prepend(CHECKOUT / "benchmarks")
 
 
 def sample(code, want):

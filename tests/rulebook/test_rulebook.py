@@ -1,7 +1,6 @@
 """Rule files are validated, and agree with the installed torch."""
 
 import re
-from pathlib import Path
 
 import pytest
 import torch
@@ -9,6 +8,7 @@ import torch
 from ms_port.transpiler.analysis.mutation.views import ONE_WAY_VIEWS
 from ms_port.transpiler.errors import RuleError
 from ms_port.transpiler.rulebook.loading import load_rulebook
+from parity.places import FIXTURES
 from parity.snippets import write_files
 
 BOOK = load_rulebook()
@@ -46,9 +46,7 @@ def test_an_unreadable_file_is_named(text, message, tmp_path):
 
 
 def test_the_most_used_names_have_rules():
-    names = (
-        Path(__file__).with_name("fixtures").joinpath("most_used.txt").read_text().splitlines()[1:]
-    )
+    names = FIXTURES.joinpath("most_used.txt").read_text().splitlines()[1:]
     covered = {n for n in names if BOOK.find(BOOK.public_name(n)) or n in BOOK.namespaces}
     assert set(names) - covered == NOT_TENSOR_METHODS
 

@@ -4,13 +4,13 @@ import os
 import pty
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 import ms_port
 from ms_port.cli import main
+from parity.places import CHECKOUT
 from parity.snippets import write_files
 
 PROGRAM = "import torch\ny = torch.relu(x)\n"
@@ -119,7 +119,7 @@ def test_the_api_refuses_an_unknown_option():
 
 
 def test_converting_a_port_changes_nothing(tmp_path):
-    ms_port.write_tree(ms_port.convert(Path(__file__).parents[1] / "examples/digits"), tmp_path)
+    ms_port.write_tree(ms_port.convert(CHECKOUT / "examples/digits"), tmp_path)
     assert not any(file.changed for file in ms_port.convert(tmp_path).files)
 
 

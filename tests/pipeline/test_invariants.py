@@ -1,11 +1,8 @@
 """What holds for every port, on all of the fixtures converted as one project."""
 
-from pathlib import Path
-
 import ms_port
 from parity.invariants import faults
-
-FIXTURES = Path(__file__).parent / "fixtures"
+from parity.places import FIXTURES
 
 
 def test_ports_compile_keep_comments_leave_no_torch_and_are_final(tmp_path):
