@@ -4,6 +4,7 @@ import argparse
 import collections
 import contextlib
 import datetime
+import enum
 import io
 import os
 import pathlib
@@ -13,6 +14,7 @@ import struct
 import subprocess
 import sys
 import tarfile
+import types
 import zipfile
 
 import numpy as np
@@ -154,6 +156,33 @@ def test_plain_values_in_the_port_format():
 def test_sizes_dtypes_and_devices():
     data = saved_by_torch([torch.Size([2, 3]), torch.float16, torch.device("cuda:1")])
     assert read(data) == [(2, 3), "float16", "cuda:1"]
+
+
+def test_a_file_saved_without_checksums():
+    torch.serialization.set_crc32_options(False)
+    try:
+        data = saved_by_torch(training_state())
+    finally:
+        torch.serialization.set_crc32_options(True)
+    assert_same(read(data), torch.load(io.BytesIO(data), weights_only=False))
+
+
+@BOTH_LAYOUTS
+def test_tensors_that_torch_npu_saved(zipped, monkeypatch):
+    """A stand-in writes them, with the arguments that torch_npu gives its own rebuilder."""
+    storage = types.ModuleType("torch_npu.utils.storage")
+    exec("def _rebuild_npu_tensor(): ...", vars(storage))
+    storage.Format = enum.IntEnum("Format", {"FRACTAL_NZ": 29}, module="torch_npu.npu._format")
+    packages = ("torch_npu", "torch_npu.utils", "torch_npu.npu")
+    for name in (*packages, storage.__name__, storage.Format.__module__):
+        monkeypatch.setitem(sys.modules, name, storage)
+    weight = torch.arange(6.0).reshape(2, 3).T
+
+    class OnNpu:
+        def __reduce__(self):
+            return storage._rebuild_npu_tensor, (*weight.__reduce_ex__(2)[1], storage.Format(29))
+
+    assert_same(read(saved_by_torch({"weight": OnNpu()}, zipped)), {"weight": weight})
 
 
 def test_the_tar_layout(tmp_path):

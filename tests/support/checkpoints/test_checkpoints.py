@@ -23,6 +23,7 @@ from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS
 from ms_port.transpiler.support.checkpoints.formats.unpickling import CheckpointError
 from ms_port.transpiler.support.checkpoints.saving import load, safe_globals, save
 from ms_port.transpiler.support.core.cell import Cell, is_buffer
+from ms_port.transpiler.support.core.compilation import TORCH_VERSION
 
 Shape = collections.namedtuple("Shape", "height width")
 
@@ -96,6 +97,23 @@ def test_a_file_from_torch_gives_mindspore_values(tmp_path):
     assert parameter.float().tolist() == [[1.5, -2.25]]
     assert (step.shape, step.dtype, step.item()) == ((), ms.int64, 3)
     assert (dtype, device.type) == (ms.int32, "cpu")
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_saved_version_still_compares_by_its_numbers(zipped, tmp_path):
+    torch.save([torch.__version__], tmp_path / "a.pt", _use_new_zipfile_serialization=zipped)
+    save([TORCH_VERSION], tmp_path / "b.pt")
+    (theirs,), (ours,) = load(tmp_path / "a.pt"), load(tmp_path / "b.pt")
+    assert (theirs, ours) == (str(torch.__version__), "2.13.0")
+    assert theirs > "2.2" and ours > (2, 2)
+
+
+def test_a_cached_download_may_be_zipped_up(tmp_path):
+    torch.save({"weight": torch.ones(2)}, tmp_path / "net.pth")
+    with zipfile.ZipFile(tmp_path / "net.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(tmp_path / "net.pth", "net.pth")
+    state = hub.load_state_dict_from_url((tmp_path / "net.zip").as_uri(), tmp_path / "cache")
+    assert state["weight"].tolist() == [1, 1]
 
 
 def test_a_whole_model_is_rebuilt_without_its_constructor():

@@ -11,6 +11,7 @@ import mindspore as ms
 from mindspore import Parameter, Tensor
 from numpy.typing import NDArray
 
+from ..core.compilation import Version
 from ..core.devices import Device
 from .formats.builders import Builders
 from .formats.files import read_checkpoint, replacing
@@ -18,6 +19,7 @@ from .formats.port_format import SavedTensor, Writer
 from .formats.storages import STORED_AS
 from .formats.unpickling import Global
 from .objects import find_object, reduce_object
+from .safetensors_files import load_safetensors
 
 __all__ = ["add_safe_globals", "load", "safe_globals", "save"]
 
@@ -38,7 +40,11 @@ def save(obj: Any, f: str | os.PathLike[str] | IO[bytes]) -> None:
 
 def load(f: str | os.PathLike[str] | IO[bytes]) -> Any:
     """Read what `save` or `torch.save` wrote, without importing or running what the file names."""
-    return read_checkpoint(f, _Builders())
+    if isinstance(f, (str, os.PathLike)) and os.fspath(f).endswith(".safetensors"):
+        with open(f, "rb") as stream:
+            if stream.read(9).endswith(b"{"):  # `save` may have been given such a name too
+                return load_safetensors(f)
+    return read_checkpoint(f, TensorBuilders())
 
 
 def add_safe_globals(safe_globals: Iterable[Any]) -> None:
@@ -75,9 +81,9 @@ class _Writer(Writer):
         return reduce_object(obj)
 
 
-class _Builders(Builders):
+class TensorBuilders(Builders):
     def tensor(self, array: NDArray[Any], dtype: str) -> Tensor:
-        return Tensor(array, _DTYPES[dtype])
+        return Tensor(array, ms.bfloat16) if dtype == "bfloat16" else Tensor.from_numpy(array)
 
     def parameter(self, tensor: Any, requires_grad: bool, name: str | None = None) -> Parameter:
         if not isinstance(tensor, Tensor):
@@ -90,5 +96,10 @@ class _Builders(Builders):
     def device(self, name: str) -> Device:
         return Device(name)
 
+    def version(self, text: str) -> str:
+        return Version(text)
+
     def other(self, module: str, name: str) -> Global:
+        if name == Version.__name__ and (module == Version.__module__ or "ms_support." in module):
+            return Global(Version, new=Version)
         return find_object(module, name, _trusted)

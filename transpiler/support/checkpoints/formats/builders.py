@@ -26,6 +26,9 @@ class Builders:
     def device(self, name: str) -> Any:
         return name
 
+    def version(self, text: str) -> str:
+        return text
+
     def other(self, module: str, name: str) -> Global:
         """A name that is neither a tensor's part nor a plain value."""
         raise CheckpointError(f"it refers to {module}.{name}, which is not plain data")

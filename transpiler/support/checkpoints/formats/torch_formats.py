@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from .builders import Builders
 from .storages import STORED_AS, Storage
-from .torch_names import TorchNames
+from .torch_names import TorchNames, is_from_torch
 from .unpickling import CheckpointError, Global, Placeholder, unpickle
 
 STREAM_MAGIC = 0x1950A86A20F9469CFC6C
@@ -26,6 +26,9 @@ def read_zip(archive: zipfile.ZipFile, builders: Builders) -> Any:
         raise CheckpointError("it is a TorchScript archive; save the model's state_dict() instead")
     if f"{folder}/data.pkl" not in members:
         raise CheckpointError("it is a zip archive, but not a checkpoint")
+    for member in archive.infolist():
+        if member.CRC == 0:  # PyTorch can be told to compute none
+            del member.CRC
     order = f"{folder}/byteorder"
     byte_order = ">" if order in members and archive.read(order) == b"big" else "<"
 
@@ -94,7 +97,7 @@ class _Survey(TorchNames):
 
     def resolve(self, module: str, name: str) -> Global:
         found = super().resolve(module, name)
-        if module.split(".")[0] != "torch" or found.call is None:
+        if not is_from_torch(module) or found.call is None:
             return found
 
         def skip(*_: Any) -> Placeholder:

@@ -27,6 +27,10 @@ _TYPE_PREFIXES = {
 }
 
 
+def is_from_torch(module: str) -> bool:
+    return module.split(".")[0] in ("torch", "torch_npu")
+
+
 @dataclass(frozen=True)
 class ElementType:
     """Stands for a class such as `FloatStorage` or `FloatTensor`."""
@@ -48,17 +52,24 @@ class TorchNames:
             "torch._utils._rebuild_parameter": self._parameter,
             "torch._utils._rebuild_parameter_with_state": self._parameter,
             "torch._tensor._rebuild_from_type_v2": self._tensor_with_attributes,
+            "torch._utils._rebuild_device_tensor_from_cpu_tensor": lambda tensor, *_: tensor,
+            # A format is the layout that a tensor had on the NPU. The file has the usual one.
+            "torch_npu._rebuild_npu_tensor": lambda *parts: self._typed_tensor(*parts[:4]),
+            "torch_npu.Format": lambda _: None,
             "torch.Size": lambda sizes: (*sizes[:64],),
             "torch.device": lambda *parts: builders.device(":".join(map(str, parts))),
         }
 
     def resolve(self, module: str, name: str) -> Global:
-        if module.split(".")[0] != "torch":
+        if not is_from_torch(module):
             return self._builders.resolve(module, name)
-        path = f"{module}.{name}"
+        # torch_npu has moved its functions between releases.
+        path = f"torch_npu.{name}" if module.startswith("torch_npu") else f"{module}.{name}"
         prefix = name.removesuffix("Storage").removesuffix("Tensor")
         if path in self._functions:
             return Global(self._functions[path], call=self._functions[path])
+        if path == "torch.torch_version.TorchVersion":
+            return Global(path, new=self._builders.version)
         if path == "torch.Tensor":
             return Global(path)
         if path == "torch.nn.parameter.Parameter":
