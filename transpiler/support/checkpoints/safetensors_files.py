@@ -47,7 +47,7 @@ class _TensorFile:
 
     def __init__(self, filename: str | os.PathLike[str]) -> None:
         with safetensors.safe_open(os.fspath(filename), "numpy") as checked:
-            self._metadata = checked.metadata()
+            self._metadata: dict[str, str] | None = checked.metadata()
         # Slices are read after the `with` block too, and from several threads.
         self._file, self._lock = open(filename, "rb"), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
