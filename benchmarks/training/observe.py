@@ -169,10 +169,10 @@ def watch_mindspore(observer: Observer) -> None:
     else:
         ops.dropout = dropout
         nn.Dropout.construct = lambda layer, x: dropout(x, layer.p, layer.training)
-    if Path("ms_support/data").exists():
+    if hasattr(getattr(support, "data", None), "DataLoader"):
         samplers = importlib.import_module("ms_support.data")
         samplers.RandomSampler.__iter__ = lambda sampler: observer.shuffled(sampler)
-    if Path("ms_support/optim").exists():
+    if hasattr(support, "optim"):
         optim = importlib.import_module("ms_support.optim")
         _after(optim.Optimizer, "__init__", lambda made: meet(_optimized(made)))
     observer.watch_calls(nn.Cell, lambda model: meet(model.get_parameters()))

@@ -86,10 +86,10 @@ def test_one_copy_is_found(layout, tmp_path):
     assert ports.run_script(launcher) == [package]
 
 
-def test_a_port_gets_only_the_modules_it_uses():
+def test_a_port_gets_only_the_subjects_it_uses():
     assert not convert_files({"a.py": "import torch\ntorch.relu(x)\n"}).support
     support = convert_files({"a.py": MODEL}).support
-    assert "ms_support/core/cell.py" in support
+    assert "ms_support/core.py" in support
     assert not any("optim" in path for path in support)
 
 

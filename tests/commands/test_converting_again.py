@@ -182,7 +182,8 @@ def test_an_edited_support_package_loses_nothing_and_says_what_it_lacks(project,
     before = contents_of(port)
     project.write("src/sub/b.py", CUMSUM)
     assert "__init__.py: edited, but the port needs a newer one" in convert(project)
-    assert contents_of(port).keys() >= before.keys()
+    package = {name: data for name, data in before.items() if "ms_support" in str(name)}
+    assert package and contents_of(port).items() >= package.items()
 
 
 def test_modes_follow_the_source_unless_the_user_changed_them(project, port):

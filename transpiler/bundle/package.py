@@ -1,117 +1,87 @@
-"""Assembles a port's support package from the modules that it uses."""
+"""Assembles a port's support package from the definitions that it uses."""
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from ms_port.transpiler.bundle.adapters import AdapterWriter
+from ms_port.transpiler.bundle.definitions import parse_module
+from ms_port.transpiler.bundle.placement import Placement
+from ms_port.transpiler.bundle.selection import ADAPTERS, Selection
+from ms_port.transpiler.bundle.sources import Sources
+from ms_port.transpiler.bundle.writing import HEADER, Bundle
 from ms_port.transpiler.rulebook.book import Rulebook
-from ms_port.transpiler.rulebook.support_index import SUPPORT, support_exports
+from ms_port.transpiler.rulebook.support_index import listed_names, support_exports
 
-_RELATIVE_IMPORT = re.compile(r"^ *from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_HEADER = (
-    '"""MindSpore code for what this project needs and MindSpore lacks. Written by ms-port."""\n'
-)
+# What the adapters do not use of these imports is left out, as for any module.
 _ADAPTERS_HEADER = '''\
 """Functions that take PyTorch's arguments, for calls that only the running program can settle.
 
 `call_NAME` and `get_NAME` use a member of a value that may or may not be a tensor or a cell.
 """
-
-from __future__ import annotations
-
+import math, os, sys
+from types import SimpleNamespace
+from typing import Any
+import mindspore as ms, numpy as np
+from mindspore import mint, nn, ops
 '''
-_LIBRARY_IMPORTS = {
-    "math.": "import math",
-    "SimpleNamespace(": "from types import SimpleNamespace",
-    "Any": "from typing import Any",
-    "ms.": "import mindspore as ms",
-    "np.": "import numpy as np",
-    "mint.": "from mindspore import mint",
-    "nn.": "from mindspore import nn",
-    "ops.": "from mindspore import ops",
-}
+
+
+def build_support(
+    book: Rulebook, names: Collection[str], replacements: Mapping[str, str] | None = None
+) -> dict[str, bytes]:
+    """The package's files, by their paths inside it. Empty if the port needs none.
+
+    `names` are what follows `ms_support.`, such as `Cell`, `optim.Adam`, or `optim` for all of it.
+    `Sources` explains `replacements`.
+    """
+    return write_package(select(book, names, replacements))
+
+
+def write_package(selection: Selection) -> dict[str, bytes]:
+    return Bundle(Placement(selection)).files() if selection.namespaces[()] else {}
+
+
+def select(
+    book: Rulebook, names: Collection[str], replacements: Mapping[str, str] | None = None
+) -> Selection:
+    sources, writer = Sources(replacements), AdapterWriter(book)
+    tops = {name.removeprefix("adapters.").partition(".")[0] for name in names}
+    for name in sorted(tops - support_exports().keys()):
+        writer.add(name)
+    if writer.definitions:
+        imports = [f"from . import {name} as _{name}\n" for name in sorted(writer.support_names)]
+        text = "".join([_ADAPTERS_HEADER, *imports, "\n\n".join(writer.definitions.values())])
+        sources.generated[ADAPTERS] = parse_module(ADAPTERS, text.encode())
+    selection = Selection(sources)
+    for name in sorted(names):
+        selection.add(name)
+    return selection
 
 
 def names_provided(package: Path) -> set[str]:
     """What an earlier conversion wrote into this support package."""
+    with suppress(OSError):
+        if (package / "__init__.py").read_bytes().startswith(f'"""{HEADER}"""'.encode()):
+            return _names_in(package / "__init__.py") or set()
+    return set()
+
+
+def _names_in(file: Path) -> set[str] | None:
+    """None for a file that does not say, or no longer does."""
     try:
-        text = (package / "__init__.py").read_text(encoding="utf-8")
-    except (OSError, UnicodeDecodeError):
-        return set()
-    return (
-        set(re.findall(r'^    "(\w+)",$', text, re.MULTILINE))
-        if text.startswith(_HEADER)
-        else set()
-    )
-
-
-def build_support(book: Rulebook, names: Collection[str]) -> dict[str, bytes]:
-    """The package's files, by their paths inside it. Empty if the port needs none."""
-    if not names:
-        return {}
-    writer = AdapterWriter(book)
-    written = set(names) & support_exports().keys()
-    for name in sorted(set(names) - written):
-        writer.add(name)
-    generated = sorted(set(names) & writer.definitions.keys())
-    needed = written | (writer.support_names if generated else set())
-    modules = _with_dependencies(_path_of(support_exports()[name] or name) for name in needed)
-    files = {path.relative_to(SUPPORT).as_posix(): path.read_bytes() for path in modules}
-    lines = _import_lines(written)
-    if generated:
-        files["adapters.py"] = _adapters_module(writer).encode()
-        lines.append(_from_import(".adapters", generated))
-    listed = "".join(f'    "{name}",\n' for name in sorted([*written, *generated]))
-    files["__init__.py"] = f"{_HEADER}\n{''.join(sorted(lines))}\n__all__ = [\n{listed}]\n".encode()
-    return dict(sorted(files.items()))
-
-
-def _adapters_module(writer: AdapterWriter) -> str:
-    body = "\n\n".join(writer.definitions.values())
-    libraries = [
-        f"{line}\n"
-        for mark, line in _LIBRARY_IMPORTS.items()
-        if re.search(rf"\b{re.escape(mark)}", body)
-    ]
-    own = _import_lines(writer.support_names, alias="{0} as _{0}")
-    return f"{_ADAPTERS_HEADER}{''.join(libraries)}\n{''.join(own)}\n\n{body}"
-
-
-def _import_lines(names: Iterable[str], alias: str = "{0}") -> list[str]:
-    by_module = defaultdict(list)
-    for name in sorted(names):
-        by_module[f".{support_exports()[name] or ''}"].append(alias.format(name))
-    return [_from_import(module, listed) for module, listed in sorted(by_module.items())]
-
-
-def _from_import(module: str, names: list[str]) -> str:
-    line = f"from {module} import {', '.join(names)}\n"
-    if len(line) <= 100:
-        return line
-    listed = "".join(f"    {name},\n" for name in names)
-    return f"from {module} import (\n{listed})\n"
-
-
-def _path_of(module: str, folder: Path = SUPPORT) -> Path:
-    path = folder.joinpath(*module.split("."))
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-
-
-def _with_dependencies(start: Iterable[Path]) -> set[Path]:
-    found, pending = set(), list(start)
-    while pending:
-        path = pending.pop()
-        if path in found or not path.exists() or path == SUPPORT / "__init__.py":
-            continue
-        found.add(path)
-        pending += [folder / "__init__.py" for folder in path.parents if SUPPORT in folder.parents]
-        for dots, module, names in _RELATIVE_IMPORT.findall(path.read_text(encoding="utf-8")):
-            target = _path_of(module, path.parents[len(dots) - 1])
-            pending.append(target)
-            if target.name == "__init__.py":
-                pending += [_path_of(name, target.parent) for name in re.findall(r"\w+", names)]
+        listed = listed_names(file)
+    except (OSError, SyntaxError, ValueError):
+        return None
+    if listed is None:
+        return None
+    found = set()
+    for name in (name for name in listed if isinstance(name, str) and name.isidentifier()):
+        inner = None
+        if file.name == "__init__.py" and not support_exports().get(name):
+            path = file.parent / name
+            inner = _names_in(path / "__init__.py") or _names_in(path.with_suffix(".py"))
+        found |= {f"{name}.{member}" for member in inner} if inner else {name}
     return found

@@ -98,7 +98,7 @@ def _holds_most(folder: Path, names: Collection[str]) -> bool:
 
 def _entry(row: dict[str, Any]) -> Entry:
     fields = {key: row.get(key, default) for key, default in _DEFAULTS.items()}
-    fields["exports"] = tuple(filter(str.isidentifier, fields["exports"]))
+    fields["exports"] = tuple(n for n in fields["exports"] if n.replace(".", "_").isidentifier())
     if any(type(fields[key]) is not type(default) for key, default in _DEFAULTS.items()):
         raise TypeError
     return Entry(**fields)

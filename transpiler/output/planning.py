@@ -80,13 +80,15 @@ class _Planner:
         self.origin = origin_of(conversion.tree.root, port.entries)
         self.result = Plan(dict(port.entries))
         self.clashes: dict[str, str] = {}
+        self.frozen: set[str | None] = set()  # support packages that stay as they are
 
     def plan(self, wanted: dict[str, Content]) -> Plan:
         for name in self._stale(wanted):
             self._retire(name)
         support = self._support(wanted)
         # The package comes first, so that no file lands before the names that it uses.
-        for name in dict.fromkeys([*support, *sorted(wanted)]):
+        others = (name for name in sorted(wanted) if package_of(name) not in self.frozen)
+        for name in dict.fromkeys([*support, *others]):
             content = support.get(name) or wanted[name]
             self._place(name, content)
         if self.clashes:
@@ -117,12 +119,25 @@ class _Planner:
             return not is_replaced and name not in self.result.removals
 
         files = plan_support(self.conversion, port.path, entries, stays, edited)
+        for name in dict.fromkeys([*generated, *files]):
+            if reason := self._holds_back(name, files.get(name), files):
+                self.result.kept[name] = reason
+                self.frozen.add(package_of(name))
         for name in generated:
-            # An edited module may import any other, so its package loses nothing.
-            is_spared = package_of(name) in edited and port.is_unedited(name)
-            if name not in files and name not in wanted and not is_spared:
+            if name not in files and name not in wanted and package_of(name) not in self.frozen:
                 self._retire(name)
-        return files
+        return {name: text for name, text in files.items() if package_of(name) not in self.frozen}
+
+    def _holds_back(self, name: str, new: Text | None, files: Collection[str]) -> Kept | None:
+        """A package's files import each other, so one that cannot be renewed stops them all."""
+        port, old = self.port, self.port.entries.get(name)
+        if not port.has_file(name) or self._may_replace(name) or self.policy.backups:
+            return None
+        if new is None:
+            return Kept.SUPPORT_OUTDATED if f"{package_of(name)}/__init__.py" in files else None
+        if new.is_at(port.path / name) or (old and old.digest == new.digest):
+            return None
+        return self._reason(old, self._entry_for(new))
 
     def _retire(self, name: str) -> None:
         if self.port.has_file(name):

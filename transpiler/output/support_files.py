@@ -6,18 +6,21 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ms_port.transpiler.bundle.adapters import AdapterWriter
-from ms_port.transpiler.bundle.package import build_support, names_provided
+from ms_port.transpiler.bundle.package import names_provided, write_package
+from ms_port.transpiler.bundle.saved_models import names_in_checkpoint
+from ms_port.transpiler.bundle.selection import Selection
+from ms_port.transpiler.bundle.uses import WHOLE_PACKAGE, names_mentioned, names_used
+from ms_port.transpiler.errors import SourceError
 from ms_port.transpiler.output.contents import Text, is_plain_file
+from ms_port.transpiler.output.data_files import CHECKPOINTS
 from ms_port.transpiler.output.manifest import Entry
 from ms_port.transpiler.pipeline.conversion import Conversion
-from ms_port.transpiler.rulebook.book import Rulebook
-from ms_port.transpiler.rulebook.support_index import support_exports
 from ms_port.transpiler.source.file_kinds import SOURCE_SUFFIXES, SUPPORT_PACKAGE, is_tool_folder
-
-_MEMBER = re.compile(rf"\b{SUPPORT_PACKAGE}\.(\w+)")
+from ms_port.transpiler.source.notebook import python_of
+from ms_port.transpiler.source.python_file import Source
 
 
 def package_of(name: str) -> str | None:
@@ -37,43 +40,71 @@ def plan_support(
 
     A change of layout moves the package. The old one lives on while a file that stays may use it.
     """
-    current = conversion.support_path
+    current, needs, files = conversion.support_path, _Needs(), {}
+    for path in _files_that_stay(port, stays):
+        with suppress(OSError):
+            needs.add(path)
     generated = (package_of(name) for name, entry in entries.items() if not entry.origin)
-    text = "\n".join(_users_of_support(port, stays))
-    words, files = set(re.findall(r"\w+", text)), {}
     for package in sorted({current, *filter(None, generated)}):
         recorded = entries.get(f"{package}/__init__.py", Entry()).exports
-        earlier = {*recorded, *names_provided(port / package)}
-        names = earlier if package in edited_packages else earlier & words
+        names = names_provided(port / package) or set(recorded)
+        if package not in edited_packages and WHOLE_PACKAGE not in needs.names:
+            names = needs.among(conversion.select_support(names if needs.words else ()).offered())
+        if names or package == current:
+            names |= needs.names - {WHOLE_PACKAGE}
         if package == current:
-            names |= _available(conversion.book, set(_MEMBER.findall(text)))
             names |= {name for file in conversion.files for name in file.support_names}
             if names:  # a source that is partly ported has a package of its own
                 names |= names_provided(conversion.tree.root / package)
-        for name, content in build_support(conversion.book, names).items():
-            exports = tuple(sorted(names)) if name == "__init__.py" else ()
+        selection = conversion.select_support(names)
+        if package == current and (lacking := _lacking(conversion, selection, needs.saved)):
+            selection = conversion.select_support(names | lacking)
+        for name, content in write_package(selection).items():
+            exports = tuple(selection.offered()) if name == "__init__.py" else ()
             files[f"{package}/{name}"] = Text(content, exports=exports)
     return files
 
 
-def _available(book: Rulebook, names: set[str]) -> set[str]:
-    """Those that a support package can provide, written by hand or from the rules."""
-    writer = AdapterWriter(book)
-    for name in sorted(names - support_exports().keys()):
-        writer.add(name)
-    return names & {*support_exports(), *writer.definitions}
+def _lacking(conversion: Conversion, selection: Selection, saved: set[str]) -> set[str]:
+    """Loading finds a class in any file of the package, so it only has to be there."""
+    held = selection.symbols()
+    return {name for name in saved if not conversion.select_support([name]).symbols() <= held}
 
 
-def _users_of_support(port: Path, stays: Callable[[str], bool]) -> Iterator[str]:
+@dataclass
+class _Needs:
+    """What some files of a port take from its support package."""
+
+    names: set[str] = field(default_factory=set)
+    saved: set[str] = field(default_factory=set)  # named by whole-model checkpoints
+    words: set[str] = field(default_factory=set)
+
+    def add(self, path: Path) -> None:
+        if path.name.endswith(CHECKPOINTS):
+            self.saved |= names_in_checkpoint(path)
+            return
+        data = path.read_bytes()
+        if SUPPORT_PACKAGE.encode() in data:
+            text = data.decode(errors="replace")
+            self.words.update(re.findall(r"\w+", text))
+            try:
+                self.names |= names_used(Source(python_of(path.name, data)).tree)
+            except SourceError:  # it may be in the middle of a merge
+                self.names |= names_mentioned(text)
+
+    def among(self, offered: Collection[str]) -> set[str]:
+        """Code can reach a name by ways that are not followed, but it still has to spell it."""
+        return {name for name in offered if self.words.issuperset(name.split("."))}
+
+
+def _files_that_stay(port: Path, stays: Callable[[str], bool]) -> Iterator[Path]:
+    suffixes = (*SOURCE_SUFFIXES, *CHECKPOINTS)
     for folder, subfolders, files in os.walk(port):
         subfolders[:] = [
             name
             for name in subfolders
             if name != SUPPORT_PACKAGE and not is_tool_folder(Path(folder, name))
         ]
-        for path in (Path(folder, name) for name in files if name.endswith(SOURCE_SUFFIXES)):
+        for path in (Path(folder, name) for name in files if name.endswith(suffixes)):
             if is_plain_file(path) and stays(path.relative_to(port).as_posix()):
-                with suppress(OSError):
-                    text = path.read_text(encoding="utf-8", errors="replace")
-                    if SUPPORT_PACKAGE in text:
-                        yield text
+                yield path

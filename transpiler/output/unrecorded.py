@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ms_port.transpiler.bundle.package import build_support, names_provided
+from ms_port.transpiler.bundle.package import names_provided, write_package
 from ms_port.transpiler.output.contents import Text, digest_at, digest_of, is_plain_file
 from ms_port.transpiler.output.manifest import Entry
 from ms_port.transpiler.pipeline.conversion import Conversion
@@ -64,7 +64,7 @@ def unedited_support(conversion: Conversion, port: Path) -> dict[str, str]:
     They import each other, so renewing only some would break the package.
     """
     package = port / conversion.support_path
-    rebuilt = build_support(conversion.book, names_provided(package))
+    rebuilt = write_package(conversion.select_support(names_provided(package)))
     found = {}
     for path in package.rglob("*.py") if rebuilt else ():
         name, digest = path.relative_to(package).as_posix(), digest_at(path)

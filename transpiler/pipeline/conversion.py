@@ -11,7 +11,8 @@ from pathlib import Path
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.training.choice import plan_training
 from ms_port.transpiler.analysis.training.plan import TapeReason, TrainingPlan
-from ms_port.transpiler.bundle.package import build_support, names_provided
+from ms_port.transpiler.bundle.package import names_provided, select, write_package
+from ms_port.transpiler.bundle.selection import Selection
 from ms_port.transpiler.findings import FILE_FAILURES, Finding
 from ms_port.transpiler.index.cache import SummaryCache
 from ms_port.transpiler.index.ignored_modules import imported_but_ignored
@@ -54,8 +55,12 @@ class Conversion:
         """The same, keeping what files that were ported into `folder` earlier rely on."""
         names = {name for file in self.files for name in file.support_names}
         earlier = names_provided(folder / self.support_path) if names else set()
-        package = build_support(self.book, names | earlier)
+        package = write_package(self.select_support(names | earlier))
         return {join_path(self.support_path, path): data for path, data in package.items()}
+
+    def select_support(self, names: Collection[str]) -> Selection:
+        """What a support package with these names holds, for this conversion's options."""
+        return select(self.book, names)
 
     @property
     def findings(self) -> list[Finding]:

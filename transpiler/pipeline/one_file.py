@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.types.inference import analyse
+from ms_port.transpiler.bundle.uses import with_members
 from ms_port.transpiler.errors import PortError, SourceError
 from ms_port.transpiler.findings import Finding, file_refused
 from ms_port.transpiler.index.summarise import summarise
@@ -77,11 +78,12 @@ def _analysed(context: Context, source: Source, path: str) -> Facts:
 
 
 def _checked(ported: PortedFile, source: Source) -> PortedFile:
-    """A port always parses."""
+    """A port always parses, and its tree tells which members of a namespace it needs."""
     if ported.changed:
         try:
-            parse(ported.content.decode(source.encoding))
+            tree = parse(ported.content.decode(source.encoding))
         except SourceError as error:
             before, after = text_lines(ported.original), text_lines(ported.content)
             raise BrokenPort(str(error), error.line, before, after) from None
+        return replace(ported, support_names=with_members(ported.support_names, tree))
     return ported

@@ -21,10 +21,10 @@ from mindspore.common.initializer import Initializer
 
 from ..core.cell import Cell
 from ..core.devices import Device
+from ..core.package import PACKAGE, is_support_module
 from .formats.plain_values import set_attributes
 from .formats.unpickling import CheckpointError, Global, real_dict
 
-_SUPPORT = __name__.rpartition(".checkpoints.")[0]
 # Arithmetic only: MindSpore has other operators that load libraries, run Python or write files.
 _OPERATOR_MODULES = (
     "mindspore.ops.auto_generate.",
@@ -35,8 +35,9 @@ _FUNCTION_MODULES = (
     "mindspore.ops.auto_generate.",
     *(f"mindspore.ops.function.{kind}_func" for kind in ("array", "clip", "math", "nn")),
     "mindspore.nn.layer.",
-    f"{_SUPPORT}.adapters",
-    *(f"{_SUPPORT}.{subject}." for subject in ("math", "nn", "random", "tensors")),
+    # The subjects that only compute
+    *(f"{PACKAGE}.{subject}." for subject in ("adapters", "core", "init", "math", "nn")),
+    *(f"{PACKAGE}.{subject}." for subject in ("random", "tensors", "training")),
 )
 # The part of Cell's own bookkeeping that describes the model. The rest belongs to one process.
 _MODEL_STATE = frozenset(
@@ -65,6 +66,8 @@ def find_object(module: str, name: str, trusted: Sequence[Any]) -> Global:
     path = f"{module}.{name}"
     named = (item for item in trusted if isinstance(item, tuple) and item[1] == path)
     found = next(named, (_imported(module, name),))[0]
+    if found is None and ".ms_support." in f".{module}.":
+        found = _in_this_package(module, name)
     if found is None:
         raise CheckpointError(
             f"it refers to {path}, which this program has not imported, and loading imports nothing"
@@ -76,7 +79,7 @@ def find_object(module: str, name: str, trusted: Sequence[Any]) -> Global:
         return Global(found, call=found, new=new, fill=_set_state)
     if permitted is not None:
         return permitted
-    if callable(found) and getattr(found, "__module__", "").startswith(_FUNCTION_MODULES):
+    if callable(found) and _only_computes(found):
         return Global(found)
     raise CheckpointError(
         f"it refers to {path}, and loading never runs code from a file; if you trust the file, "
@@ -90,6 +93,20 @@ def _imported(module: str, name: str) -> Any:
         # Not getattr(), through which a lazy module would import.
         found = vars(found).get(part) if isinstance(found, (types.ModuleType, type)) else None
     return found
+
+
+def _in_this_package(module: str, name: str) -> Any:
+    """Which file of the package holds a name differs from port to port, and between releases."""
+    subject = f".{module}.".partition(".ms_support.")[2].partition(".")[0]
+    everywhere = sorted(filter(is_support_module, sys.modules))
+    for home in (f"{PACKAGE}.{subject}", *everywhere):
+        found = _imported(home, name)
+        if is_support_module(getattr(found, "__module__", None) or ""):
+            return found
+    raise CheckpointError(
+        f"it refers to {module}.{name}, which this port's support package lacks; put the file "
+        f"in the port's folder, or name ms_support.{name} in the port, and convert again"
+    )
 
 
 def _class_permissions(kind: Any) -> Global | None:
@@ -112,7 +129,11 @@ def _class_permissions(kind: Any) -> Global | None:
 
 def _is_library_record(kind: type) -> bool:
     """Plain objects that layers keep: initializers, devices and the support package's hooks."""
-    return issubclass(kind, (Initializer, Device)) or kind.__module__.startswith(_FUNCTION_MODULES)
+    return issubclass(kind, (Initializer, Device)) or _only_computes(kind)
+
+
+def _only_computes(found: Any) -> bool:
+    return f"{getattr(found, '__module__', '')}.".startswith(_FUNCTION_MODULES)
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from mindspore import nn, ops
 
 from ..core.engine import compiling
 from ..core.overwriting import overwrite
+from ..core.package import is_support_module
 from ..training.grad_mode import enable_grad
 from .scatter import index_put
 
@@ -160,5 +161,5 @@ class InPlace(nn.Cell):
 def in_place(layer: nn.Cell, enabled: bool = True) -> nn.Cell:
     """A class from outside this package has its own reading of `inplace`, which its port keeps."""
     home = type(layer).__module__
-    is_ours = home.startswith(("mindspore.", __name__.rpartition(".tensors.")[0]))
+    is_ours = home.startswith("mindspore.") or is_support_module(home)
     return InPlace(layer) if enabled and is_ours else layer

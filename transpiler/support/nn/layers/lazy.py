@@ -11,6 +11,7 @@ from typing import Any
 from mindspore import Tensor, ops
 
 from ...core.cell import Cell, compile_time_property
+from ...core.package import is_support_module
 from ..image_layers import convolution
 from . import batch_norm
 from .linear import Linear
@@ -94,7 +95,7 @@ class _Lazy(Cell):
 
     def _become_ordinary(self, width: int) -> None:
         self._fit(width)
-        if type(self).__module__ == __name__:  # A subclass keeps its own methods.
+        if is_support_module(type(self).__module__):  # A subclass keeps its own methods.
             self.__class__ = self._ordinary_class()
 
 
