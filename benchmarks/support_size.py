@@ -30,8 +30,7 @@ def main():
     options = parser.parse_args()
     conversion = ms_port.convert(options.project)
     if options.why:
-        names = {name for file in conversion.files for name in file.support_names}
-        found = chains(conversion.select_support(names))
+        found = chains(conversion.select_support(conversion.support_names))
         for definition, chain in sorted(found, key=lambda pair: pair[1]):
             lines = definition.module.code.data.count(b"\n", definition.start, definition.end)
             print(f"{lines:6,}  {' > '.join(chain)}")

@@ -60,7 +60,13 @@ def test_only_what_is_reached_comes_along_with_its_comments(bundle):
     package, files = bundle({"shapes/round.py": source}, "area")
     assert package.area(1) == (pytest.approx(3.14159), "m%202", None)
     assert sorted(files) == ["__init__.py", "shapes.py"]
-    for kept in ("# Areas.", "# Why it is two.", "# here too", "Its docstring.", "Of a circle."):
+    for kept in (
+        "# --- Areas.",
+        "# Why it is",
+        "# here too",
+        "Its docstring.",
+        "Of a circle.",
+    ):
         assert kept in files["shapes.py"]
     assert not any(word in files["shapes.py"] for word in ("json", "tau", "def unused"))
 

@@ -144,3 +144,14 @@ def test_the_api_needs_no_git(project):
     shutil.rmtree(project.root / ".git")
     ms_port.write_in_place(ms_port.convert("src"))
     assert project.read("src/a.py") == PORT
+
+
+@pytest.mark.parametrize("how", ["--in-place", "--out=port"])
+@pytest.mark.parametrize("name", ["ms_support/__init__.py", "ms_support.py"])
+def test_a_source_with_an_ms_support_of_its_own_is_refused(project, name, how):
+    project.write("src/a.py", "import torch\nf = torch.einsum\n")
+    project.write(f"src/{name}", "mine = 1\n")
+    before = project.files()
+    refusal = project.refusal("convert", "src", how, "--force")
+    assert f"ms-port did not write src/{name.partition('/')[0]}," in refusal
+    assert project.files() == before

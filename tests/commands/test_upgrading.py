@@ -24,7 +24,9 @@ def old_port(project, monkeypatch):
     project.run("convert", "src")
     Path("src_ms/.ms-port.json").unlink()
     project.write("src_ms/ms_support/cell.py", OLDER_CELL)
-    monkeypatch.setattr(unrecorded, "_FIRST_RELEASE", (contents.digest_of(OLDER_CELL.encode()),))
+    package = project.read("src_ms/ms_support/__init__.py")
+    project.write("src_ms/ms_support/__init__.py", package.replace(".core", ".cell"))
+    monkeypatch.setattr(unrecorded, "EARLIER_MODULES", (contents.digest_of(OLDER_CELL.encode()),))
     for folder in ("src", "src_ms"):
         Path(folder, "n.ipynb").write_bytes(notebook(UNKNOWN))
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import ast
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from ms_port.transpiler.bundle.definitions import parse_module
 from ms_port.transpiler.bundle.placement import Placement
 from ms_port.transpiler.bundle.selection import ADAPTERS, Selection
 from ms_port.transpiler.bundle.sources import Sources
-from ms_port.transpiler.bundle.writing import HEADER, Bundle
+from ms_port.transpiler.bundle.writing import Bundle
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.support_index import listed_names, support_exports
+from ms_port.transpiler.source.file_kinds import is_written_support
 
 # What the adapters do not use of these imports is left out, as for any module.
 _ADAPTERS_HEADER = '''\
@@ -63,10 +65,27 @@ def select(
 
 def names_provided(package: Path) -> set[str]:
     """What an earlier conversion wrote into this support package."""
-    with suppress(OSError):
-        if (package / "__init__.py").read_bytes().startswith(f'"""{HEADER}"""'.encode()):
-            return _names_in(package / "__init__.py") or set()
-    return set()
+    return (_names_in(package / "__init__.py") or set()) if is_written_support(package) else set()
+
+
+def files_written(package: Path) -> set[Path]:
+    """Its files: all that it imports. One that the user has put beside them is not among those."""
+    found, pending = set(), [package] if is_written_support(package) else []
+    while pending:
+        module = pending.pop()
+        file = next(filter(Path.is_file, (module / "__init__.py", module.with_suffix(".py"))), None)
+        if file and file not in found and module.is_relative_to(package):
+            found.add(file)
+            pending += [module.parent, *_imported_by(file)]
+    return found
+
+
+def _imported_by(file: Path) -> Iterator[Path]:
+    with suppress(OSError, SyntaxError, ValueError, IndexError):
+        for node in ast.parse(file.read_bytes()).body:
+            if isinstance(node, ast.ImportFrom) and node.level:
+                origin = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+                yield from (origin, *(origin / alias.name for alias in node.names))
 
 
 def _names_in(file: Path) -> set[str] | None:

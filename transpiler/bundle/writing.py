@@ -11,8 +11,9 @@ from ms_port.transpiler.bundle.definitions import Definition, Dotted, Library, M
 from ms_port.transpiler.bundle.placement import Placement
 from ms_port.transpiler.bundle.sources import Namespace, Target
 from ms_port.transpiler.bundle.spelling import Spelling
+from ms_port.transpiler.source.file_kinds import SUPPORT_MARK
 
-HEADER = "MindSpore code for what this project needs and MindSpore lacks. Written by ms-port."
+_HEADER = f"MindSpore code for what this project needs and MindSpore lacks. {SUPPORT_MARK}"
 _FORWARDING = "Where code that was written for an earlier layout of this package finds these names."
 _WIDTH = 100
 
@@ -49,7 +50,7 @@ class Bundle:
 
     def _docstring(self, path: Dotted) -> str:
         if not path:
-            return HEADER
+            return _HEADER
         text = self.sources.module(path).docstring if self.sources.exists(path) else _FORWARDING
         return f"{text}\n" if "\n" in text else text
 
@@ -119,7 +120,7 @@ class Bundle:
 
 def _heading(module: Module) -> str:
     first, *others = (module.docstring or ".".join(module.path)).splitlines()
-    lines = [f"# {'-' * (_WIDTH - 2)}", *(f"# {line}".rstrip() for line in (first, *others))]
+    lines = [f"# --- {first}", *(f"# {line}".rstrip() for line in others)]
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -9,19 +9,21 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ms_port.transpiler.bundle.package import files_written
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.output.contents import Text, digest_at
 from ms_port.transpiler.output.manifest import JOURNAL, stays_inside
-from ms_port.transpiler.output.port_folder import PortFolder
+from ms_port.transpiler.output.port_folder import PortFolder, remove_files
 from ms_port.transpiler.output.restoring import beyond_restoring
+from ms_port.transpiler.output.support_files import plan_support, refuse_own_package
 from ms_port.transpiler.output.unrecorded import unedited_support
 from ms_port.transpiler.pipeline.conversion import Conversion
-from ms_port.transpiler.source.files import shown
+from ms_port.transpiler.source.files import name_in, shown
 
 FORMAT_VERSION = 1
 _MOST_NAMED = 20
@@ -32,12 +34,15 @@ def write_in_place(conversion: Conversion, force: bool = True) -> None:
     root = conversion.tree.root
     with locked(root), explained("update", root):
         _recover(root)
-        files = _replacements(conversion)
+        refuse_own_package(conversion)
+        support = _support(conversion)
+        files, stale = _replacements(conversion, support), _stale(conversion, support)
         _refuse_obstacles(root, files)
         if not force:
-            _refuse_losses(conversion, files)
+            _refuse_losses(conversion, files, stale)
         if files:
             _replace_all(root, files)
+        remove_files(root, stale)
 
 
 def finish_interrupted(root: Path) -> int:
@@ -46,9 +51,24 @@ def finish_interrupted(root: Path) -> int:
         return _recover(root)
 
 
-def _replacements(conversion: Conversion) -> dict[str, Text]:
+def _support(conversion: Conversion) -> dict[str, Text]:
+    """It keeps every name that it had, for the files that were ported earlier."""
+    if not conversion.support_names:
+        return {}
+    root, package = conversion.tree.root, conversion.support_path
+    return plan_support(conversion, root, {}, lambda name: True, edited_packages=[package])
+
+
+def _stale(conversion: Conversion, support: Collection[str]) -> list[str]:
+    """Files of the earlier package. Left there, `optim/` would hide a new `optim.py`."""
     root = conversion.tree.root
-    files = {name: Text(content) for name, content in conversion.support_for(root).items()}
+    earlier = files_written(root / conversion.support_path) if support else ()
+    names = {name_in(root, path) for path in earlier}.difference(support)
+    return sorted(name for name in names if not PortFolder(root, {}).obstacle_to(name))
+
+
+def _replacements(conversion: Conversion, support: Mapping[str, Text]) -> dict[str, Text]:
+    root, files = conversion.tree.root, dict(support)
     changed = {root / file.path: file for file in conversion.files if file.changed}
     for path, file in changed.items():
         target = changed.get(Path(os.path.realpath(path))) if path.is_symlink() else None
@@ -67,11 +87,11 @@ def _refuse_obstacles(root: Path, names: Iterable[str]) -> None:
             raise PortError(f"{root / name} is a folder, where the port needs a file; move it")
 
 
-def _refuse_losses(conversion: Conversion, files: Mapping[str, Text]) -> None:
+def _refuse_losses(conversion: Conversion, files: Mapping[str, Text], stale: list[str]) -> None:
     root = conversion.tree.root
     unedited = unedited_support(conversion, root)
     present = [name for name in files if name not in unedited and os.path.lexists(root / name)]
-    losses = beyond_restoring(root, present)
+    losses = beyond_restoring(root, [*present, *(name for name in stale if name not in unedited)])
     for name in present:
         if files[name].original not in (None, _content_of(root / name)):
             losses[name] = "changed while it was being converted"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from ms_port.transpiler.bundle.package import files_written
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.contents import Content, Link, Text, digest_of, is_executable
 from ms_port.transpiler.output.data_files import CHECKPOINTS
@@ -16,7 +17,7 @@ from ms_port.transpiler.output.manifest import Entry, origin_of
 from ms_port.transpiler.output.port_folder import PortFolder
 from ms_port.transpiler.output.support_files import package_of, plan_support
 from ms_port.transpiler.pipeline.conversion import Conversion
-from ms_port.transpiler.source.files import Tree, absolute, folders_above, under
+from ms_port.transpiler.source.files import Tree, absolute, folders_above, name_in, under
 
 
 class Kept(Enum):
@@ -108,6 +109,8 @@ class _Planner:
     def _support(self, wanted: Collection[str]) -> dict[str, Text]:
         port, entries = self.port, self.port.entries
         generated = [name for name, entry in entries.items() if _is_generated(name, entry)]
+        written = files_written(port.path / self.conversion.support_path)
+        generated += sorted({name_in(port.path, path) for path in written}.difference(entries))
         edited = {
             package_of(name) or ""
             for name in generated
@@ -125,7 +128,9 @@ class _Planner:
                 self.frozen.add(package_of(name))
         for name in generated:
             if name not in files and name not in wanted and package_of(name) not in self.frozen:
-                self._retire(name)
+                # Left there, an earlier `optim/` would hide a new `optim.py`.
+                is_in_use = f"{package_of(name)}/__init__.py" in files
+                self._retire(name, even_if_edited=is_in_use and self.policy.force)
         return {name: text for name, text in files.items() if package_of(name) not in self.frozen}
 
     def _holds_back(self, name: str, new: Text | None, files: Collection[str]) -> Kept | None:
@@ -134,18 +139,19 @@ class _Planner:
         if not port.has_file(name) or self._may_replace(name) or self.policy.backups:
             return None
         if new is None:
-            return Kept.SUPPORT_OUTDATED if f"{package_of(name)}/__init__.py" in files else None
+            reason = Kept.SUPPORT_OUTDATED if old and old.digest else Kept.UNRECORDED
+            return reason if f"{package_of(name)}/__init__.py" in files else None
         if new.is_at(port.path / name) or (old and old.digest == new.digest):
             return None
         return self._reason(old, self._entry_for(new))
 
-    def _retire(self, name: str) -> None:
+    def _retire(self, name: str, even_if_edited: bool = False) -> None:
         if self.port.has_file(name):
-            if not (self.port.is_unedited(name) or self.policy.backups):
+            if not (self.port.is_unedited(name) or self.policy.backups or even_if_edited):
                 self.result.kept[name] = Kept.SOURCE_GONE
                 return
             self.result.removals.add(name)
-        del self.result.entries[name]
+        self.result.entries.pop(name, None)
 
     def _place(self, name: str, content: Content) -> None:
         if not self._make_way(name, content):

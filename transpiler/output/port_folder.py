@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+import shutil
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ms_port.transpiler.output.atomic import discard, scratch_of
+from ms_port.transpiler.output.atomic import discard, explained, scratch_of
 from ms_port.transpiler.output.contents import digest_at, is_plain_folder
 from ms_port.transpiler.output.manifest import Entry
 from ms_port.transpiler.source.file_kinds import MANIFEST
-from ms_port.transpiler.source.files import folder_of, join_path
+from ms_port.transpiler.source.files import folder_of, folders_above, join_path
 
 BYTECODE = "__pycache__"
 _LONGEST_LINK = 4096
@@ -76,3 +78,17 @@ class PortFolder:
                 is_link = (self.path / name).is_symlink()
                 entry = replace(entry, digest=entry.pending, source="", link=is_link)
         return replace(entry, pending="")
+
+
+def remove_files(out: Path, files: Sequence[str], emptied_folders: Sequence[str] = ()) -> None:
+    for name in files:
+        with explained("remove", out / name):
+            (out / name).unlink(missing_ok=True)
+    for name in emptied_folders:
+        shutil.rmtree(out / name)
+    for folder in (out / name for name in sorted(folders_above(files), reverse=True)):
+        with suppress(OSError):  # it is not empty
+            # Python would import a folder that holds only bytecode as an empty package.
+            if os.listdir(folder) == [BYTECODE] and is_plain_folder(folder / BYTECODE):
+                shutil.rmtree(folder / BYTECODE)
+            folder.rmdir()

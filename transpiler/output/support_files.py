@@ -13,12 +13,18 @@ from ms_port.transpiler.bundle.package import names_provided, write_package
 from ms_port.transpiler.bundle.saved_models import names_in_checkpoint
 from ms_port.transpiler.bundle.selection import Selection
 from ms_port.transpiler.bundle.uses import WHOLE_PACKAGE, names_mentioned, names_used
-from ms_port.transpiler.errors import SourceError
+from ms_port.transpiler.errors import PortError, SourceError
 from ms_port.transpiler.output.contents import Text, is_plain_file
 from ms_port.transpiler.output.data_files import CHECKPOINTS
 from ms_port.transpiler.output.manifest import Entry
 from ms_port.transpiler.pipeline.conversion import Conversion
-from ms_port.transpiler.source.file_kinds import SOURCE_SUFFIXES, SUPPORT_PACKAGE, is_tool_folder
+from ms_port.transpiler.source.file_kinds import (
+    SOURCE_SUFFIXES,
+    SUPPORT_PACKAGE,
+    is_tool_folder,
+    is_written_support,
+)
+from ms_port.transpiler.source.files import shown
 from ms_port.transpiler.source.notebook import python_of
 from ms_port.transpiler.source.python_file import Source
 
@@ -43,9 +49,17 @@ def plan_support(
     current, needs, files = conversion.support_path, _Needs(), {}
     for path in _files_that_stay(port, stays):
         with suppress(OSError):
-            needs.add(path)
+            if path.name.endswith(CHECKPOINTS):
+                needs.saved |= names_in_checkpoint(path)
+            else:
+                needs.add(path.name, path.read_bytes())
+    for file in conversion.files:  # a source may be partly ported
+        needs.add(file.path, file.original)
     generated = (package_of(name) for name, entry in entries.items() if not entry.origin)
-    for package in sorted({current, *filter(None, generated)}):
+    packages = {current, *filter(None, generated)}
+    if not conversion.support_names and (conversion.tree.root / current).exists():
+        packages.remove(current)  # the source's own is copied as it is
+    for package in sorted(packages):
         recorded = entries.get(f"{package}/__init__.py", Entry()).exports
         names = names_provided(port / package) or set(recorded)
         if package not in edited_packages and WHOLE_PACKAGE not in needs.names:
@@ -53,9 +67,7 @@ def plan_support(
         if names or package == current:
             names |= needs.names - {WHOLE_PACKAGE}
         if package == current:
-            names |= {name for file in conversion.files for name in file.support_names}
-            if names:  # a source that is partly ported has a package of its own
-                names |= names_provided(conversion.tree.root / package)
+            names |= conversion.support_names | names_provided(conversion.tree.root / package)
         selection = conversion.select_support(names)
         if package == current and (lacking := _lacking(conversion, selection, needs.saved)):
             selection = conversion.select_support(names | lacking)
@@ -63,6 +75,20 @@ def plan_support(
             exports = tuple(selection.offered()) if name == "__init__.py" else ()
             files[f"{package}/{name}"] = Text(content, exports=exports)
     return files
+
+
+def refuse_own_package(conversion: Conversion) -> None:
+    """The port's imports would reach the user's module, or the user's imports ours."""
+    package = conversion.tree.root / conversion.support_path
+    own = [package.with_suffix(".py")]
+    own += [] if is_written_support(package) else sorted(package.glob("*.py"))
+    taken = next(filter(Path.exists, own), None)
+    if taken and conversion.support_names:
+        name = shown(taken if taken.parent != package else package)
+        raise PortError(
+            f"nothing was written: ms-port did not write {name}, and the port needs that name "
+            "for its support package; rename yours"
+        )
 
 
 def _lacking(conversion: Conversion, selection: Selection, saved: set[str]) -> set[str]:
@@ -79,16 +105,12 @@ class _Needs:
     saved: set[str] = field(default_factory=set)  # named by whole-model checkpoints
     words: set[str] = field(default_factory=set)
 
-    def add(self, path: Path) -> None:
-        if path.name.endswith(CHECKPOINTS):
-            self.saved |= names_in_checkpoint(path)
-            return
-        data = path.read_bytes()
+    def add(self, name: str, data: bytes) -> None:
         if SUPPORT_PACKAGE.encode() in data:
             text = data.decode(errors="replace")
             self.words.update(re.findall(r"\w+", text))
             try:
-                self.names |= names_used(Source(python_of(path.name, data)).tree)
+                self.names |= names_used(Source(python_of(name, data)).tree)
             except SourceError:  # it may be in the middle of a merge
                 self.names |= names_mentioned(text)
 

@@ -7,22 +7,23 @@ import os
 import shutil
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from ms_port.transpiler.bundle.package import files_written
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
-from ms_port.transpiler.output.contents import Content, digest_at, is_plain_folder
+from ms_port.transpiler.output.contents import Content, digest_at
 from ms_port.transpiler.output.data_files import plan_data, without_links
 from ms_port.transpiler.output.manifest import Entry, read_manifest, write_manifest
 from ms_port.transpiler.output.planning import Kept, Plan, Policy, plan_update
-from ms_port.transpiler.output.port_folder import BYTECODE, PortFolder
-from ms_port.transpiler.output.unrecorded import with_recognised
+from ms_port.transpiler.output.port_folder import PortFolder, remove_files
+from ms_port.transpiler.output.support_files import refuse_own_package
+from ms_port.transpiler.output.unrecorded import unedited_support, with_recognised
 from ms_port.transpiler.pipeline.conversion import Conversion, StrPath
 from ms_port.transpiler.source.file_kinds import MANIFEST, holds_port
-from ms_port.transpiler.source.files import Tree, common_root, folders_above, shown
+from ms_port.transpiler.source.files import Tree, common_root, name_in, shown
 from ms_port.transpiler.source.other_files import torch_code_under
 
 
@@ -38,6 +39,7 @@ class Outcome:
     is_new: bool = False  # no earlier run had left a manifest or a file
     can_link: bool = True
     lost_links: list[str] = field(default_factory=list)  # if it cannot: those with no copy
+    support_not_copied: str = ""  # the source's own support package, if it may hold edits
 
 
 def default_output(paths: Sequence[Path]) -> Path:
@@ -67,6 +69,7 @@ def update_port(conversion: Conversion, folder: Path, policy: Policy) -> Outcome
     if out == tree.root:
         raise PortError(f"{folder} is the input itself; use --in-place to overwrite it")
     _refuse_to_touch_input(tree, out, [*tree.sources, *tree.others])
+    refuse_own_package(conversion)
     if not policy.force:
         _refuse_to_hide_source(tree, out)
     with explained("write", folder):
@@ -78,16 +81,19 @@ def update_port(conversion: Conversion, folder: Path, policy: Policy) -> Outcome
 def _update(conversion: Conversion, out: Path, policy: Policy) -> Outcome:
     entries = read_manifest(out, even_if_damaged=policy.force and not policy.backups)
     port = PortFolder(out, with_recognised(conversion, out, entries))
-    is_new = not os.listdir(out)
+    root, is_new = conversion.tree.root, not os.listdir(out)
     data = plan_data(conversion.tree, out, policy.part, policy.link_large)
     if data.links and not _can_link(out):
         data = without_links(conversion.tree, out, policy.part)
-    plan = plan_update(conversion, data.contents, port, policy)
+    superseded = _superseded(conversion)
+    contents = {name: item for name, item in data.contents.items() if name not in superseded}
+    plan = plan_update(conversion, contents, port, policy)
     _refuse_to_touch_input(conversion.tree, out, [*plan.writes, *plan.removals])
     saved = _save_edits(plan, port, policy.backups) if policy.backups else {}
     changes = _carry_out(plan, port)
     _make_folders(out, data.empty_folders)
     shared = {name: link for name, link in data.links.items() if link.is_shared}
+    may_hold_edits = superseded and superseded.difference(unedited_support(conversion, root))
     return Outcome(
         changes=changes,
         kept=dict(sorted(plan.kept.items())),
@@ -97,7 +103,16 @@ def _update(conversion: Conversion, out: Path, policy: Policy) -> Outcome:
         is_new=is_new,
         can_link=data.can_link,
         lost_links=data.lost_links,
+        support_not_copied=conversion.support_path if may_hold_edits else "",
     )
+
+
+def _superseded(conversion: Conversion) -> set[str]:
+    """A source that is partly ported has a support package, and the port gets a new one."""
+    root = conversion.tree.root
+    if not conversion.support_names:
+        return set()
+    return {name_in(root, path) for path in files_written(root / conversion.support_path)}
 
 
 def _refuse_to_hide_source(tree: Tree, out: Path) -> None:
@@ -164,7 +179,7 @@ def _carry_out(plan: Plan, port: PortFolder) -> dict[str, str]:
             announced[name] = replace(old, pending=plan.entries[name].digest)
         write_manifest(out, announced)
     replaced_folders = [name for name in plan.writes if port.has_folder(name)]
-    _remove(out, sorted(plan.removals), replaced_folders)
+    remove_files(out, sorted(plan.removals), replaced_folders)
     for name, content in plan.writes.items():
         like = out / name if name in plan.own_modes else None
         put(out / name, partial(_create, content, like))
@@ -185,17 +200,3 @@ def _create(content: Content, like: Path | None, path: Path) -> None:
     content.create(path)
     if like:
         shutil.copymode(like, path)
-
-
-def _remove(out: Path, files: Sequence[str], emptied_folders: Sequence[str]) -> None:
-    for name in files:
-        with explained("remove", out / name):
-            (out / name).unlink(missing_ok=True)
-    for name in emptied_folders:
-        shutil.rmtree(out / name)
-    for folder in (out / name for name in sorted(folders_above(files), reverse=True)):
-        with suppress(OSError):  # it is not empty
-            # Python would import a folder that holds only bytecode as an empty package.
-            if os.listdir(folder) == [BYTECODE] and is_plain_folder(folder / BYTECODE):
-                shutil.rmtree(folder / BYTECODE)
-            folder.rmdir()

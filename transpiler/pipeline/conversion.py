@@ -46,6 +46,10 @@ class Conversion:
     # What is not converted but has findings, such as requirements.txt. Never written from here.
     other_files: list[PortedFile] = field(default_factory=list)
 
+    @property
+    def support_names(self) -> set[str]:
+        return {name for file in self.files for name in file.support_names}
+
     @cached_property
     def support(self) -> dict[str, bytes]:
         """The support package's files, by path from the root."""
@@ -53,7 +57,7 @@ class Conversion:
 
     def support_for(self, folder: Path) -> dict[str, bytes]:
         """The same, keeping what files that were ported into `folder` earlier rely on."""
-        names = {name for file in self.files for name in file.support_names}
+        names = self.support_names
         earlier = names_provided(folder / self.support_path) if names else set()
         package = write_package(self.select_support(names | earlier))
         return {join_path(self.support_path, path): data for path, data in package.items()}

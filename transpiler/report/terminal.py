@@ -76,6 +76,9 @@ def port_summary(outcome: Outcome, source: PurePath, port: PurePath) -> Iterator
     if names := outcome.lost_links:
         yield f"Left out {count_of(len(names), 'link')} that no copy can stand for:"
         yield from _listed((str(source / name) for name in names), _MOST_NAMES)
+    if package := outcome.support_not_copied:
+        yield f"{source / package} was not copied: {port / package} is written anew."
+        yield "If you edited the first, make those edits in the second too."
     yield from _kept(outcome, port)
 
 

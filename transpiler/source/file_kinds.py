@@ -7,6 +7,7 @@ import re
 from pathlib import Path, PurePath
 
 SUPPORT_PACKAGE = "ms_support"
+SUPPORT_MARK = "Written by ms-port."  # in the first line of that package
 MANIFEST = ".ms-port.json"  # marks a folder that holds a port
 SOURCE_SUFFIXES = (".py", ".pyi", ".pyw", ".ipynb")
 
@@ -46,6 +47,15 @@ def is_tool_folder(folder: Path) -> bool:
     """Caches, version control and installed packages, which are nobody's project."""
     marks = (os.path.join(folder, mark) for mark in _ENVIRONMENT_MARKS)
     return folder.name in _TOOL_FOLDERS or any(map(os.path.exists, marks))
+
+
+def is_written_support(folder: Path) -> bool:
+    """Whether ms-port wrote this package, and it is not the user's own of the same name."""
+    try:
+        with open(folder / "__init__.py", "rb") as file:
+            return SUPPORT_MARK.encode() in file.read(2000)
+    except OSError:
+        return False
 
 
 def holds_port(folder: Path) -> bool:

@@ -18,6 +18,7 @@ from ms_port.transpiler.source.file_kinds import (
     is_foreign,
     is_notebook,
     is_source,
+    is_written_support,
 )
 from ms_port.transpiler.source.gitignore import Ignores
 
@@ -87,7 +88,8 @@ class Walk:
     def file(self, path: Path, is_hidden: bool = False) -> None:
         """Anything but a real folder. Pipes, sockets and devices hold nothing to copy."""
         is_regular = os.path.isfile(path)
-        is_ours = SUPPORT_PACKAGE in self._relative(path).split("/")[:-1]
+        above, found, _ = f"/{self._relative(path)}".partition(f"/{SUPPORT_PACKAGE}/")
+        is_ours = bool(found) and is_written_support(self.root / above[1:] / SUPPORT_PACKAGE)
         if is_regular and not is_ours and is_source(path):
             if is_hidden:
                 self.add(path, Role.IGNORED_SOURCE)
