@@ -96,13 +96,10 @@ def _import(path):
 
 
 def _use_support_package_in(folder):
-    """Modules that are the same in every port stay imported; the generated ones do not."""
+    """Each port has a package of its own, with only the definitions that it uses."""
     sys.path[0] = str(folder)
-    for name, module in list(sys.modules.items()):
-        if name in ("ms_support", "ms_support.adapters"):
-            del sys.modules[name]
-        elif name.startswith("ms_support.") and hasattr(module, "__path__"):
-            module.__path__[:] = [str(folder.joinpath(*name.split(".")))]
+    for name in [name for name in sys.modules if name.partition(".")[0] == "ms_support"]:
+        del sys.modules[name]
 
 
 def answer(job):
