@@ -181,3 +181,11 @@ def test_works_without_a_cache(project, tmp_path):
     assert not (tmp_path / "cache").exists()
     (tmp_path / "cache").write_text("a file, so no folder can be made here")
     assert project.codes() == ["MP101"]
+
+
+def test_code_hosts_get_paths_from_the_top_of_the_repository(project, monkeypatch):
+    project.write("src/deep/a.py", "import torch\ntorch.nope(1)\n")
+    monkeypatch.chdir("src/deep")
+    assert project.run("check", ".").stdout.startswith("a.py:2:1")
+    assert "file=src/deep/a.py," in project.run("check", ".", "--format", "github").stdout
+    assert '"uri": "src/deep/a.py"' in project.run("check", ".", "--format", "sarif").stdout

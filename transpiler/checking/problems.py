@@ -10,6 +10,7 @@ from pathlib import Path
 from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.source.files import shown
+from ms_port.transpiler.source.git import repository_of
 from ms_port.transpiler.source.lines import text_lines
 
 
@@ -39,6 +40,14 @@ class Problem:
     @property
     def shown_path(self) -> str:
         return shown(self.file).as_posix()
+
+    @property
+    def path_in_repository(self) -> str:
+        """What a code host calls the file, whichever folder the command was run in."""
+        for top in filter(None, map(repository_of, (Path.cwd(), self.file.parent))):
+            if self.file.is_relative_to(top):
+                return self.path_from(top)
+        return self.shown_path
 
 
 def problems_of(conversion: Conversion, selection: Selection) -> list[Problem]:

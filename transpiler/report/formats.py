@@ -50,7 +50,7 @@ def as_github(problems: Sequence[Problem]) -> str:
 
 def _annotation(problem: Problem) -> str:
     finding = problem.finding
-    path = _percent_escaped(problem.shown_path, ":,")
+    path = _percent_escaped(problem.path_in_repository, ":,")
     where = f"file={path},line={finding.line},col={finding.column},title=ms-port {finding.code}"
     level = _GITHUB_LEVELS[finding.explanation.severity]
     return f"::{level} {where}::{_percent_escaped(finding.text)}\n"
@@ -85,7 +85,7 @@ def as_sarif(problems: Sequence[Problem]) -> str:
 
 
 def _sarif_result(problem: Problem, seen: Counter[str]) -> dict[str, Any]:
-    finding, path = problem.finding, problem.shown_path
+    finding, path = problem.finding, problem.path_in_repository
     digest = hashlib.sha256(ascii((path, finding.code, problem.source)).encode()).hexdigest()[:16]
     seen[digest] += 1
     is_outside = Path(path).is_absolute()
