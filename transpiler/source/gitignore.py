@@ -7,21 +7,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ms_port.transpiler.source.git import GitError, git, is_repository
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
-class _Rule(NamedTuple):
-    folder: str  # of the file that states it, with a final slash
-    regex: re.Pattern[str]
-    ignores: bool  # False after `!`
-    only_folders: bool
+# pathspec also matches all that lies under a match, where git judges each entry by itself. So every
+# pattern and every path gets one more part, which begins with a character that no name has.
+_END = "\ue000"
 
-    def matches(self, path: str, is_folder: bool) -> bool:
-        found = (is_folder or not self.only_folders) and self.regex.match(path[len(self.folder) :])
-        # pathspec also matches all that lies under a match, and says so with a group.
-        return bool(found and found.lastindex is None)
+
+class _Rules(NamedTuple):
+    folder: str  # of the file that states them, with a final slash
+    patterns: GitIgnoreSpec
+
+    def verdict(self, path: str, is_folder: bool) -> bool | None:
+        ended = f"{path[len(self.folder) :]}/{_END}{'folder' if is_folder else 'file'}"
+        return self.patterns.check_file(ended).include
 
 
 class _Index:
@@ -44,7 +48,7 @@ class _Index:
 class Ignores:
     """The rules that hold for the entries of one folder."""
 
-    rules: tuple[_Rule, ...] = ()  # the first that matches decides
+    rules: tuple[_Rules, ...] = ()  # the first file with a verdict decides
     index: _Index | None = None
     everything: bool = False  # in an ignored folder that is entered for its tracked files
 
@@ -69,8 +73,8 @@ class Ignores:
 
     def matches(self, path: Path, is_folder: bool) -> bool:
         text = path.as_posix()
-        verdicts = (rule.ignores for rule in self.rules if rule.matches(text, is_folder))
-        return self.everything or next(verdicts, False)
+        verdicts = (rules.verdict(text, is_folder) for rules in self.rules)
+        return self.everything or next((each for each in verdicts if each is not None), False)
 
     def hides(self, path: Path, is_folder: bool) -> bool:
         """Whether a pattern matches, and git tracks neither the path nor anything under it."""
@@ -97,18 +101,24 @@ def _text_of(file: Path) -> str:
     return ""
 
 
-def _read_rules(file: Path, folder: Path) -> tuple[_Rule, ...]:
+def _read_rules(file: Path, folder: Path) -> tuple[_Rules, ...]:
     text = _text_of(file)
     if not text:
         return ()
     from pathspec import GitIgnoreSpec  # slow to import
 
-    rules, start = [], f"{folder.as_posix().rstrip('/')}/"
-    for line in reversed(re.split(r"\r?\n", text)):
-        only_folders = line.rstrip(" ").endswith("/")
-        spelled = line.rstrip(" ")[:-1] if only_folders else line
-        with suppress(ValueError, re.error):  # git passes over a pattern that is not valid
-            for pattern in GitIgnoreSpec.from_lines([spelled]).patterns:
-                if pattern.regex is not None:
-                    rules.append(_Rule(start, pattern.regex, bool(pattern.include), only_folders))
-    return tuple(rules)
+    patterns: list[Any] = []
+    for line in re.split(r"\r?\n", text):
+        if line.strip("!/ ") and not line.startswith("#"):
+            with suppress(ValueError, re.error):  # git passes over a pattern that is not valid
+                patterns += GitIgnoreSpec.from_lines([_ended(line)]).patterns
+    return (_Rules(f"{folder.as_posix().rstrip('/')}/", GitIgnoreSpec(patterns)),)
+
+
+def _ended(line: str) -> str:
+    """The same pattern for paths that have the extra part."""
+    pattern = re.sub(r"(?<!\\) +$", "", line.removeprefix("!"))
+    kind, pattern = "folder" if pattern.endswith("/") else "*", pattern.removesuffix("/")
+    pattern = pattern if "/" in pattern else f"**/{pattern}"
+    pattern = f"{pattern}/*" if pattern.endswith("/**") else pattern
+    return f"{'!' * line.startswith('!')}{pattern}/{_END}{kind}"
