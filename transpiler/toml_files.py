@@ -14,6 +14,11 @@ else:
     import tomli as tomllib
 
 
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises `ValueError`."""
+    return tomllib.loads(text)
+
+
 def read_toml(path: Path, failure: type[PortError] = PortError) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))

@@ -30,6 +30,22 @@ FILES = {
         [[tool.mypy.overrides]]
         module = ["torch"]
     """,
+    "indented/pyproject.toml": """
+        [project]
+          name = "torch"
+          "dependencies" = [
+            "torch",  # here
+          ]
+          keywords = ["torch"]
+          optional-dependencies.torch = ["numpy"]
+        [tool]
+        poetry.dependencies = { "torchvision" = { source = "pytorch" } }  # here
+    """,
+    "conda/requirements.txt": "pytorch=1.4=py37_0  # here",
+    "conda.yaml": """
+        channels: [pytorch]
+        "dependencies": [numpy, pytorch 2.1]  # here
+    """,
     "setup.py": """
         BASE_DEPS = ["numpy", "torch"]  # here
         setup(
@@ -75,6 +91,14 @@ def test_the_lines_that_name_torch(name):
     expected = [(name, number, "MP607") for number, line in lines if line.endswith("# here")]
     findings = convert_files({"a.py": "", name: FILES[name]}).findings
     assert [(finding.path, finding.line, finding.code) for finding in findings] == expected
+
+
+@pytest.mark.parametrize("name", ["pyproject.toml", "setup.cfg", "environment.yml"])
+def test_a_list_that_cannot_be_read_says_so_if_it_names_torch(name):
+    [finding] = convert_files({"a.py": "", name: 'a: [\n"torch"'}).findings
+    assert (finding.line, finding.column) == (2, 2)
+    assert "could not be read" in finding.message
+    assert convert_files({"a.py": "", name: 'a: [\n"numpy"'}).findings == []
 
 
 def test_a_list_that_powershell_wrote():
