@@ -5,8 +5,8 @@ from pathlib import Path
 
 TRANSPILER = Path(__file__).parents[1] / "transpiler"
 LAYERS = """
-    support errors syntax kinds toml_files options findings workers rulebook source index settings
-    analysis rewrite bundle pipeline output checking verify.results report weights verify
+    support errors atomic syntax kinds toml_files options findings workers rulebook source index
+    settings analysis rewrite bundle pipeline output checking verify.results report weights verify
     commands
 """.split()
 IMPORT = re.compile(

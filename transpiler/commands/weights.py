@@ -12,8 +12,8 @@ from typing import Any
 import click
 import numpy as np
 
+from ms_port.transpiler.atomic import replacing
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output.atomic import replacing
 from ms_port.transpiler.report.terminal import count_of
 from ms_port.transpiler.support.checkpoints.formats.unpickling import Placeholder
 from ms_port.transpiler.weights.choosing import key_option, printable

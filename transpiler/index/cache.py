@@ -10,7 +10,6 @@ import hashlib
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import is_dataclass
@@ -19,6 +18,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from ms_port import rules
+from ms_port.transpiler.atomic import write_file
+from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.index.summary import Hint, Summary
 
 FORMAT_VERSION = 1
@@ -55,11 +56,8 @@ class SummaryCache:
             for path, digest in self._digests.items()
         }
         body = "".join(f"{digest} {text}\n" for digest, text in self._stored.items()).encode()
-        with suppress(OSError):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self.path.parent, delete=False) as scratch:
-                scratch.write(self._header(body) + b"\n" + body)
-            os.replace(scratch.name, self.path)
+        with suppress(PortError):
+            write_file(self.path, self._header(body) + b"\n" + body)
 
     def _header(self, body: bytes) -> bytes:
         header = {"version": FORMAT_VERSION, "made_by": self._maker, "checksum": _digest(body)}

@@ -1,6 +1,6 @@
 """Puts a conversion on disk, or shows it as a diff."""
 
-from ms_port.transpiler.output.atomic import write_file
+from ms_port.transpiler.atomic import write_file
 from ms_port.transpiler.output.diff import unified_diff
 from ms_port.transpiler.output.in_place import write_in_place
 from ms_port.transpiler.output.planning import Kept

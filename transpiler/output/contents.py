@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from ms_port.transpiler.output.atomic import explained
+from ms_port.transpiler.atomic import explained
 
 _CHUNK = 1 << 20
 

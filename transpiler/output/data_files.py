@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ms_port.transpiler.output.atomic import explained, is_scratch
+from ms_port.transpiler.atomic import explained, is_scratch
 from ms_port.transpiler.output.contents import Copy, Link, is_plain_folder
 from ms_port.transpiler.output.manifest import JOURNAL
 from ms_port.transpiler.source.file_kinds import MANIFEST, SOURCE_SUFFIXES, is_foreign

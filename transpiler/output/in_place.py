@@ -13,9 +13,9 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ms_port.transpiler.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.bundle.package import files_written
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.output.contents import Text, digest_at
 from ms_port.transpiler.output.manifest import JOURNAL, stays_inside
 from ms_port.transpiler.output.port_folder import PortFolder, remove_files

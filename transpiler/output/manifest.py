@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
+from ms_port.transpiler.atomic import explained, put
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output.atomic import explained, put
 from ms_port.transpiler.output.contents import Text
 from ms_port.transpiler.source.file_kinds import MANIFEST
 

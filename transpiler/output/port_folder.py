@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ms_port.transpiler.output.atomic import discard, explained, scratch_of
+from ms_port.transpiler.atomic import discard, explained, scratch_of
 from ms_port.transpiler.output.contents import digest_at, is_plain_folder
 from ms_port.transpiler.output.manifest import Entry
 from ms_port.transpiler.source.file_kinds import MANIFEST

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from ms_port.transpiler.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.bundle.package import files_written
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.output.contents import Content, digest_at
 from ms_port.transpiler.output.data_files import plan_data, without_links
 from ms_port.transpiler.output.manifest import Entry, read_manifest, write_manifest

@@ -19,8 +19,8 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
+from ms_port.transpiler.atomic import replacing
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output.atomic import replacing
 from ms_port.transpiler.output.manifest import stays_inside
 from ms_port.transpiler.verify.runners.nested_values import SAMPLE_SIZE
 from ms_port.transpiler.verify.runners.schema import (
