@@ -22,7 +22,6 @@ __all__ = [
     "InstanceNorm2d",
     "InstanceNorm3d",
     "NormBase",
-    "SyncBatchNorm",
 ]
 
 
@@ -114,24 +113,6 @@ class BatchNorm2d(BatchNorm):
 
 class BatchNorm3d(BatchNorm):
     _input_ranks = (5,)
-
-
-class SyncBatchNorm(BatchNorm):
-    """Batch normalisation over this process's samples alone."""
-
-    def __init__(
-        self,
-        num_features: int,
-        eps: float = 1e-5,
-        momentum: float | None = 0.1,
-        affine: bool = True,
-        track_running_stats: bool = True,
-        process_group: Any = None,
-        device: Any = None,
-        dtype: Any = None,
-    ) -> None:
-        super().__init__(num_features, eps, momentum, affine, track_running_stats, dtype=dtype)
-        self.process_group = process_group
 
 
 class InstanceNorm(NormBase):
