@@ -6,6 +6,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.report.terminal import count_of
 from ms_port.transpiler.support.checkpoints.formats.unpickling import Placeholder
 from ms_port.transpiler.weights.choosing import key_option, printable
-from ms_port.transpiler.weights.contents import Weight, is_tensor
+from ms_port.transpiler.weights.contents import is_tensor
 from ms_port.transpiler.weights.formats import WRITERS, obstacle
 from ms_port.transpiler.weights.naming import PARALLEL
 from ms_port.transpiler.weights.reading import Model, read_model
+from ms_port.transpiler.weights.tensors import Weight
 
 _OTHER_FLOATS = ("float16", "bfloat16", "float64")
 
@@ -88,9 +90,7 @@ def _lost_tensors(model: Model, file_format: str) -> dict[str, str]:
 
 
 def _as_float32(weight: Weight) -> Weight:
-    if weight.dtype not in _OTHER_FLOATS:
-        return weight
-    return Weight(np.asarray(weight.array, np.float32), "float32")
+    return replace(weight, dtype="float32") if weight.dtype in _OTHER_FLOATS else weight
 
 
 def _written(model: Model, weights: dict[str, Weight], out: Path) -> Iterator[str]:

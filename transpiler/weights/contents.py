@@ -3,27 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS
 from ms_port.transpiler.support.checkpoints.formats.unpickling import CheckpointError, Placeholder
+from ms_port.transpiler.weights.tensors import Weight
 
 # Shared parts are visited once for each path to them, so a small file can be a vast tree.
 _MOST_PARTS = 2_000_000
 _MODULE_MEMBERS = ("_parameters", "_buffers", "_modules")
-
-
-@dataclass(frozen=True, eq=False)
-class Weight:
-    """One tensor. Tied weights are one `Weight` under several names."""
-
-    array: NDArray[Any]
-    """float32 when `dtype` is "bfloat16"."""
-    dtype: str
 
 
 def as_tree(checkpoint: Any) -> Any:
@@ -35,7 +25,7 @@ def as_tree(checkpoint: Any) -> Any:
         if next(budget, None) is None:
             raise CheckpointError("it has too many parts")
         if isinstance(value, np.ndarray) and value.dtype.name in STORED_AS:
-            return Weight(value, value.dtype.name)
+            return Weight.of_array(value)
         if id(value) in parents:
             return None
         parents.add(id(value))

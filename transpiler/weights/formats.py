@@ -1,4 +1,4 @@
-"""The two kinds of file that `mindspore.load_checkpoint` reads, written a tensor at a time."""
+"""The two kinds of file that `mindspore.load_checkpoint` reads, written a block at a time."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import struct
 from collections.abc import Callable, Mapping
 from typing import IO
 
-from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS, stored_bytes
-from ms_port.transpiler.weights.contents import Weight
+from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS
+from ms_port.transpiler.weights.tensors import Weight
 
 # Each dtype that MindSpore loads, with its name in a safetensors file and in a .ckpt file.
 _TYPES = {
@@ -19,15 +19,15 @@ _TYPES = {
     **{f"uint{bits}": (f"U{bits}", f"UInt{bits}") for bits in (8, 16, 32, 64)},
 }
 SAFETENSORS_TYPES = {dtype: names[0] for dtype, names in _TYPES.items()}
-# Protocol buffers limit the size of a field. MindSpore joins neighbours that have one name.
-SLICE_BYTES = 512 * 2**20
+# What is in memory at once. In a .ckpt file, MindSpore joins neighbours that have one name.
+SLICE_BYTES = 4 * 2**20
 
 
 def obstacle(weight: Weight, file_format: str) -> str | None:
     """Why MindSpore could not read this tensor back, if it could not."""
     if weight.dtype not in _TYPES:
         return f"MindSpore loads no {weight.dtype} tensors from its own formats"
-    if file_format == "ckpt" and weight.array.shape == (0,):
+    if file_format == "ckpt" and weight.shape == (0,):
         return "a .ckpt file cannot hold an empty vector, though a safetensors file can"
     return None
 
@@ -38,28 +38,27 @@ def write_safetensors(weights: Mapping[str, Weight], stream: IO[bytes]) -> None:
     names = sorted(weights, key=lambda name: -STORED_AS[weights[name].dtype].itemsize)
     header, end = {}, 0
     for name in names:
-        array, dtype = weights[name].array, weights[name].dtype
-        start, end = end, end + array.size * STORED_AS[dtype].itemsize
+        weight = weights[name]
+        start, end = end, end + weight.size * STORED_AS[weight.dtype].itemsize
         header[name] = {
-            "dtype": SAFETENSORS_TYPES[dtype],
-            "shape": array.shape,
+            "dtype": SAFETENSORS_TYPES[weight.dtype],
+            "shape": weight.shape,
             "data_offsets": (start, end),
         }
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     stream.write(struct.pack("<Q", len(text)) + text)
     for name in names:
-        stream.write(stored_bytes(weights[name].array, weights[name].dtype))
+        stream.writelines(weights[name].blocks(SLICE_BYTES))
 
 
 def write_ckpt(weights: Mapping[str, Weight], stream: IO[bytes]) -> None:
     """A protocol buffer: repeated `value {tag, tensor {dims, type, content}}`."""
     for name, weight in weights.items():
-        data = stored_bytes(weight.array, weight.dtype)
-        dims = b"".join(b"\x08" + _varint(size) for size in weight.array.shape)
+        dims = b"".join(b"\x08" + _varint(size) for size in weight.shape)
         layout = dims + _field(2, _TYPES[weight.dtype][1].encode())
-        for start in range(0, len(data) or 1, SLICE_BYTES):
-            tensor = layout + _field(3, data[start : start + SLICE_BYTES])
+        for block in weight.blocks(SLICE_BYTES):
+            tensor = layout + _field(3, block)
             stream.write(_field(1, _field(1, name.encode()) + _field(2, tensor)))
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
+import struct
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import safetensors
 from numpy.typing import NDArray
@@ -21,11 +24,15 @@ from ms_port.transpiler.support.checkpoints.formats.unpickling import (
     Placeholder,
 )
 from ms_port.transpiler.weights.choosing import Choice, choose, printable
-from ms_port.transpiler.weights.contents import Weight, as_tree, is_branch
+from ms_port.transpiler.weights.contents import as_tree, is_branch
 from ms_port.transpiler.weights.formats import SAFETENSORS_TYPES
 from ms_port.transpiler.weights.naming import COMPILED, PARALLEL, without_wrappers
+from ms_port.transpiler.weights.tensors import Stretch, Weight
 
 _CHECKPOINT_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors", ".tar", ".index.json")
+_CHUNK = 1 << 20
+# Of the header before a zip member: the lengths of the name and of the extra field that follow it
+_LOCAL_HEADER = struct.Struct("<26xHH")
 _DTYPE_NAMES = {code: name for name, code in SAFETENSORS_TYPES.items()} | {"C64": "complex64"}
 _UNREADABLE_ELEMENTS = re.compile(r"\w+Storage|(float[48]|complex32|bits\d|u?int[1-7]\b)\w*")
 
@@ -45,7 +52,7 @@ def read_arrays(
 ) -> dict[str, NDArray[Any]]:
     """The model's state dict. bfloat16 comes as float32."""
     weights = read_model(Path(path), key, keep_prefixes).weights
-    return {name: weight.array for name, weight in weights.items()}
+    return {name: weight.array() for name, weight in weights.items()}
 
 
 def read_model(path: Path, key: str | None = None, keep_prefixes: bool = False) -> Model:
@@ -80,7 +87,7 @@ def _read_file(path: Path) -> Any:
         # The length of a JSON header, which is far below 4 GB, and then that header.
         if head[4:] == b"\0\0\0\0{":
             return _read_safetensors(path)
-        return read_checkpoint(path, _WeightBuilders())
+        return read_checkpoint(path, _WeightBuilders(path))
     except OSError as error:
         raise PortError(f"cannot read {path}: {error.strerror or error}") from None
     except CheckpointError as error:
@@ -89,20 +96,22 @@ def _read_file(path: Path) -> Any:
 
 def _read_safetensors(path: Path) -> dict[str, Any]:
     try:
-        # The library's NumPy reader has no bfloat16.
-        stored = safetensors.deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
-        with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
+        with safetensors.safe_open(path, "numpy"):
+            pass  # the library checks the header, but reads no bfloat16, nor a part of the file
     except safetensors.SafetensorError as error:
         raise CheckpointError(f"cannot load {path}: it is cut short or damaged ({error})") from None
+    with path.open("rb") as stream:
+        header = json.loads(stream.read(int.from_bytes(stream.read(8), "little")))
+        data_start = stream.tell()
+    metadata = header.pop("__metadata__", None) or {}
     tensors: dict[str, Any] = {}
-    stored.sort(key=lambda item: item[0], reverse=True)
-    while stored:
-        name, tensor = stored.pop()
+    for name, tensor in sorted(header.items()):
         dtype = _DTYPE_NAMES.get(tensor["dtype"])
         if dtype is None:
             raise CheckpointError(f"cannot load {path}: {_unreadable(tensor['dtype'])}")
-        tensors[name] = Weight(Storage(tensor["data"], dtype).read(tuple(tensor["shape"])), dtype)
+        start, end = tensor["data_offsets"]
+        storage = Storage(Stretch(path, data_start + start, end - start), dtype)
+        tensors[name] = Weight.within(storage, tensor["shape"])
     # `safetensors.torch.save_model` stores a tied weight once, and its other names here.
     tied = {alias: tensors[name] for alias, name in sorted(metadata.items()) if name in tensors}
     return tied | tensors
@@ -143,8 +152,26 @@ def _unreadable(element_type: str) -> str:
 class _WeightBuilders(Builders):
     """Leaves a placeholder for each object that is not plain data, and so reads past it."""
 
-    def tensor(self, array: NDArray[Any], dtype: str) -> Weight:
-        return Weight(array, dtype)
+    def __init__(self, path: Path) -> None:
+        self._path, self._can_read_again = path, path.is_file()
+
+    def member(self, archive: zipfile.ZipFile, name: str) -> Any:
+        entry = archive.getinfo(name)
+        if entry.compress_type != zipfile.ZIP_STORED or not self._can_read_again:
+            return archive.read(name)
+        with archive.open(name) as stream:  # reading it through checks its checksum
+            size = sum(map(len, iter(lambda: stream.read(_CHUNK), b"")))
+        header = Stretch(self._path, entry.header_offset, _LOCAL_HEADER.size)
+        start = header.start + header.size + sum(_LOCAL_HEADER.unpack(header[:]))
+        return Stretch(self._path, start, size)
+
+    def next_bytes(self, stream: IO[bytes], size: int) -> Any:
+        if not isinstance(getattr(stream, "raw", None), io.FileIO):  # a member of a tar, or a pipe
+            return stream.read(size)
+        return Stretch(self._path, stream.seek(size, io.SEEK_CUR) - size, size)
+
+    def stored_tensor(self, storage: Storage, shape: Any, strides: Any, offset: int) -> Weight:
+        return Weight.within(storage, shape, strides, offset)
 
     def resolve(self, module: str, name: str) -> Global:
         if (module, name) == ("collections", "defaultdict"):

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any
+import zipfile
+from typing import IO, Any
 
 from numpy.typing import NDArray
 
 from .plain_values import find_value
+from .storages import Storage
 from .unpickling import CheckpointError, Global
 
 
 class Builders:
     """Gives NumPy arrays for tensors, and strings for dtypes and devices, unless overridden."""
+
+    def member(self, archive: zipfile.ZipFile, name: str) -> Any:
+        """The bytes of a storage in a zip."""
+        return archive.read(name)
+
+    def next_bytes(self, stream: IO[bytes], size: int) -> Any:
+        """The bytes of a storage in the older layouts."""
+        return stream.read(size)
+
+    def stored_tensor(self, storage: Storage, shape: Any, strides: Any, offset: int) -> Any:
+        return self.tensor(storage.read(shape, strides, offset), storage.dtype)
 
     def tensor(self, array: NDArray[Any], dtype: str) -> Any:
         """`array` is the callee's to keep. It is float32 when `dtype` is "bfloat16"."""

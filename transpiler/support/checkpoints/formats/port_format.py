@@ -79,8 +79,8 @@ def read_port_zip(archive: zipfile.ZipFile, builders: Builders) -> Any:
             return builders.dtype(record[1])
         _, key, dtype, shape, parameter = record
         if key not in tensors:
-            array = Storage(archive.read(f"tensors/{key}"), dtype).read(shape)
-            tensor = builders.tensor(array, dtype)
+            storage = Storage(builders.member(archive, f"tensors/{key}"), dtype)
+            tensor = builders.stored_tensor(storage, shape, None, 0)
             tensors[key] = tensor if parameter is None else builders.parameter(tensor, *parameter)
         return tensors[key]
 

@@ -24,7 +24,7 @@ _MAX_EXPANDED_ELEMENTS = 2**28
 
 @dataclass(frozen=True, eq=False)
 class Storage:
-    data: bytes
+    data: Any  # bytes, unless the `Builders` leave them in the file
     dtype: str
     byte_order: Any = "<"
 
@@ -32,13 +32,9 @@ class Storage:
         self, shape: tuple[int, ...], strides: tuple[int, ...] | None = None, offset: int = 0
     ) -> NDArray[Any]:
         """A contiguous copy of one tensor's elements. bfloat16 comes back as float32."""
-        if not all(type(n) is int and n >= 0 for n in (*shape, *(strides or ()), offset)):
-            raise ValueError("a tensor's shape, strides or offset are not whole numbers")
+        self.check(shape, strides, offset)
         stored = STORED_AS[self.dtype]
-        count = math.prod(shape)
-        if count > max(len(self.data), _MAX_EXPANDED_ELEMENTS):
-            raise ValueError(f"a tensor of shape {shape} is far larger than its data")
-        if count == 0:
+        if 0 in shape:
             array = np.empty(shape, stored)
         else:
             array = self._view(shape, strides, offset).astype(stored, order="C")
@@ -48,15 +44,25 @@ class Storage:
             return bits.view(np.float32)
         return array
 
+    def check(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> None:
+        if not all(type(n) is int and n >= 0 for n in (*shape, *(strides or ()), offset)):
+            raise ValueError("a tensor's shape, strides or offset are not whole numbers")
+        count, held = math.prod(shape), len(self.data) / STORED_AS[self.dtype].itemsize
+        if count > max(len(self.data), _MAX_EXPANDED_ELEMENTS):
+            raise ValueError(f"a tensor of shape {shape} is far larger than its data")
+        if count and strides is None and count != held:
+            raise ValueError(f"a tensor of shape {shape} does not fit its data")
+        if count and strides is not None:
+            last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides))
+            if len(shape) != len(strides) or last + 1 > held:
+                raise ValueError("a tensor reaches outside its storage")
+
     def _view(
         self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int
     ) -> NDArray[Any]:
         flat = np.frombuffer(self.data, STORED_AS[self.dtype].newbyteorder(self.byte_order))
         if strides is None:
             return flat.reshape(shape)
-        last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides))
-        if len(shape) != len(strides) or last >= flat.size:
-            raise ValueError("a tensor reaches outside its storage")
         steps = [stride * flat.itemsize for stride in strides]
         return np.lib.stride_tricks.as_strided(flat[offset:], shape, steps)
 

@@ -34,7 +34,7 @@ def read_zip(archive: zipfile.ZipFile, builders: Builders) -> Any:
 
     @cache
     def storage(key: str, dtype: str) -> Storage:
-        return Storage(archive.read(f"{folder}/data/{key}"), dtype, byte_order)
+        return Storage(builders.member(archive, f"{folder}/data/{key}"), dtype, byte_order)
 
     return _read_object(io.BytesIO(archive.read(f"{folder}/data.pkl")), builders, storage)
 
@@ -54,7 +54,8 @@ def read_stream(stream: IO[bytes], builders: Builders) -> Any:
         return Storage(b"", dtype)
 
     unpickle(stream, _Survey(builders).resolve, partial(_persistent, builders, note_storage))
-    storages = {key: _read_storage(stream, dtypes[key]) for key in unpickle(stream, plain)}
+    keys = unpickle(stream, plain)
+    storages = {key: _read_storage(stream, dtypes[key], builders) for key in keys}
     end = stream.tell()
     stream.seek(start)
     result = _read_object(stream, builders, lambda key, _: storages[key])
@@ -73,7 +74,7 @@ def read_tar(stream: IO[bytes], builders: Builders) -> Any:
         objects: dict[int, Any] = {}
         for _ in range(unpickle(storages, names.resolve)):
             key, _, kind = unpickle(storages, names.resolve)
-            objects[key] = _read_storage(storages, kind.dtype)
+            objects[key] = _read_storage(storages, kind.dtype, builders)
         for key, whole, offset, count in unpickle(storages, names.resolve):
             objects[key] = _part(objects[whole], offset, count)
         for _ in range(unpickle(tensors, names.resolve)):
@@ -125,14 +126,20 @@ def _part(storage: Storage, offset: int, count: int) -> Storage:
     return Storage(storage.data[offset * width : (offset + count) * width], storage.dtype)
 
 
-def _read_storage(stream: IO[bytes], dtype: str) -> Storage:
+def _read_storage(stream: IO[bytes], dtype: str, builders: Builders) -> Storage:
     (count,) = struct.unpack("<Q", _read_exactly(stream, 8))
-    return Storage(_read_exactly(stream, count * STORED_AS[dtype].itemsize), dtype)
+    size = count * STORED_AS[dtype].itemsize
+    _require(stream, size)
+    return Storage(builders.next_bytes(stream, size), dtype)
 
 
 def _read_exactly(stream: IO[bytes], size: int) -> bytes:
+    _require(stream, size)
+    return stream.read(size)
+
+
+def _require(stream: IO[bytes], size: int) -> None:
     position = stream.tell()
     if not 0 <= size <= stream.seek(0, io.SEEK_END) - position:
         raise EOFError("the data ends early")
     stream.seek(position)
-    return stream.read(size)

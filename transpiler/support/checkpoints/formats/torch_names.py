@@ -88,8 +88,8 @@ class TorchNames:
             raise ValueError("a tensor has no storage")
         key = (storage, offset, shape, strides, dtype)
         if key not in self._tensors:
-            array = replace(storage, dtype=dtype).read(shape, strides, offset)
-            self._tensors[key] = self._builders.tensor(array, dtype)
+            typed = replace(storage, dtype=dtype)
+            self._tensors[key] = self._builders.stored_tensor(typed, shape, strides, offset)
         return self._tensors[key]
 
     def _typed_tensor(self, storage: Storage, offset: int, *details: Any) -> Any:
