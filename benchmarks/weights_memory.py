@@ -42,9 +42,7 @@ def main():
             _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
             assert status == 0
             peak, seconds = usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
-            print(
-                f"{layout:12} {out.suffix:13} {peak:6,.0f} MiB {seconds:5.1f} s"
-            )
+            print(f"{layout:12} {out.suffix:13} {peak:6,.0f} MiB {seconds:5.1f} s")
             out.unlink()
         checkpoint.unlink()
 
