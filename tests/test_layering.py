@@ -5,7 +5,8 @@ from pathlib import Path
 
 TRANSPILER = Path(__file__).parents[1] / "transpiler"
 LAYERS = """
-    support errors atomic syntax kinds toml_files options findings workers rulebook source index
+    support errors atomic syntax flow
+    kinds toml_files options findings workers rulebook source index
     settings analysis rewrite bundle pipeline output checking verify.results report weights verify
     commands
 """.split()

@@ -29,11 +29,26 @@ class Kind(IntEnum):  # which hashes much faster than Enum
     NAME = auto()  # a Python module, class or function
 
 
+class Sort(IntEnum):
+    """What else is known of a value whose kind does not say it."""
+
+    ANY = 0
+    NUMBER = auto()  # an OBJECT that is an int, a float or a bool
+    SHAPE = auto()  # a TUPLE
+    RANGE = auto()
+    KEYED = auto()  # a MODULE that is iterated by key, as a dict is
+    PLAIN = auto()  # an OBJECT with no tensor or module anywhere inside it
+    RECORD_CLASS = auto()  # what `namedtuple` returns
+    BY_COMPUTED_NAME = auto()  # an UNKNOWN from `getattr`
+    NO_TENSOR = auto()  # an UNKNOWN with members that a tensor lacks
+
+
 class Type(NamedTuple):
     kind: Kind
-    # The dotted name of a NAME, the class of a MODULE or OBJECT, or the dtype family of a TENSOR,
-    # DTYPE or ARRAY: one of DTYPE_FAMILIES, or "" if that is not known.
-    name: str = ""
+    name: str = ""  # of a NAME, dotted
+    cls: str = ""  # of an instance, where its class is known
+    dtype: str = ""  # of a TENSOR, DTYPE or ARRAY: one of DTYPE_FAMILIES, if that is known
+    sort: Sort = Sort.ANY
     item: Type | None = None  # of a container; None while it is empty
     items: tuple[Type, ...] = ()  # of a sequence whose length is known
     fields: tuple[str, ...] = ()  # of a named result
@@ -59,7 +74,9 @@ BOOL = Type(Kind.BOOL)
 STR = Type(Kind.STR)
 NONE = Type(Kind.NONE)
 DEVICE = Type(Kind.DEVICE)
-SHAPE = Type(Kind.TUPLE, "shape", item=INT)
+SHAPE = Type(Kind.TUPLE, sort=Sort.SHAPE, item=INT)
+NUMBER = Type(Kind.OBJECT, sort=Sort.NUMBER)
+PLAIN = Type(Kind.OBJECT, sort=Sort.PLAIN)
 
 NUMBERS = frozenset({Kind.INT, Kind.FLOAT, Kind.BOOL})
 SEQUENCES = frozenset({Kind.LIST, Kind.TUPLE})
@@ -75,6 +92,10 @@ _SUSPECT_KINDS = {Kind.ARRAY: "numpy", Kind.LIST: "list"}
 _CONSTANTS: dict[type, Type] = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
 
 
+def tensor_of(dtype: str) -> Type:
+    return Type(Kind.TENSOR, dtype=dtype)
+
+
 def of_constant(value: object) -> Type:
     return _CONSTANTS.get(type(value), OBJECT)
 
@@ -87,7 +108,7 @@ def sequence(kind: Kind, items: Iterable[Type]) -> Type:
 def element(container: Type) -> Type:
     """What indexing or iterating gives. A dict's item is its value type."""
     if container.kind in (Kind.TENSOR, Kind.ARRAY):
-        return Type(container.kind, container.name)
+        return Type(container.kind, dtype=container.dtype)
     if container.kind in (Kind.DATA, Kind.STR):
         return Type(container.kind)
     return container.item or UNKNOWN
@@ -125,7 +146,10 @@ def _join_different(a: Type, b: Type) -> Type:
         same_length = len(a.items) == len(b.items)
         return Type(
             a.kind,
-            _join_names(a, b),
+            a.name,
+            a.cls if a.cls == b.cls else "",
+            a.dtype if a.dtype == b.dtype else "",
+            a.sort if a.sort is b.sort else Sort.ANY,
             join(a.item, b.item) if a.item and b.item else a.item or b.item,
             tuple(map(join, a.items, b.items)) if same_length else (),
             a.fields if a.fields == b.fields else (),
@@ -136,7 +160,7 @@ def _join_different(a: Type, b: Type) -> Type:
             passes,
         )
     if a.kind in NUMBERS and b.kind in NUMBERS:
-        return Type(Kind.OBJECT, "number", optional=optional)
+        return NUMBER._replace(optional=optional)
     if _is_data(a) and _is_data(b) and {a.kind, b.kind} & TENSOR_LIKE:
         return DATA
     if not {a.kind, b.kind} & (MAY_BE_TENSOR | CONTAINERS | {Kind.MODULE, Kind.NAME}):
@@ -150,26 +174,22 @@ def join_all(types: Iterable[Type]) -> Type:
 
 
 def is_number(value: Type) -> bool:
-    return value.kind in NUMBERS or (value.kind, value.name) == (Kind.OBJECT, "number")
+    return value.kind in NUMBERS or value.sort is Sort.NUMBER
 
 
 def is_complex(value: Type) -> bool:
-    return value.kind is Kind.TENSOR and value.name == "complex"
+    return value.kind is Kind.TENSOR and value.dtype == "complex"
 
 
 def is_boolean(value: Type) -> bool:
-    return value.kind is Kind.TENSOR and value.name == "bool"
+    return value.kind is Kind.TENSOR and value.dtype == "bool"
 
 
 def is_integral(value: Type) -> bool:
     """Whether this is known to be a tensor of integers or booleans, or a sequence with one."""
     if value.kind in SEQUENCES:
         return any(map(is_integral, value.items or (element(value),)))
-    return value.kind is Kind.TENSOR and value.name in ("int", "short", "bool")
-
-
-def _join_names(a: Type, b: Type) -> str:
-    return a.name if a.name == b.name else ""
+    return value.kind is Kind.TENSOR and value.dtype in ("int", "short", "bool")
 
 
 def _is_data(value: Type) -> bool:
@@ -187,10 +207,13 @@ RESULTS = {
     "tensor": TENSOR,
     "view": TENSOR,
     "self": TENSOR,
-    "float tensor": Type(Kind.TENSOR, "float"),
-    "complex tensor": Type(Kind.TENSOR, "complex"),
-    "int tensor": Type(Kind.TENSOR, "int"),
-    "bool tensor": Type(Kind.TENSOR, "bool"),
+    **{f"{family} tensor": tensor_of(family) for family in DTYPE_FAMILIES},
+    **{f"{family} dtype": Type(Kind.DTYPE, dtype=family) for family in DTYPE_FAMILIES},
+    "dtype": Type(Kind.DTYPE),
+    "device": DEVICE,
+    "parameter": STATE,
+    "optional parameter": STATE._replace(optional=True),
+    "batches": Type(Kind.OBJECT, item=DATA),
     "tensors": Type(Kind.TUPLE, item=TENSOR),
     "views": Type(Kind.TUPLE, item=TENSOR),
     "module": MODULE,

@@ -8,7 +8,7 @@ from typing import get_args
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-Scope = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+ScopeNode = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 NOT_LITERAL = object()
 _NO_NODES = frozenset(
@@ -19,7 +19,7 @@ _CHILD_FIELDS: dict[type, tuple[str, ...]] = dict.fromkeys(
     [ast.Constant, ast.Global, ast.Nonlocal, ast.MatchSingleton], ()
 )
 _LEAVES = frozenset({ast.Name, ast.Constant})
-_LEAVES_AND_SCOPES = _LEAVES | set(get_args(Scope))
+_LEAVES_AND_SCOPES = _LEAVES | set(get_args(ScopeNode))
 _SIMPLE_STATEMENTS = frozenset({ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.Raise})
 
 
@@ -65,7 +65,7 @@ def walk_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     """The statements of a block and of the blocks in it, stopping at functions and classes."""
     for statement in body:
         yield statement
-        for block in () if isinstance(statement, Scope) else blocks(statement):
+        for block in () if isinstance(statement, ScopeNode) else blocks(statement):
             yield from walk_statements(block)
 
 
@@ -152,3 +152,7 @@ def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
 
 def is_in_place_name(name: str) -> bool:
     return name.endswith("_") and not name.endswith("__")
+
+
+def first_line(statement: ast.stmt) -> int:
+    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])

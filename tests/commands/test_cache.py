@@ -1,10 +1,14 @@
 from ms_port.transpiler.index.cache import SummaryCache
 from ms_port.transpiler.index.summarise import summarise
+from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.source.python_file import Source
 
 
 def stored(folder, source, rule_files=()):
-    cache, summary = SummaryCache(folder, folder, rule_files), summarise(Source(source).tree)
+    cache, summary = (
+        SummaryCache(folder, folder, rule_files),
+        summarise(Source(source).tree, load_rulebook()),
+    )
     assert cache.get("a.py", source) is None
     cache.save({"a.py": summary})
     return summary

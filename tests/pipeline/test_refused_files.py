@@ -120,10 +120,10 @@ def test_a_bug_in_a_notebook_names_its_cell(refusal, monkeypatch):
 
 
 def test_a_bug_in_summarising(refusal, monkeypatch):
-    def summarise(tree, real=file_port.summarise):
+    def summarise(tree, book, real=file_port.summarise):
         for statement in tree.body:
             _fail_on(statement)
-        return real(tree)
+        return real(tree, book)
 
     monkeypatch.setattr(file_port, "summarise", summarise)
     finding = refusal(TRIPPING)

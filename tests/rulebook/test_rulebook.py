@@ -5,9 +5,9 @@ import re
 import pytest
 import torch
 
-from ms_port.transpiler.analysis.mutation.views import ONE_WAY_VIEWS
 from ms_port.transpiler.errors import RuleError
 from ms_port.transpiler.rulebook.loading import load_rulebook
+from ms_port.transpiler.rulebook.traits import Trait
 from parity.places import FIXTURES
 from parity.snippets import write_files
 
@@ -72,4 +72,4 @@ def test_what_torchs_schemas_call_a_view_is_marked_as_one():
             "self",
         ):
             unmarked.add(name)
-    assert {name.removeprefix("Tensor.") for name in unmarked} <= ONE_WAY_VIEWS
+    assert [n for n in unmarked if not {Trait.ONE_WAY_VIEW, Trait.CAST} & BOOK.find(n).traits] == []

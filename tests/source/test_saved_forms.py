@@ -100,8 +100,10 @@ def test_what_must_come_first_stays_first_beside_a_semicolon(first):
 
 
 def test_the_search_path_line_does_not_rely_on_later_imports():
-    files = {"a.py": "", "tools/run.py": "import os, sys\nimport torch\ntorch.nope()"}
-    assert convert_files(files).files[1].content.startswith(b"import sys\nimport os\nsys.path.")
+    files = {"a.py": "", "tools/run.py": "import torch\nimport os, re\ntorch.nope()"}
+    port = convert_files(files).files[1].content
+    assert port.startswith(b"import sys\nimport os\nsys.path.")
+    assert b"import ms_support\nimport re\n" in port
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from ms_port.transpiler.analysis.training.plan import TrainingPlan
 from ms_port.transpiler.analysis.types.hints import Hints
@@ -15,13 +17,32 @@ from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.source.files import Tree
 
 
+@dataclass(frozen=True)
 class Context:
-    def __init__(
-        self, tree: Tree, summaries: Mapping[str, Summary], book: Rulebook, options: Options
-    ) -> None:
-        self.book, self.options = book, options
-        self.project = Project(tree.root.name, summaries, book)
-        self.calls = CallGraph(self.project)
-        self.hints = Hints(self.project, self.calls)
-        self.layout = Layout(self.project, tree)
-        self.training = TrainingPlan()  # `plan_training` needs the rest of the context
+    book: Rulebook
+    options: Options
+    project: Project
+    calls: CallGraph
+    hints: Hints
+    layout: Layout
+    # Planned in a context without one
+    training: TrainingPlan = field(default_factory=TrainingPlan)
+
+    @classmethod
+    def of(
+        cls, tree: Tree, summaries: Mapping[str, Summary], book: Rulebook, options: Options
+    ) -> Context:
+        project = Project(tree.root.name, summaries, book, tree.import_roots)
+        calls = CallGraph(project)
+        return cls(book, options, project, calls, Hints(project, calls), Layout(project, tree))
+
+    @cached_property
+    def compiled(self) -> frozenset[str]:
+        """The functions that GRAPH mode compiles: those of models, and of training steps."""
+        steps = (step for steps in self.training.steps.values() for step in steps)
+        return frozenset(self.calls.in_models).union(*(step.calls for step in steps))
+
+    @cached_property
+    def methods_in_graphs(self) -> set[str]:
+        """Those that compiled code calls on anything but `self`."""
+        return set().union(*(self.calls.functions[name].methods for name in self.compiled))

@@ -5,9 +5,12 @@ from __future__ import annotations
 import ast
 
 from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Comprehension, children, dotted, walk
 
-_PURE_BUILTINS = frozenset({"len", "int", "float", "min", "max", "abs", "tuple", "list", "range"})
+_PURE_BUILTINS = frozenset(
+    "len int float bool min max abs tuple list range isinstance hasattr".split()
+)
 
 
 def operands(node: ast.AST) -> list[ast.expr]:
@@ -107,6 +110,6 @@ def has_effects(facts: Facts, node: ast.AST) -> bool:
             use = facts.uses.get(part)
             if use is None and dotted(part.func) not in _PURE_BUILTINS:
                 return True
-            if use and (use.is_in_place or "rand" in use.name):
+            if use and (use.is_in_place or use.has(Trait.RANDOM)):
                 return True
     return False

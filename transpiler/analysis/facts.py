@@ -10,21 +10,20 @@ from typing import TypeVar
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.context import Context
-from ms_port.transpiler.analysis.liveness import Liveness
+from ms_port.transpiler.flow.liveness import Liveness
+from ms_port.transpiler.flow.scopes import Scopes
 from ms_port.transpiler.kinds import Type
-from ms_port.transpiler.rulebook.matching import Match
+from ms_port.transpiler.rulebook.matching import Match, match_call
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, MODULE, TENSOR
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.source.python_file import Source
 from ms_port.transpiler.syntax import (
     Function,
-    Scope,
-    children,
+    ScopeNode,
     is_in_place_name,
-    literal,
-    walk_scope,
 )
 
 _Node = TypeVar("_Node", bound=ast.AST)
-_GRADIENT_SWITCHES = {"torch.no_grad", "torch.inference_mode", "torch.set_grad_enabled"}
 
 
 @dataclass
@@ -40,6 +39,17 @@ class Use:
     @property
     def member(self) -> str:
         return self.name.rpartition(".")[2]
+
+    @property
+    def is_modules(self) -> bool:
+        return self.name.startswith(MODULE)
+
+    @property
+    def is_tensors(self) -> bool:
+        return self.name.startswith(TENSOR)
+
+    def has(self, trait: Trait) -> bool:
+        return self.match is not None and trait in self.match.rule.traits
 
     @property
     def subject(self) -> ast.expr | None:
@@ -59,12 +69,12 @@ class Use:
         match = self.match
         if match is None or match.problem or match.rule.writes or match.rule.is_class:
             return False
-        if self.name.startswith("Module.") or not self.subject:
+        if self.is_modules or not self.subject:
             return False
         is_own_rule = is_in_place_name(match.rule.name)
-        if is_own_rule and (self.member == "requires_grad_" or self.name.count(".") > 1):
+        if is_own_rule and (self.has(Trait.ASKS_FOR_GRADIENTS) or self.name.count(".") > 1):
             return False
-        return is_in_place_name(self.name) or match.flag("inplace") is not False
+        return is_in_place_name(self.name) or match.flag(IN_PLACE_ARGUMENT) is not False
 
 
 @dataclass
@@ -82,23 +92,24 @@ class Facts:
     cell_classes: set[ast.ClassDef] = field(default_factory=set)
     # Imports, and assignments such as `F = nn.functional`, that bind a torch name
     torch_bindings: dict[ast.alias | ast.Assign, str] = field(default_factory=dict)
-    _code: dict[Function, list[ast.expr | ast.stmt]] = field(default_factory=dict)
-    _liveness: dict[Scope, Liveness] = field(default_factory=dict)
+    covered_imports: set[ast.alias] = field(default_factory=set)  # of part of another library
+    _liveness: dict[ScopeNode, Liveness] = field(default_factory=dict)
 
     def type_of(self, node: ast.expr) -> Type:
         return self.types.get(node, kinds.UNKNOWN)
 
     @cached_property
+    def scopes(self) -> Scopes:
+        return Scopes(self.source.tree)
+
+    @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
-        found: dict[ast.AST, ast.AST] = {}
-        pending: list[ast.AST] = [self.source.tree]
-        while pending:
-            node = pending.pop()
-            for child in children(node):
-                found[child] = node
-                if type(child) is not ast.Name and type(child) is not ast.Constant:
-                    pending.append(child)
-        return found
+        return self.scopes.parents
+
+    def has(self, node: ast.AST, trait: Trait) -> bool:
+        """Whether the node uses a name whose rule has the trait."""
+        use = self.uses.get(node) if isinstance(node, ast.expr) else None
+        return use is not None and use.has(trait)
 
     @cached_property
     def nodes(self) -> dict[type, list[ast.AST]]:
@@ -121,17 +132,14 @@ class Facts:
         loads = (name for name in self.all(ast.Name) if isinstance(name.ctx, ast.Load))
         return {name.id for name in loads if name not in self.references}
 
-    def liveness(self, scope: Scope) -> Liveness:
+    def liveness(self, scope: ScopeNode) -> Liveness:
         if scope not in self._liveness:
-            self._liveness[scope] = Liveness(scope)
+            self._liveness[scope] = Liveness(self.scopes[scope])
         return self._liveness[scope]
 
     def code_of(self, function: Function) -> list[ast.expr | ast.stmt]:
         """Its expressions and statements in order, apart from those of inner functions."""
-        if function not in self._code:
-            nodes = walk_scope(function)
-            self._code[function] = [n for n in nodes if isinstance(n, (ast.expr, ast.stmt))]
-        return self._code[function]
+        return [n for n in self.scopes[function].nodes if isinstance(n, (ast.expr, ast.stmt))]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
@@ -141,10 +149,10 @@ class Facts:
     def statement_of(self, node: ast.AST) -> ast.stmt:
         return next(n for n in (node, *self.ancestors(node)) if isinstance(n, ast.stmt))
 
-    def scope_of(self, node: ast.AST) -> Scope:
+    def scope_of(self, node: ast.AST) -> ScopeNode:
         """The innermost function, lambda, class or module whose body holds the node."""
         for above in self.ancestors(node):
-            if isinstance(above, Scope):
+            if isinstance(above, ScopeNode):
                 body = above.body if isinstance(above.body, list) else [above.body]
                 if isinstance(node, ast.stmt) or node in body:
                     return above
@@ -165,7 +173,7 @@ class Facts:
 
     def is_in_model(self, node: ast.AST) -> bool:
         """Whether some module's `forward` may run the node."""
-        compiled = self.context.calls.compiled
+        compiled = self.context.compiled
         scope = self.scope_of(node)
         while not isinstance(scope, ast.Module | ast.ClassDef):
             if self.names.get(scope) in compiled:
@@ -185,10 +193,13 @@ class Facts:
         return None
 
     def stops_gradients(self, manager: ast.expr) -> bool:
-        call = manager if isinstance(manager, ast.Call) else None
-        name = self.references.get(call.func if call else manager)
-        if call and call.args:
-            return name in _GRADIENT_SWITCHES and literal(call.args[0]) is (
-                name == "torch.inference_mode"
-            )
-        return name in _GRADIENT_SWITCHES
+        return self.allows_gradients(manager) is False
+
+    def allows_gradients(self, manager: ast.expr) -> bool | None:
+        """For a context manager or a decorator. None if it is no switch, or no constant one."""
+        use = self.uses.get(manager)
+        match = use.match if use else None
+        if rule := self.context.book.rules.get(self.references.get(manager, "")):
+            match = match_call(rule, [], [], self.type_of, is_method=False)
+        switch = match.rule.gradients if match else None
+        return match.conditions.holds(switch) if match and switch else None

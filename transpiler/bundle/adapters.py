@@ -7,15 +7,25 @@ import keyword
 from collections.abc import Iterable
 
 from ms_port.transpiler import kinds
-from ms_port.transpiler.rewrite.api.references import namespace_name
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.conditions import Conditions
-from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, RECEIVER_ONLY, Form, Rule, Signature
+from ms_port.transpiler.rulebook.model import (
+    COMMON_ARGUMENTS,
+    DEVICE_ARGUMENT,
+    MODULE,
+    RECEIVER_ONLY,
+    SUPPORT_PACKAGE,
+    TENSOR,
+    Form,
+    Rule,
+    Signature,
+)
 from ms_port.transpiler.rulebook.templates import RunTimeFiller, parse_template, rebuild
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted, is_in_place_name
 
-_CLASS_OF = {"Tensor": "ms.Tensor", "Module": "nn.Cell"}
+_CLASS_OF = {TENSOR: "tensor_class", MODULE: "cell_class"}
 
 
 class AdapterWriter:
@@ -28,7 +38,7 @@ class AdapterWriter:
         """Write what `ms_support.NAME` stands for, if the rules can."""
         rule = self.book.adapted_as(name)
         namespace = next(
-            (n for n in sorted(self.book.namespaces) if namespace_name(n) == name), None
+            (n for n in sorted(self.book.namespaces) if self.book.namespace_name(n) == name), None
         )
         sort, _, member = name.partition("_")
         if rule:
@@ -42,7 +52,7 @@ class AdapterWriter:
         """Inside the package, `ms_support.name` is a module imported as `_name`."""
 
         def localise(part: ast.AST) -> ast.AST:
-            if isinstance(part, ast.Attribute) and dotted(part.value) == "ms_support":
+            if isinstance(part, ast.Attribute) and dotted(part.value) == SUPPORT_PACKAGE:
                 self.support_names.add(part.attr)
                 return ast.Name(f"_{part.attr}", ast.Load())
             return rebuild(part, localise)
@@ -69,8 +79,8 @@ class AdapterWriter:
         listed += map(declared, signature.keyword_only)
         if signature.keyword_rest:
             listed.append(f"**{signature.keyword_rest}: Any")
-        elif "dtype" in signature.names and "device" not in signature.names:
-            listed.append("device: Any = None")
+        elif self.book.names.dtype_parameters[0] in signature.names:
+            listed += [f"{name}: Any = None" for name in {DEVICE_ARGUMENT} - signature.names]
         return ", ".join(listed)
 
     def _body(self, rule: Rule, signature: Signature) -> Iterable[str]:
@@ -78,7 +88,7 @@ class AdapterWriter:
         bound = Bound(signature, given)
         if signature.keyword_rest:
             bound.extra_keywords.append(ast.keyword(None, given[signature.keyword_rest]))
-        filler = RunTimeFiller(Conditions(bound, lambda _: kinds.UNKNOWN))
+        filler = RunTimeFiller(Conditions(bound, lambda _: kinds.UNKNOWN), self.book.idiom)
         forms = rule.forms or (Form(self._as_written(rule, signature)),)
         for form in forms:
             tests = [self._code(filler.fill(form.when))] if form.when else []
@@ -106,15 +116,19 @@ class AdapterWriter:
         rest, passed = (", *args: Any, **kwargs: Any", ", *args, **kwargs") if is_call else ("", "")
         name = f"call_{member}" if is_call else f"get_{member}"
         lines = [f"def {name}(receiver: Any{rest}) -> Any:"]
+        idiom, receiver = self.book.idiom, parse_template("receiver")
         for owner, cls in _CLASS_OF.items():
-            rule = self.book.find(f"{owner}.{member}")
+            rule = self.book.find(owner + member)
             if rule and (rule.forms or rule.rename):
                 function = self._function(rule)
                 value = f"{function}(receiver{passed})"
-                if owner == "Tensor" and is_in_place_name(member) and member != "requires_grad_":
-                    self.support_names |= {"write"}
-                    value = f"_write(receiver, {function}(ops.deepcopy(receiver){passed}))"
-                lines += [f"    if isinstance(receiver, {cls}):", f"        return {value}"]
+                is_flag = Trait.ASKS_FOR_GRADIENTS in rule.traits
+                if owner == TENSOR and is_in_place_name(member) and not is_flag:
+                    copy = self._code(idiom("copy", t=receiver))
+                    new = parse_template(f"{function}({copy}{passed})")
+                    value = self._code(idiom("write", target=receiver, value=new))
+                test = f"isinstance(receiver, {self._code(idiom(cls))})"
+                lines += [f"    if {test}:", f"        return {value}"]
         lines.append(f"    return receiver.{member}{f'({passed[2:]})' if is_call else ''}")
         self.definitions[name] = "\n".join(lines) + "\n"
 
@@ -127,7 +141,7 @@ class AdapterWriter:
                 is_constant = rule.signature is None and not rule.rename
                 value = self._code(rule.forms[-1].to) if is_constant else self._function(rule)
                 members.append(f"    {member}={value},\n")
-        name = namespace_name(namespace)
+        name = self.book.namespace_name(namespace)
         self.definitions[name] = f"{name} = SimpleNamespace(\n{''.join(members)})\n"
 
 

@@ -1,4 +1,4 @@
-"""Who calls whom: what callers pass, what callees change, and what a graph compiles."""
+"""Who calls whom: what callers pass, what callees change, and what a model runs."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ms_port.transpiler.index.project import Project, split_name
+from ms_port.transpiler.index.project import Project
+from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import CallSummary, FunctionSummary
 
 # Calling one of these on an unknown object says nothing about the project's classes.
-_COMMON_METHODS = frozenset({*dir(list), *dir(dict), *dir(str), *dir(set), "apply", "forward"})
+_BUILTIN_METHODS = frozenset({*dir(list), *dir(dict), *dir(str), *dir(set)})
 
 
 class Call(NamedTuple):
@@ -28,7 +29,7 @@ class Call(NamedTuple):
 
 class CallGraph:
     def __init__(self, project: Project) -> None:
-        self.project = project
+        self.project, self._forward = project, project.book.names.forward
         self.functions = {
             f"{module}:{name}": function
             for module, summary in project.summaries.items()
@@ -66,26 +67,26 @@ class CallGraph:
         owner = f"{module}:{self.functions[caller].owner}"
         first, _, member = spelled.partition(".")
         if first == "self":
-            yield from sorted(project.overrides(owner, member))
+            yield from sorted(project.classes.overrides(owner, member))
             yield from self._child_forwards(owner, member)
             return
         if first == "super":
-            found = project.find_method(owner, member, skip_own=True)
+            found = project.classes.find_method(owner, member, skip_own=True)
         else:
-            target = project.lookup(module, spelled, scope)
+            target = project.names.lookup(module, spelled, scope)
             found = target.name if target else None
-            if found and project.cls(found):
-                found = project.find_method(found, "__init__")
+            if found and project.classes.get(found):
+                found = project.classes.find_method(found, "__init__")
         if found in self.functions and not found.endswith(":"):
             yield found
 
     def _child_forwards(self, owner: str, attribute: str) -> Iterator[str]:
-        summary, module = self.project.cls(owner), split_name(owner)[0]
+        summary, module = self.project.classes.get(owner), split_name(owner)[0]
         for clue in summary.attributes.get(attribute, ()) if summary else ():
-            target = self.project.lookup(module, clue[3:]) if clue.startswith("is:") else None
-            if target and self.project.cls(target.name):
-                for method in ("forward", "__call__"):
-                    yield from filter(None, [self.project.find_method(target.name, method)])
+            target = self.project.names.lookup(module, clue[3:]) if clue.startswith("is:") else None
+            if target and self.project.classes.get(target.name):
+                for method in (self._forward, "__call__"):
+                    yield from filter(None, [self.project.classes.find_method(target.name, method)])
 
     @cached_property
     def _used_as_values(self) -> set[str]:
@@ -95,8 +96,8 @@ class CallGraph:
         """Whether the function may be called in a way that `callers` does not list."""
         method = name.rpartition(".")[2]
         is_method = self.functions[name].owner is not None and method != "__init__"
-        is_reachable = method in self.project.attributes_used or method.startswith(
-            ("__", "forward")
+        is_reachable = method in self.project.usage.attributes_used or method.startswith(
+            ("__", self._forward)
         )
         return name in self._used_as_values or (is_method and is_reachable)
 
@@ -116,11 +117,11 @@ class CallGraph:
         return found
 
     @cached_property
-    def compiled(self) -> set[str]:
-        """The functions that GRAPH mode compiles: each module's `forward` and all that it calls."""
+    def in_models(self) -> set[str]:
+        """Each module's `forward`, and all the functions that it calls."""
         pending = []
-        for cls in self.project.cell_classes:
-            pending += [f"{cls}.forward", f"{cls}.__call__"]
+        for cls in self.project.classes.cells:
+            pending += [f"{cls}.{self._forward}", f"{cls}.__call__"]
             # A function that the constructor stores, as in `self.act = swish`
             pending += [
                 name
@@ -134,7 +135,7 @@ class CallGraph:
                 continue
             found.add(name)
             pending += [*self.callees.get(name, ()), *self.mentioned.get(name, ())]
-            for method in self.functions[name].methods - _COMMON_METHODS:
+            for method in self.functions[name].methods:
                 pending += self._methods.get(method, ())
         return found
 
@@ -150,16 +151,12 @@ class CallGraph:
         return found
 
     @cached_property
-    def methods_in_graphs(self) -> set[str]:
-        """Those that compiled code calls on anything but `self`."""
-        return set().union(*(self.functions[name].methods for name in self.compiled))
-
-    @cached_property
     def _methods(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        tensor_members = self.project.book.names.tensor_members
+        names = self.project.book.names
+        common = {*_BUILTIN_METHODS, *names.tensor_members, *names.common_methods}
         for name, function in self.functions.items():
             method = name.rpartition(".")[2]
-            if function.owner is not None and method not in tensor_members:
+            if function.owner is not None and method not in common:
                 found[method].append(name)
         return found

@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from ms_port.transpiler.index.summary import Summary
+from ms_port.transpiler.rulebook.names import Names
 from ms_port.transpiler.source.files import Tree, folder_of, folders_above, join_path
 from ms_port.transpiler.source.walking import sources_under
 
 _MOST_ENTRIES = 2000  # of an ignored folder that `sys.path` may lead into
 
 
-def imported_but_ignored(tree: Tree, summaries: Mapping[str, Summary]) -> set[str]:
+def imported_but_ignored(tree: Tree, summaries: Mapping[str, Summary], names: Names) -> set[str]:
     hidden = {*tree.ignored, *tree.ignored_sources}
     if not hidden:
         return set()
@@ -34,7 +35,8 @@ def imported_but_ignored(tree: Tree, summaries: Mapping[str, Summary]) -> set[st
                 module = join_path(start, *parts[:count])
                 found |= {f"{module}.py", f"{module}/__init__.py"}
     if any(map(changes_search_path, summaries.values())):
-        found.update(_on_a_search_path(tree, {name.partition(".")[0] for _, name in imports}))
+        imported = {name.partition(".")[0] for _, name in imports}
+        found.update(_on_a_search_path(tree, imported, names.roots | names.never_the_projects))
     return {path for path in found if _is_within(path, hidden) and (tree.root / path).is_file()}
 
 
@@ -56,10 +58,10 @@ def _imports(tree: Tree, path: str, summary: Summary) -> Iterator[tuple[str, str
                 yield "", name.partition(".")[2]
 
 
-def _on_a_search_path(tree: Tree, imported: set[str]) -> Iterator[str]:
+def _on_a_search_path(tree: Tree, imported: set[str], libraries: Collection[str]) -> Iterator[str]:
     """Where `sys.path` leads is not known, so any ignored module of a missing name counts."""
     own = {part.removesuffix(".py") for path in tree.sources for part in path.split("/")}
-    missing = imported - own - sys.stdlib_module_names - {"torch", "torchvision", "numpy"}
+    missing = imported - own - sys.stdlib_module_names - set(libraries)
     folders = filter(os.path.isdir, (tree.root / path for path in tree.ignored))
     files = [file for folder in folders for file in sources_under(folder, _MOST_ENTRIES)]
     for file in (*files, *(tree.root / path for path in tree.ignored_sources)):

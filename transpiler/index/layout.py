@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ms_port.transpiler.index.ignored_modules import changes_search_path
-from ms_port.transpiler.index.project import Project, split_name
+from ms_port.transpiler.index.project import Project
+from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.source.file_kinds import SUPPORT_PACKAGE, is_notebook
 from ms_port.transpiler.source.files import Tree, folder_of, join_path
 
@@ -28,7 +29,7 @@ class Layout:
         self.project = project
         self._is_distribution = any((tree.root / name).exists() for name in _PACKAGING_FILES)
         self.home = self._choose_home()  # the folder that holds the support package
-        self.in_package = self.home in project.packages and not self._root_holds_scripts
+        self.in_package = self.home in project.modules.packages and not self._root_holds_scripts
 
     @property
     def support_path(self) -> str:
@@ -40,9 +41,9 @@ class Layout:
             return not self.project.paths[module].endswith(".pyi")
         if module.rpartition("/")[2] == "__main__" or summary.has_main_guard:
             return True
-        if module in self._imported or module in self.project.packages:
+        if module in self._imported or module in self.project.modules.packages:
             return False
-        in_package = folder_of(module) in self.project.packages
+        in_package = folder_of(module) in self.project.modules.packages
         return summary.has_top_level_work or not in_package
 
     def support_import(self, module: str) -> SupportImport:
@@ -53,8 +54,10 @@ class Layout:
         if not self.in_package:
             needs_path = is_script and folder != self.home
             return SupportImport("", _depth(folder) if needs_path else None)
-        package = self.home.rpartition("/")[2] or self.project.root_name
-        is_own = self.project.import_start(module, package) is not None  # not so for `torch/`
+        package = self.home.rpartition("/")[2] or self.project.modules.root_name
+        is_own = (
+            self.project.modules.import_start(module, package) is not None
+        )  # not so for `torch/`
         if is_own and self._imports(module, package) and not self._imports_relatively(module):
             # Our import may come before the script's own change to the search path.
             needs_path = is_script and changes_search_path(self.project.summaries[module])
@@ -78,7 +81,7 @@ class Layout:
         return self.home
 
     def _choose_home(self) -> str:
-        packages = self.project.packages
+        packages = self.project.modules.packages
         if "" in packages:
             return ""
         tops = [
@@ -111,7 +114,7 @@ class Layout:
         for module, summary in self.project.summaries.items():
             for name in summary.imported_modules:
                 for spelled in (name, name.rpartition(".")[0] or name):
-                    target = self.project.resolve_import(module, spelled).name
+                    target = self.project.names.resolve_import(module, spelled).name
                     if ":" in target:
                         found.add(split_name(target)[0])
         return found
@@ -122,9 +125,13 @@ class Layout:
         found = set()
         for module, summary in self.project.summaries.items():
             for name in summary.imported_modules:
-                start = None if name.startswith(".") else self.project.import_start(module, name)
+                start = (
+                    None
+                    if name.startswith(".")
+                    else self.project.modules.import_start(module, name)
+                )
                 key = join_path(start or "", name.partition(".")[0])
-                if start in self.project.packages and self.project.exists(key):
+                if start in self.project.modules.packages and self.project.modules.exists(key):
                     found.add(key)
         return found
 

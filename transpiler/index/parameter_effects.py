@@ -5,104 +5,93 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 
-from ms_port.transpiler.syntax import (
-    Function,
-    Scope,
-    blocks,
-    is_in_place_name,
-    literal,
-    parameters,
-    takes_self,
-)
+from ms_port.transpiler.flow.scopes import Scope, bound
+from ms_port.transpiler.flow.walker import Flow, bound_targets
+from ms_port.transpiler.rulebook.book import Rulebook
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, OUTPUT_ARGUMENT
+from ms_port.transpiler.rulebook.traits import Trait
+from ms_port.transpiler.syntax import Function, ScopeNode, dotted, is_in_place_name, literal, walk
 
-# Calls whose result may share memory with their receiver.
-_SHARING_METHODS = frozenset(
-    "view view_as reshape flatten squeeze unsqueeze t transpose permute narrow select "
-    "detach contiguous float to".split()
-)
+Aliases = dict[str, str]  # each variable, and the parameter whose memory it may hold
 
 
-class ParameterEffects:
-    def __init__(self, function: Function, calls: Mapping[ast.stmt, list[ast.Call]]) -> None:
-        """`calls` are those of each statement, apart from the blocks in it."""
-        self._calls = calls
+class ParameterEffects(Flow[Aliases]):
+    def __init__(self, scope: Scope, book: Rulebook, imports: Mapping[str, str]) -> None:
+        super().__init__({name: name for name in scope.parameters if name != scope.self_name})
+        self._book, self._imports = book, imports
         self.mutated: set[str] = set()
         self.returned: set[str] = set()
         self.handed_on: dict[ast.expr, str] = {}
-        names = [arg.arg for arg in parameters(function.args)]
-        if takes_self(function) and names[0] == "self":
-            names.pop(0)
-        self._block(function.body, {name: name for name in names})
+        assert isinstance(scope.node, Function)
+        self.run(scope.node.body if self.state else [])
 
-    def _block(self, body: list[ast.stmt], aliases: dict[str, str]) -> None:
-        """`aliases` maps each variable to the parameter whose memory it may hold."""
-        for statement in body:
-            if not aliases:
-                return
-            if not isinstance(statement, Scope):
-                self._statement(statement, aliases)
+    def join(self, states: list[Aliases]) -> Aliases:
+        return {name: parameter for state in states for name, parameter in state.items()}
 
-    def _statement(self, statement: ast.stmt, aliases: dict[str, str]) -> None:
-        for call in self._calls.get(statement, ()):
-            self._call(call, aliases)
+    def copy(self, state: Aliases) -> Aliases:
+        return dict(state)
+
+    def header(self, node: ast.AST) -> None:
+        for part in walk(node) if self.state else ():
+            if type(part) is ast.Call:
+                self._call(part)
+
+    def bind(self, binder: ast.AST) -> None:
+        for name in bound(*bound_targets(binder)):
+            self.state.pop(name, None)
+
+    def step(self, statement: ast.stmt) -> None:
+        if isinstance(statement, ScopeNode):
+            return
+        self.header(statement)
         if isinstance(statement, ast.Assign):
-            source = _parameter(statement.value, aliases)
+            source = self._parameter(statement.value)
             for target in statement.targets:
                 if isinstance(target, ast.Subscript):
-                    self._note(self.mutated, target, aliases)
+                    self._note(self.mutated, target)
                 elif isinstance(target, ast.Name) and source:
-                    aliases[target.id] = source
+                    self.state[target.id] = source
                 else:
-                    for name in getattr(target, "elts", [target]):
-                        aliases.pop(getattr(name, "id", ""), None)
+                    self.bind(target)
         elif isinstance(statement, ast.AugAssign):
-            self._note(self.mutated, statement.target, aliases)
+            self._note(self.mutated, statement.target)
         elif isinstance(statement, ast.Return) and statement.value:
-            self._note(self.returned, statement.value, aliases)
-        branches = [(block, dict(aliases)) for block in blocks(statement)]
-        for block, state in branches:
-            self._block(block, state)
-        if isinstance(statement, ast.With) or (isinstance(statement, ast.If) and statement.orelse):
-            aliases.clear()  # one of the blocks always runs
-        for _, state in branches:
-            aliases.update(state)
+            self._note(self.returned, statement.value)
 
-    def _call(self, node: ast.Call, aliases: dict[str, str]) -> None:
-        arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
-        for argument in arguments:
-            if source := _parameter(argument, aliases):
+    def _call(self, node: ast.Call) -> None:
+        for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
+            if source := self._parameter(argument):
                 self.handed_on[argument] = source
-        if isinstance(node.func, ast.Attribute) and is_in_place_name(node.func.attr):
-            if node.func.attr != "requires_grad_":
-                is_method = _parameter(node.func.value, aliases) or not node.args
-                is_function = getattr(node.func.value, "id", "") in ("torch", "F", "init")
-                if is_method or is_function:
-                    target = node.func.value if is_method else node.args[0]
-                    self._note(self.mutated, target, aliases)
+        member = getattr(node.func, "attr", "")
+        if is_in_place_name(member) and member not in self._book.members(Trait.ASKS_FOR_GRADIENTS):
+            self._note(self.mutated, self._subject(node))
         for keyword in node.keywords:
-            if keyword.arg == "out":
-                self._note(self.mutated, keyword.value, aliases)
-            elif keyword.arg == "inplace" and node.args and literal(keyword.value) is not False:
-                self._note(self.mutated, node.args[0], aliases)
+            if keyword.arg == OUTPUT_ARGUMENT:
+                self._note(self.mutated, keyword.value)
+            elif keyword.arg == IN_PLACE_ARGUMENT and literal(keyword.value) is not False:
+                self._note(self.mutated, next(iter(node.args), None))
 
-    @staticmethod
-    def _note(found: set[str], node: ast.expr, aliases: dict[str, str]) -> None:
-        if source := _parameter(node, aliases):
+    def _subject(self, call: ast.Call) -> ast.expr | None:
+        """The first argument of one of torch's functions, or else the receiver."""
+        assert isinstance(call.func, ast.Attribute)
+        first = (dotted(call.func.value) or "").partition(".")[0]
+        if first not in self.state and self._book.covers(self._imports.get(first, first)):
+            return next(iter(call.args), None)
+        return call.func.value
+
+    def _note(self, found: set[str], node: ast.expr | None) -> None:
+        if source := self._parameter(node):
             found.add(source)
 
-
-def _parameter(node: ast.expr, aliases: dict[str, str]) -> str | None:
-    while not isinstance(node, ast.Name):
-        if isinstance(node, ast.Subscript) or (
-            isinstance(node, ast.Attribute) and node.attr in ("data", "T")
-        ):
-            node = node.value
-        elif (
-            isinstance(node, ast.Call)
-            and isinstance(node.func, ast.Attribute)
-            and (node.func.attr in _SHARING_METHODS or is_in_place_name(node.func.attr))
-        ):
-            node = node.func.value
-        else:
-            return None
-    return aliases.get(node.id)
+    def _parameter(self, node: ast.expr | None) -> str | None:
+        sharing = self._book.sharing_members
+        while not isinstance(node, ast.Name):
+            if isinstance(node, ast.Subscript) or getattr(node, "attr", None) in sharing:
+                node = node.value  # type: ignore[union-attr]
+            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+                if not (node.func.attr in sharing or is_in_place_name(node.func.attr)):
+                    return None
+                node = self._subject(node)
+            else:
+                return None
+        return self.state.get(node.id)

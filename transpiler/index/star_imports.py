@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 
 from ms_port.transpiler.index.summary import Summary
-from ms_port.transpiler.rulebook.book import is_torch_name
 
 _ANY_NAME = "*"
 
@@ -17,8 +16,9 @@ class StarImports:
         summaries: Mapping[str, Summary],
         folders: Collection[str],
         resolve: Callable[[str, str], str],
+        is_covered: Callable[[str], bool],
     ) -> None:
-        self._summaries, self._resolve = summaries, resolve
+        self._summaries, self._resolve, self._is_covered = summaries, resolve, is_covered
         self._submodules: defaultdict[str, set[str]] = defaultdict(set)
         for key in (*summaries, *folders):
             package, _, name = key.rpartition("/")
@@ -45,7 +45,7 @@ class StarImports:
             while pending:
                 current = pending.pop()
                 module = current.removesuffix(":")
-                if is_torch_name(current):
+                if self._is_covered(current):
                     names.add(_ANY_NAME)
                 elif current.endswith(":") and (s := self._summaries.get(module)):
                     names.update(s.variables, s.classes, s.functions, s.imports, s.aliases)

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ms_port.transpiler.rulebook.names import Names
+
 # What an expression may be, as a set of clues:
 #   int, float, bool, str, none, tuple, list, dict   a value of that type
 #   ?                                                anything
@@ -15,6 +17,7 @@ from dataclasses import dataclass, field
 #   method:NAME  what calling a method of that name gives
 #   param:F:P    whatever callers pass for parameter P of this file's function F
 #   attr:C:A     attribute A of an instance of this file's class C
+#   tensor                                           a tensor
 #   state        a registered buffer
 Hint = frozenset[str]
 ANYTHING: Hint = frozenset({"?"})
@@ -43,13 +46,11 @@ class FunctionSummary:
     mutated: set[str] = field(default_factory=set)  # parameters that it changes in place
     returned: set[str] = field(default_factory=set)  # parameters that it may return
 
-    @property
-    def sets_mode(self) -> bool:
+    def sets_mode(self, names: Names) -> bool:
         """For a method named `train`: whether it overrides Module's, and is no training loop."""
-        takes_flag = (
-            self.parameters[:1] == ("mode",) or len(self.parameters) == len(self.defaults) == 1
-        )
-        return takes_flag or any(call.callee == "super.train" for call in self.calls)
+        is_named_flag = self.parameters[:1] == (names.mode_parameter,)
+        takes_flag = is_named_flag or len(self.parameters) == len(self.defaults) == 1
+        return takes_flag or any(c.callee == f"super.{names.mode_setter}" for c in self.calls)
 
     def only_returns(self, parameter: str) -> bool:
         """Whether the result is always that very argument."""
@@ -82,3 +83,7 @@ class Summary:
     compares_classes: bool = False  # with `type(x)`, or `isinstance` on a class in a variable
     has_main_guard: bool = False
     has_top_level_work: bool = False  # a loop or a bare call, which a library seldom has
+
+    def last_names_called(self) -> set[str]:
+        calls = (call for function in self.functions.values() for call in function.calls)
+        return {call.callee.rpartition(".")[2] for call in calls}

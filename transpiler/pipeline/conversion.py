@@ -114,14 +114,14 @@ def convert_tree(
     allow_deep_recursion()
     book, named = load_with_user_rules(options.rule_files), [""] if only is None else only
     report = progress or (lambda done, total: None)
-    tree, summaries = _summarise_tree(tree, named, cache, jobs, report)
+    tree, summaries = _summarise_tree(tree, book, named, cache, jobs, report)
     context, culprits = without_culprits(
         partial(_context, tree, book, options, debug), summaries, debug
     )
     sources = under(tree.sources, named)
-    ported = {path: copied(read_file(tree.root, path), bug) for path, bug in culprits.items()}
+    ported = {path: copied(read_file(tree, path), bug) for path, bug in culprits.items()}
     rest = [path for path in sources if path not in culprits]
-    for done, file in enumerate(map_files(port_file, (tree.root, context, debug), rest, jobs), 1):
+    for done, file in enumerate(map_files(port_file, (tree, context, debug), rest, jobs), 1):
         ported[file.path] = file
         report(len(summaries) + done, len(summaries) + len(rest))
     others = [
@@ -134,20 +134,25 @@ def convert_tree(
 
 
 def _summarise_tree(
-    tree: Tree, named: Sequence[str], cache: SummaryCache | None, jobs: int | None, report: Progress
+    tree: Tree,
+    book: Rulebook,
+    named: Sequence[str],
+    cache: SummaryCache | None,
+    jobs: int | None,
+    report: Progress,
 ) -> tuple[Tree, dict[str, Summary]]:
     """The tree grows by the ignored modules that its files import."""
     found: dict[str, Summary] = {}
     while new := [path for path in tree.sources if path not in found]:
         total = len(tree.sources) + len(under(tree.sources, named))
         for path in new:
-            if cache and (summary := cache.get(path, read_file(tree.root, path))):
+            if cache and (summary := cache.get(path, read_file(tree, path))):
                 found[path] = summary
         missing = [path for path in new if path not in found]
-        for path, summary in zip(missing, map_files(summarise_file, tree.root, missing, jobs)):
+        for path, summary in zip(missing, map_files(summarise_file, (tree, book), missing, jobs)):
             found[path] = summary
             report(len(found), total)
-        if imported := imported_but_ignored(tree, {path: found[path] for path in new}):
+        if imported := imported_but_ignored(tree, {path: found[path] for path in new}, book.names):
             tree = tree.opened(imported)
     if cache:
         cache.save(found)
@@ -157,20 +162,18 @@ def _summarise_tree(
 def _context(
     tree: Tree, book: Rulebook, options: Options, debug: bool, summaries: Mapping[str, Summary]
 ) -> Context:
-    context = Context(tree, summaries, book, options)
+    context = Context.of(tree, summaries, book, options)
     # Asked for now, so that a bug in them is met here and not again in every file.
-    _ = context.project.descendants, context.calls.compiled, context.calls.mutated
-    context.training = plan_training(
-        context, lambda path: python_of(path, read_file(tree.root, path)), debug
-    )
-    return context
+    _ = context.project.classes.descendants, context.calls.in_models, context.calls.mutated
+    training = plan_training(context, lambda path: python_of(path, read_file(tree, path)), debug)
+    return replace(context, training=training)
 
 
 def _in_file(tree: Tree, reason: TapeReason) -> TapeReason:
     """The stages count lines in a notebook's Python text."""
     if not is_notebook(reason.path):
         return reason
-    notebook = Notebook(read_file(tree.root, reason.path))
+    notebook = Notebook(read_file(tree, reason.path))
     place = notebook.place(reason.line)
     text = f"{reason.text} (cell {place.cell.number}, line {place.line})"
     return TapeReason(reason.path, notebook.position(place)[0], text)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.findings import Finding
-from ms_port.transpiler.rewrite.api.imports import bound_name
+from ms_port.transpiler.flow.scopes import bound_name
 from ms_port.transpiler.source.magics import PLACEHOLDER, Magic, MaskedCell
 from ms_port.transpiler.source.python_file import parse
 from ms_port.transpiler.source.requirements import installed_by, requirement_finding
@@ -16,7 +16,6 @@ from ms_port.transpiler.syntax import walk
 
 _PROSE = re.compile(r"%%(?:markdown|html|HTML|latex|svg|SVG|javascript|js)\b")
 _TAKES_PYTHON = re.compile(r"%%?(?:time|timeit|prun|[lm]prun|memit|debug|pinfo|pdef)\b|.*\?")
-_TORCH_CODE = r"\b(?:import|from) +torch(?:vision)?\b|(?<![\w./-])torch(?:vision)?\.\w+[.(]"
 TORCH_IN_MAGIC = "MP606"
 
 
@@ -26,7 +25,10 @@ def magic_findings(
     """With lines and columns of the cell."""
     aliases = [binding for binding in facts.torch_bindings if isinstance(binding, ast.alias)]
     bound = {*map(bound_name, aliases)} - {"*"}
-    names = "|".join(sorted({"torch", *bound}))
+    known = facts.context.book.names
+    names = "|".join(sorted({*known.assumed_imports, *bound}))
+    roots = "|".join(map(re.escape, sorted(known.roots)))
+    torch_code = rf"\b(?:import|from) +(?:{roots})\b|(?<![\w./-])(?:{roots})\.\w+[.(]"
     for number, magic in enumerate(masked.magics):
         if _PROSE.match(magic.text):
             continue
@@ -38,7 +40,7 @@ def magic_findings(
             for package in installed_by(text):
                 at = column + package.start("name")
                 yield magic, requirement_finding(path, line, at, package["name"])
-            if not has_warned and re.search(f"{_TORCH_CODE}|{use}", text):
+            if not has_warned and re.search(f"{torch_code}|{use}", text):
                 has_warned = True
                 message = "this magic holds torch code, which is not converted"
                 remedy = "move it to plain lines of a cell, or port it by hand"

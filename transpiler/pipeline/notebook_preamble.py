@@ -9,10 +9,10 @@ from itertools import zip_longest
 
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.index.summarise import imported_name
-from ms_port.transpiler.rewrite.api.imports import first_line
 from ms_port.transpiler.source.lines import split_lines
 from ms_port.transpiler.source.magics import ONE_LINE_IMPORT
 from ms_port.transpiler.source.notebook import CELL_MARK, FIRST_LINE, Notebook
+from ms_port.transpiler.syntax import first_line
 
 
 def with_preamble_placed(notebook: Notebook, facts: Facts, port: str) -> str:
@@ -70,5 +70,5 @@ def _project_imports(facts: Facts) -> Iterator[int]:
             if isinstance(statement, ast.ImportFrom)
             else alias.name
         )
-        if facts.context.project.import_start(facts.module, name) is not None:
+        if facts.context.project.modules.import_start(facts.module, name) is not None:
             yield statement.lineno - 1

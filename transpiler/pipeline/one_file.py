@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
@@ -16,8 +16,9 @@ from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.pipeline.failures import BrokenPort, bug_finding
 from ms_port.transpiler.pipeline.one_notebook import copied_notebook, into_cells
 from ms_port.transpiler.rewrite.passes import PortedFile, rewrite
+from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.source.file_kinds import is_notebook, lists_requirements
-from ms_port.transpiler.source.files import module_key
+from ms_port.transpiler.source.files import Tree, module_key
 from ms_port.transpiler.source.limits import allow_deep_recursion
 from ms_port.transpiler.source.lines import text_lines
 from ms_port.transpiler.source.notebook import Notebook, python_of
@@ -25,26 +26,27 @@ from ms_port.transpiler.source.python_file import Source, parse
 from ms_port.transpiler.source.requirements import requirement_findings
 
 
-def read_file(root: Path, path: str) -> bytes:
+def read_file(tree: Tree, path: str) -> bytes:
     try:
-        return (root / path).read_bytes()
+        return tree.locate(path).read_bytes()
     except OSError as error:
-        raise PortError(f"{root / path}: {error.strerror}") from None
+        raise PortError(f"{tree.locate(path)}: {error.strerror}") from None
 
 
-def summarise_file(root: Path, path: str) -> Summary:
+def summarise_file(shared: tuple[Tree, Rulebook], path: str) -> Summary:
+    tree, book = shared
     allow_deep_recursion()
-    data = read_file(root, path)
+    data = read_file(tree, path)
     try:
-        return summarise(Source(python_of(path, data)).tree)
+        return summarise(Source(python_of(path, data)).tree, book)
     except Exception:
         return Summary()  # reported when the file's turn comes
 
 
-def port_file(shared: tuple[Path, Context, bool], path: str) -> PortedFile:
-    root, context, debug = shared
+def port_file(shared: tuple[Tree, Context, bool], path: str) -> PortedFile:
+    tree, context, debug = shared
     allow_deep_recursion()
-    data, notebook, source = read_file(root, path), None, None
+    data, notebook, source = read_file(tree, path), None, None
     try:
         notebook = Notebook(data) if is_notebook(path) else None
         python = notebook.text.encode() if notebook else data
@@ -73,7 +75,9 @@ def copied(data: bytes, finding: Finding) -> PortedFile:
 def _analysed(context: Context, source: Source, path: str) -> Facts:
     module = module_key(path)
     if not context.project.summaries[module].functions:
-        summarise(source.tree)  # it failed on the first visit, and now the reason is wanted
+        summarise(
+            source.tree, context.book
+        )  # it failed on the first visit, and now the reason is wanted
     return analyse(context, source, module)
 
 

@@ -11,13 +11,14 @@ from ms_port.transpiler.rewrite.api.calls import rewrite_calls, rewrite_layer_ca
 from ms_port.transpiler.rewrite.api.class_tests import rewrite_class_tests
 from ms_port.transpiler.rewrite.api.classes import rewrite_classes
 from ms_port.transpiler.rewrite.api.formatting import rewrite_formatting
-from ms_port.transpiler.rewrite.api.imports import add_imports, remove_torch_imports, reserve_place
+from ms_port.transpiler.rewrite.api.imports import remove_torch_imports
+from ms_port.transpiler.rewrite.api.new_imports import render_with_imports
 from ms_port.transpiler.rewrite.api.operators import rewrite_operators
 from ms_port.transpiler.rewrite.api.references import rewrite_names_in_strings, rewrite_values
 from ms_port.transpiler.rewrite.api.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.engine.comments import write_comments
-from ms_port.transpiler.rewrite.engine.draft import Port
-from ms_port.transpiler.rewrite.engine.moves import apply_moves
+from ms_port.transpiler.rewrite.engine.draft import Draft
+from ms_port.transpiler.rewrite.engine.wrapping import wrap_new_lines
 from ms_port.transpiler.rewrite.graph.branches import rewrite_graph_variables
 from ms_port.transpiler.rewrite.graph.builtin_calls import rewrite_graph_builtins
 from ms_port.transpiler.rewrite.graph.gradients import rewrite_graph_gradients
@@ -25,11 +26,14 @@ from ms_port.transpiler.rewrite.graph.lambdas import rewrite_graph_lambdas
 from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_syntax
 from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
+from ms_port.transpiler.rewrite.tidying.constants import fold_constants
+from ms_port.transpiler.rewrite.tidying.idle_statements import drop_idle_statements
 from ms_port.transpiler.rewrite.training.steps import rewrite_training
 
 # A later pass may wrap what an earlier one made of an expression.
-PASSES: tuple[Callable[[Port], None], ...] = (
+PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_calls,
+    drop_idle_statements,
     rewrite_layer_calls,
     rewrite_values,
     rewrite_names_in_strings,
@@ -48,8 +52,8 @@ PASSES: tuple[Callable[[Port], None], ...] = (
     rewrite_formatting,
     rewrite_training,
     remove_torch_imports,
+    fold_constants,
 )
-_IMPORTS_MARKER = "\0"  # no Python source holds one
 
 
 @dataclass
@@ -69,21 +73,24 @@ class PortedFile:
 
 
 def rewrite(facts: Facts, original: bytes) -> PortedFile:
-    port = Port(facts)
-    if port.project.is_ported(facts.module) and not (facts.references or facts.torch_bindings):
-        return PortedFile(port.project.paths[facts.module], original, original)
+    draft = Draft(facts)
+    if draft.project.usage.is_ported(facts.module) and not (
+        facts.references or facts.torch_bindings
+    ):
+        return PortedFile(draft.project.paths[facts.module], original, original)
     for run in PASSES:
-        run(port)
-    findings = write_comments(port)
-    reserve_place(port, _IMPORTS_MARKER)
-    text = add_imports(port, apply_moves(port.renderer.render()), _IMPORTS_MARKER)
+        run(draft)
+    findings = write_comments(draft)
+    text = wrap_new_lines(
+        render_with_imports(draft), facts.source.lines, draft.renderer.indent_step
+    )
     return PortedFile(
-        path=port.project.paths[facts.module],
+        path=draft.project.paths[facts.module],
         original=original,
         content=original if text == facts.source.text else facts.source.encode(text),
         findings=findings,
-        converted=dict(port.converted),
-        plain_calls=port.plain_calls,
-        support_calls=port.support_calls,
-        support_names=port.renderer.support_used,
+        converted=dict(draft.converted),
+        plain_calls=draft.plain_calls,
+        support_calls=draft.support_calls,
+        support_names=draft.renderer.support_used,
     )

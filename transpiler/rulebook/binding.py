@@ -5,9 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 
-from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, Signature
-
-_SYNONYMS = {"axis": "dim", "keepdims": "keepdim"}
+from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, SYNONYMS, Signature
 
 
 class BindError(Exception):
@@ -59,7 +57,7 @@ def _bind_keyword(bound: Bound, keyword: ast.keyword, has_rest: bool) -> None:
         bound.dynamic = True
         return
     if name not in signature.names:
-        name = _SYNONYMS.get(name, name)
+        name = SYNONYMS.get(name, name)
         bound.has_synonym |= name != keyword.arg
     if name == signature.rest and not has_rest:
         bound.arguments[name] = ast.Tuple([keyword.value], ast.Load())

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ms_port.transpiler import kinds
-from ms_port.transpiler.kinds import Kind, Type
+from ms_port.transpiler.kinds import Kind, Sort, Type
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_original, literal, walk
 
@@ -142,7 +142,7 @@ class Conditions:
         names = [(dotted(name) or "").removeprefix("ms.") for name in listed]
         if names == ["Shape"]:
             # Shapes are plain tuples in a port, so only the source can tell.
-            return self.type_of(subject)[:2] == kinds.SHAPE[:2]
+            return self.type_of(subject).sort is Sort.SHAPE
         if not all(name in _CLASSES for name in names):
             return None
         accepted = set().union(*(_CLASSES[name] for name in names))
@@ -177,7 +177,7 @@ CONDITION_NAMES = frozenset({*_TESTS, "named", "Tensor", "Device", "Dtype", "Sha
 
 
 def _has_unusual_dtype(tensors: Type) -> bool:
-    families = {item.name for item in tensors.items if item.kind is Kind.TENSOR}
+    families = {item.dtype for item in tensors.items if item.kind is Kind.TENSOR}
     return bool(families - {"", "float"}) and len(set(tensors.items)) > 1
 
 

@@ -9,10 +9,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from ms_port import rules
 from ms_port.transpiler.errors import RuleError
 from ms_port.transpiler.rulebook.book import Rulebook
-from ms_port.transpiler.rulebook.model import Names, Rule
+from ms_port.transpiler.rulebook.model import BUILT_IN, Rule
+from ms_port.transpiler.rulebook.names import Names
 from ms_port.transpiler.rulebook.parsing import (
     check_choice,
     parse_limitation,
@@ -21,22 +21,25 @@ from ms_port.transpiler.rulebook.parsing import (
 )
 from ms_port.transpiler.rulebook.support_index import support_exports
 from ms_port.transpiler.rulebook.table import Entry
+from ms_port.transpiler.rulebook.templates import Idioms
 from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
-BUILT_IN = Path(rules.__file__).parent
 
 
 @cache
 def load_rulebook(folder: Path = BUILT_IN) -> Rulebook:
-    book = Rulebook(_load_names(folder / "names"))
+    book = Rulebook(_load_names(BUILT_IN / "names"), _load_idioms(BUILT_IN / "idioms.toml"))
     for path, tables in _read_all(folder / "api"):
         for name, table in tables.items():
-            parse = partial(_parse, path, name, table)
-            # The tests parse all of our own rules, so a run need not.
-            also = tuple(table.get("also", ())) if folder == BUILT_IN else parse().also
+            if folder == BUILT_IN:  # The tests parse all of our own rules, so a run need not.
+                also, traits = tuple(table.get("also", ())), table.get("traits", ())
+                parse = partial(_parse, path, name, table)
+                entry = Entry(name, path.stem, also, traits, table.get("returns"), parse)
+            else:
+                entry = Entry.of(_parse(path, name, table))
             with _blame(path, name):
-                book.add_rule(Entry(name, path.stem, also, parse))
+                book.add_rule(entry)
     for path, tables in _read_all(folder / "limitations"):
         for key, entries in tables.items():
             for number, table in enumerate(entries, start=1):
@@ -57,6 +60,9 @@ def load_with_user_rules(paths: Sequence[Path]) -> Rulebook:
     for path in paths:
         tables = _read(path)
         limitations = tables.pop("limitation", [])
+        with _blame(path, "roots"):
+            book.add_roots(_strings(tables, "roots"))
+        tables.pop("roots", None)
         for name, table in tables.items():
             with _blame(path, name):
                 book.override_rule(_parse_user_rule(name, table, path))
@@ -77,22 +83,31 @@ def _parse_user_rule(name: str, table: Any, path: Path) -> Rule:
     if not isinstance(table, dict) or "." not in name:
         raise RuleError('expected a table with a quoted name, such as ["torch.cat"]')
     for key in ("also", "fields", "lacks"):
-        names = table.get(key, [])
-        if not (isinstance(names, list) and all(isinstance(item, str) for item in names)):
-            raise RuleError(f"`{key}` must be a list of strings")
+        _strings(table, key)
     # Only our own rules must have examples, since only our test suite runs them.
     rule = parse_rule(name, {"examples": [name], **table}, path.stem, support_exports())
     return rule if "examples" in table else replace(rule, examples=())
 
 
+def _strings(table: dict[str, Any], key: str) -> list[str]:
+    names = table.get(key, [])
+    if not (isinstance(names, list) and all(isinstance(item, str) for item in names)):
+        raise RuleError(f"`{key}` must be a list of strings")
+    return names
+
+
 def _load_names(folder: Path) -> Names:
-    names = Names()
+    found = {}
     for path, lists in _read_all(folder):
-        for key, value in lists.items():
+        for key in lists:
             with _blame(path, key):
                 check_choice(key, [field.name for field in fields(Names)], "list")
-            setattr(names, key, frozenset(value) if isinstance(value, list) else value)
-    return names
+        found.update(lists)
+    return Names.of(found)
+
+
+def _load_idioms(path: Path) -> Idioms:
+    return Idioms({name: text for group in _read(path).values() for name, text in group.items()})
 
 
 def _read_all(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:

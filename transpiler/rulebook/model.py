@@ -3,16 +3,32 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
+from ms_port import rules
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import defaults, names_in
+from ms_port.transpiler.toml_files import read_toml
 
-LIBRARIES = frozenset({"ms", "ops", "nn", "mint", "np", "math", "ms_support"})
-# Arguments that mean the same in every call.
-DROPPED_ARGUMENTS = frozenset({"device", "layout", "pin_memory", "non_blocking", "memory_format"})
-REWRITTEN_ARGUMENTS = frozenset({"out", "inplace", "requires_grad"})
-COMMON_ARGUMENTS = DROPPED_ARGUMENTS | REWRITTEN_ARGUMENTS
+BUILT_IN = Path(rules.__file__).parent
+# Rules name the members of these two classes as `Tensor.view` and `Module.eval`.
+TENSOR, MODULE = "Tensor.", "Module."
+SUPPORT_PACKAGE = "ms_support"
+
+# A template's name for a library -> what it imports, and what to call it if the name is taken
+LIBRARIES: dict[str, list[str]] = read_toml(BUILT_IN / "imports.toml")["libraries"]
+
+_ARGUMENTS = read_toml(BUILT_IN / "arguments.toml")
+SYNONYMS: dict[str, str] = _ARGUMENTS["synonyms"]
+OUTPUT_ARGUMENT: str = _ARGUMENTS["output"]
+IN_PLACE_ARGUMENT: str = _ARGUMENTS["in_place"]
+GRADIENT_ARGUMENT: str = _ARGUMENTS["gradient"]
+DEVICE_ARGUMENT: str = _ARGUMENTS["device"]
+COMMON_ARGUMENTS = frozenset(
+    {*_ARGUMENTS["dropped"], OUTPUT_ARGUMENT, IN_PLACE_ARGUMENT, GRADIENT_ARGUMENT}
+)
 
 
 @dataclass(frozen=True)
@@ -81,6 +97,10 @@ class Rule:
     returns: str | None = None
     fields: tuple[str, ...] = ()
     writes: bool = False
+    traits: frozenset[Trait] = frozenset()
+    proves: ast.expr | None = None
+    gradients: ast.expr | None = None
+    initialiser: str | None = None
     note: str = ""
     examples: tuple[Example, ...] = ()
 
@@ -106,15 +126,3 @@ class CatalogueRow:
     limit: str
     lifted_by: tuple[Example, ...] = ()
     warns: tuple[Example, ...] = ()
-
-
-@dataclass
-class Names:
-    """Plain lists of names, from rules/names/."""
-
-    reserved: frozenset[str] = frozenset()
-    tensor_members: frozenset[str] = frozenset()
-    container_members: frozenset[str] = frozenset()
-    foreign_members: frozenset[str] = frozenset()
-    torch_libraries: frozenset[str] = frozenset()
-    paths: dict[str, str] = field(default_factory=dict)

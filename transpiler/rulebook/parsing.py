@@ -15,6 +15,7 @@ from ms_port.transpiler.options import DEVICES, MODES
 from ms_port.transpiler.rulebook.conditions import CONDITION_NAMES
 from ms_port.transpiler.rulebook.model import (
     LIBRARIES,
+    SUPPORT_PACKAGE,
     CatalogueRow,
     Example,
     Form,
@@ -23,6 +24,7 @@ from ms_port.transpiler.rulebook.model import (
     Signature,
 )
 from ms_port.transpiler.rulebook.templates import MACROS, parse_template
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted, walk
 
 Table = Mapping[str, Any]
@@ -30,9 +32,10 @@ Schema = Mapping[str, type | tuple[type, ...]]
 
 _RULE: Schema = {
     **dict.fromkeys(["signature", "to", "class", "base", "assign", "returns", "note"], str),
-    **dict.fromkeys(["also", "forms", "ignore", "fields", "lacks", "examples"], list),
+    **dict.fromkeys(["gradients", "initialiser"], str),
+    **dict.fromkeys(["also", "forms", "ignore", "fields", "lacks", "traits", "examples"], list),
     **dict.fromkeys(["writes", "needs_parent"], bool),
-    "keep": (bool, str),
+    **dict.fromkeys(["keep", "proves"], (bool, str)),
 }
 _FORM: Schema = dict.fromkeys(["when", "to", "returns"], str)
 _EXAMPLE: Schema = {
@@ -48,7 +51,8 @@ _ROW: Schema = {
     **dict.fromkeys(["api", "limit"], str),
     **dict.fromkeys(["lifted_by", "warns"], (str, dict, list)),
 }
-_GLOBALS = LIBRARIES | MACROS | CONDITION_NAMES | set(dir(builtins))
+_GLOBALS = {*LIBRARIES, *MACROS, *CONDITION_NAMES, *dir(builtins)}
+_TRAITS = [trait.value for trait in Trait]
 
 
 def parse_rule(name: str, table: Table, file: str, exports: Collection[str]) -> Rule:
@@ -66,7 +70,7 @@ def parse_rule(name: str, table: Table, file: str, exports: Collection[str]) -> 
         forms.append(Form(template, code(form.get("when")), _returns(form)))
     rename, target = code(table.get("class")), code(table.get("to"))
     if target is not None:
-        if (dotted(target) or "").partition(".")[0] in LIBRARIES | (_GLOBALS - parameters):
+        if (dotted(target) or "").partition(".")[0] in {*LIBRARIES, *(_GLOBALS - parameters)}:
             rename = rename or target
         else:
             forms.append(Form(target))
@@ -75,6 +79,8 @@ def parse_rule(name: str, table: Table, file: str, exports: Collection[str]) -> 
         raise RuleError("needs one of `to`, `forms`, `class` and `keep`")
     for parameter in table.get("ignore", ()):
         check_choice(parameter, parameters, "parameter in `ignore`")
+    for trait in table.get("traits", ()):
+        check_choice(trait, _TRAITS, "trait")
     if not table["examples"]:
         raise RuleError("needs at least one example")
     return Rule(
@@ -94,6 +100,10 @@ def parse_rule(name: str, table: Table, file: str, exports: Collection[str]) -> 
         returns=_returns(table),
         fields=tuple(table.get("fields", ())),
         writes=table.get("writes", False),
+        traits=frozenset(map(Trait, table.get("traits", ()))),
+        proves=code(str(table["proves"])) if "proves" in table else None,
+        gradients=code(table.get("gradients")),
+        initialiser=table.get("initialiser"),
         note=table.get("note", ""),
         examples=_examples(table["examples"]),
     )
@@ -181,8 +191,8 @@ def _expression(text: str, parameters: Collection[str], exports: Collection[str]
             (bound if isinstance(node.ctx, ast.Store) else used).add(node.id)
         elif isinstance(node, ast.arg):
             bound.add(node.arg)
-        elif isinstance(node, ast.Attribute) and dotted(node.value) == "ms_support":
+        elif isinstance(node, ast.Attribute) and dotted(node.value) == SUPPORT_PACKAGE:
             check_choice(node.attr, exports, "support name")
     for name in used - bound - _GLOBALS:
-        check_choice(name, bound | LIBRARIES, "name")
+        check_choice(name, {*bound, *LIBRARIES}, "name")
     return tree

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -14,11 +14,15 @@ class Entry:
     name: str
     file: str
     also: tuple[str, ...]
+    traits: Collection[str]
+    returns: str | None
     parse: Callable[[], Rule]
 
     @classmethod
     def of(cls, rule: Rule) -> Entry:
-        return cls(rule.name, rule.file, rule.also, partial(replace, rule))
+        return cls(
+            rule.name, rule.file, rule.also, rule.traits, rule.returns, partial(replace, rule)
+        )
 
     @cached_property
     def rule(self) -> Rule:

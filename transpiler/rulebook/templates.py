@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rulebook.conditions import Conditions
+from ms_port.transpiler.rulebook.model import SUPPORT_PACKAGE
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, literal
 
 MACROS = frozenset({"always", "same", "sizes", "floating"})
-_SOURCE_TESTS = ("literal", "may_be", "mixed", "selected")
-_RUN_TIME_CLASSES = {"Device": "ms_support.is_device(p)", "Dtype": "ms_support.is_dtype(p)"}
+_SOURCE_TESTS = ("indexed", "literal", "may_be", "mixed", "nonnegative", "selected")
 
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -56,15 +57,36 @@ def substitute(template: ast.expr, holes: Mapping[str, ast.expr]) -> ast.expr:
 
 
 def expression(template: str, /, **holes: ast.expr) -> ast.expr:
-    """`expression("ops.assign(p, v)", p=target, v=value)`"""
+    """Plain Python, as in `expression("len(items)", items=node)`. MindSpore code is an idiom."""
     return substitute(parse_template(template), holes)
+
+
+def support_name(name: str) -> ast.expr:
+    return ast.Attribute(ast.Name(SUPPORT_PACKAGE, ast.Load()), name, ast.Load())
+
+
+@dataclass(frozen=True)
+class Idioms:
+    """The templates of rules/idioms.toml: `idiom("assign", target=node, value=new)`."""
+
+    templates: Mapping[str, str]
+
+    def __call__(self, idiom: str, /, **holes: ast.expr) -> ast.expr:
+        return expression(self.templates[idiom], **holes)
+
+    def __contains__(self, idiom: str) -> bool:
+        return idiom in self.templates
+
+    def call(self, idiom: str, /, *arguments: ast.expr) -> ast.Call:
+        """For an idiom that is a function of any number of arguments."""
+        return ast.Call(self(idiom), list(arguments), [])
 
 
 class Filler:
     """Fills a rule's template from one call, working out what the source already settles."""
 
-    def __init__(self, conditions: Conditions) -> None:
-        self.conditions = conditions
+    def __init__(self, conditions: Conditions, idiom: Idioms) -> None:
+        self.conditions, self.idiom = conditions, idiom
         self.bound = conditions.bound
 
     def fill(self, node: Any) -> Any:
@@ -152,14 +174,14 @@ class Filler:
 
     def _sizes(self, given: ast.expr) -> ast.expr:
         if not isinstance(given, ast.Tuple):
-            return expression("ms_support.as_shape(*p)", p=given)
+            return self.idiom("as_shape", sizes=ast.Starred(given, ast.Load()))
         if len(given.elts) != 1:
             return given
         only = given.elts[0]
         if isinstance(only, ast.Starred):
             known = self.conditions.type_of(only.value)
             is_shape = known.kind is Kind.TUPLE and known.item == kinds.INT
-            return only.value if is_shape else expression("ms_support.as_shape(p)", p=only)
+            return only.value if is_shape else self.idiom("as_shape", sizes=only)
         kind = self.conditions.type_of(only).kind
         if isinstance(only, ast.List):
             return ast.Tuple(only.elts, ast.Load())
@@ -167,12 +189,12 @@ class Filler:
             return only
         if kind is Kind.LIST:
             return expression("tuple(p)", p=only)
-        return given if kind is Kind.INT else expression("ms_support.as_shape(p)", p=only)
+        return given if kind is Kind.INT else self.idiom("as_shape", sizes=only)
 
     def _floating(self, node: ast.expr) -> ast.expr:
         filled: ast.expr = self.fill(node)
         if kinds.is_integral(self.conditions.type_of(node)):
-            return expression("p.float()", p=filled)
+            return self.idiom("as_float", x=filled)
         return filled
 
     def _test(self, node: ast.Call) -> ast.expr:
@@ -185,23 +207,17 @@ class Filler:
         subject = self.fill(node.args[0])
         if dotted(node.func) in _SOURCE_TESTS or dotted(node.args[-1]) == "Shape":
             return ast.Constant(False)
-        if dotted(node.func) == "integral":
-            return expression("ms_support.is_integral(p)", p=subject)
-        if dotted(node.func) == "complex":
-            return expression("ms_support.holds_complex(p)", p=subject)
-        if dotted(node.func) == "boolean":
-            return expression("p.dtype == ms.bool_", p=subject)
+        if dotted(node.func) != "isinstance":
+            return self.idiom(f"is_{dotted(node.func)}", x=subject)
         classes = node.args[1]
         listed = classes.elts if isinstance(classes, ast.Tuple) else [classes]
-        plain = [name for name in listed if dotted(name) not in _RUN_TIME_CLASSES]
+        plain = [name for name in listed if f"is_{dotted(name)}" not in self.idiom]
         tests = [
-            expression(_RUN_TIME_CLASSES[str(dotted(name))], p=subject)
-            for name in listed
-            if name not in plain
+            self.idiom(f"is_{dotted(name)}", x=subject) for name in listed if name not in plain
         ]
         if plain:
             group = plain[0] if len(plain) == 1 else ast.Tuple(plain, ast.Load())
-            group = substitute(group, {"Tensor": expression("ms.Tensor")})
+            group = substitute(group, {"Tensor": self.idiom("tensor_class")})
             tests.append(expression("isinstance(p, group)", p=subject, group=group))
         return tests[0] if len(tests) == 1 else ast.BoolOp(ast.Or(), tests)
 
@@ -217,7 +233,7 @@ class RunTimeFiller(Filler):
         return super().fill(node)
 
     def _floating(self, node: ast.expr) -> ast.expr:
-        return expression("ms_support.as_floating(p)", p=self.fill(node))
+        return self.idiom("as_floating", x=self.fill(node))
 
     def _test(self, node: ast.Call) -> ast.expr:
         return self._run_time_test(node)

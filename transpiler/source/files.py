@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.findings import Finding
@@ -30,7 +31,33 @@ class Tree:
     ignored_sources: tuple[str, ...] = ()  # no part of the port
     empty_folders: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # on what is unreadable or too large
+    # Folders outside `root` whose files belong to the project too, by the path that they get in it
+    mounted: Mapping[str, Path] = field(default_factory=dict, hash=False)
+    import_roots: tuple[str, ...] = ()  # the folders that are known to be on `sys.path`
     is_skipped: Callable[[Path], bool] = field(default=_never, compare=False, repr=False)
+
+    def locate(self, path: str) -> Path:
+        """Where one of the tree's files is on disk."""
+        for name, place in self.mounted.items():
+            if f"{path}/".startswith(f"{name}/"):
+                return place / path[len(name) + 1 :]
+        return self.root / path
+
+    def joined(self, name: str, other: Tree) -> Tree:
+        """With the files of another source root, as if that were the folder `name` of this one."""
+        moved = {
+            role: (*getattr(self, role), *(join_path(name, p) for p in getattr(other, role)))
+            for role in ("sources", "others")
+        }
+        findings = (replace(f, path=join_path(name, f.path)) for f in other.findings)
+        return replace(
+            self,
+            sources=moved["sources"],
+            others=moved["others"],
+            findings=(*self.findings, *findings),
+            mounted={**self.mounted, name: other.root},
+            import_roots=tuple(dict.fromkeys([*self.import_roots, folder_of(name)])),
+        )
 
     def opened(self, paths: Iterable[str]) -> Tree:
         """With these ignored files as sources, and the packages that they lie in."""
@@ -38,7 +65,7 @@ class Tree:
         walk.findings.update(self.findings)
         walk.found += [(path, role) for role in Role for path in getattr(self, role.value)]
         _open(walk, set(paths))
-        return _tree_of(walk)
+        return replace(_tree_of(walk), mounted=self.mounted, import_roots=self.import_roots)
 
 
 def module_key(path: str) -> str:
@@ -174,7 +201,7 @@ def _open(walk: Walk, wanted: set[str], as_code: bool = True) -> None:
 
 def _tree_of(walk: Walk) -> Tree:
     found = walk.by_role()
-    listed = {
+    listed: dict[str, Any] = {
         role.value: tuple(sorted(set(found[role]), key=lambda path: path.split("/")))
         for role in Role
     }

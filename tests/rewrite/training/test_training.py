@@ -322,7 +322,7 @@ def test_moved_lines_keep_their_comments_tabs_and_line_ends(tmp_path):
         "\t\tnet(\n\t\t\tx  # inside\n\t\t).sum().backward()"
     )
     (port,) = converted(tmp_path, main=(PREAMBLE + loop).replace("\n", "\r\n")).files
-    function = "def forward_fn(x):\n\t# above\n\tloss = net(\n\t\tx  # inside\n\t).sum()\n"
+    function = "def forward_fn(x):\n\t# above\n\treturn net(\n\t\tx  # inside\n\t).sum()\n"
     assert function.replace("\n", "\r\n") in port.content.decode()
 
 
@@ -334,5 +334,5 @@ def test_only_what_may_be_a_tensor_is_converted_for_formatting(tmp_path):
         seen += [describe(batches[0].sum(), 0.1, 2), f"{torch.tensor(3):d} {1 / 3:.1%}"]
         """
     port = check_script(script(lines), tmp_path)
-    assert 'lr, count, "x")' in port
+    assert 'lr, count, "x"' in port
     assert "{1 / 3:.1%}" in port

@@ -8,7 +8,6 @@ from dataclasses import replace
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.liveness import bound_by
 from ms_port.transpiler.analysis.mutation.evaluator import Evaluator
 from ms_port.transpiler.analysis.mutation.helpers import Helper
 from ms_port.transpiler.analysis.mutation.memory import (
@@ -24,10 +23,10 @@ from ms_port.transpiler.analysis.mutation.memory import (
 from ms_port.transpiler.analysis.mutation.planning import Plan, Planner
 from ms_port.transpiler.analysis.mutation.sites import Change, Site, find_sites
 from ms_port.transpiler.analysis.mutation.views import Sharing, root_of, step_of
-from ms_port.transpiler.syntax import Scope, blocks, dotted, names_in, parameters, walk_scope
-
-_MAX_LOOP_PASSES = 6
-_FILLING = ("zero_", "fill_", "copy_")
+from ms_port.transpiler.flow.liveness import bound_by
+from ms_port.transpiler.flow.walker import Flow
+from ms_port.transpiler.rulebook.traits import Trait
+from ms_port.transpiler.syntax import ScopeNode, blocks, dotted, names_in
 
 
 def plan_mutations(facts: Facts, helpers: dict[ast.FunctionDef, Helper]) -> list[Plan]:
@@ -40,37 +39,31 @@ def plan_mutations(facts: Facts, helpers: dict[ast.FunctionDef, Helper]) -> list
         walk = _Walk(facts, scope, sites)
         if isinstance(scope, ast.FunctionDef) and scope in helpers:
             walk.treat_as_result(helpers[scope].parameter)
-        plans += walk.run()
+        plans += walk.plan_all()
     return plans
 
 
-class _Walk(Evaluator):
-    def __init__(self, facts: Facts, scope: Scope, sites: dict[ast.AST, list[Site]]) -> None:
-        stored, shared = set[str](), set[str]()
-        for node in walk_scope(scope):
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                stored.add(node.id)
-            elif isinstance(node, (ast.Global, ast.Nonlocal)):
-                shared.update(node.names)
-        given = [] if isinstance(scope, ast.Module | ast.ClassDef) else parameters(scope.args)
-        super().__init__(facts, (stored - shared) | {arg.arg for arg in given})
+class _Walk(Evaluator, Flow[State]):
+    def __init__(self, facts: Facts, scope: ScopeNode, sites: dict[ast.AST, list[Site]]) -> None:
+        names = facts.scopes[scope]
+        Evaluator.__init__(self, facts, names.variables)
+        Flow.__init__(self, self.state)
         self.scope, self.sites, self.liveness = scope, sites, facts.liveness(scope)
         self._results: set[str] = set()
         self.plans: dict[Site, Plan] = {}
-        self._jumps: list[State] = []
         self._written: dict[Memory, Plan] = {}
-        for arg in given:
-            self.state.variables[arg.arg] = owned_by(THE_CALLER)
+        for parameter in names.parameters:
+            self.state.variables[parameter] = owned_by(THE_CALLER)
 
     def treat_as_result(self, parameter: str) -> None:
         self.state.variables[parameter] = fresh()
         self._results.add(parameter)
 
-    def run(self) -> list[Plan]:
+    def plan_all(self) -> list[Plan]:
         if isinstance(self.scope, ast.Lambda):
             self.evaluate(self.scope.body)
         else:
-            self._block(self.scope.body)
+            self.run(self.scope.body)
         return list(self.plans.values())
 
     # Changes
@@ -161,9 +154,7 @@ class _Walk(Evaluator):
             # One layer of many, and hardly the first: its input is not the caller's tensor.
             plan.is_seen = bool(planner.waiting or plan.sharers)
         self._written.update(dict.fromkeys(planner.written, plan))
-        if links and any(
-            facts.uses[link].member in _FILLING for link in links if link in facts.uses
-        ):
+        if any(facts.has(link, Trait.FILLS) for link in links):
             for memory in plan.changed:
                 memory.is_constant = True
         if previous := self.plans.get(key or site):
@@ -198,23 +189,31 @@ class _Walk(Evaluator):
 
     # Statements
 
-    def _block(self, body: list[ast.stmt]) -> bool:
-        """Returns whether the end of the block is reached."""
-        return False not in [self._statement(statement) for statement in body]
+    def join(self, states: list[State]) -> State:
+        return join_states(states)
 
-    def _statement(self, node: ast.stmt) -> bool:
-        if isinstance(node, Scope):
-            return True
-        if isinstance(node, ast.For | ast.AsyncFor | ast.While):
-            self._loop(node)
-            return True
+    def copy(self, state: State) -> State:
+        return state.copy()
+
+    def is_settled(self, before: State, after: State) -> bool:
+        return before.relations() == after.relations()
+
+    def header(self, node: ast.expr) -> None:
+        self.evaluate(node)
+
+    def bind(self, binder: ast.AST) -> None:
+        if isinstance(binder, ast.For | ast.AsyncFor):
+            self.bind_item(binder.target, binder.iter)
+
+    def step(self, statement: ast.stmt) -> None:
+        node = statement
         if isinstance(node, ast.Assign | ast.AnnAssign):
             if node.value:
                 self.evaluate(node.value)
                 for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                     self._assign(node, target, node.value)
-            return True
-        for operand in order.operands(node):
+            return
+        for operand in () if isinstance(node, ScopeNode) else order.operands(node):
             self.evaluate(operand)
         if isinstance(node, ast.AugAssign):
             self._augment(node)
@@ -222,16 +221,6 @@ class _Walk(Evaluator):
             for target in node.targets:
                 if isinstance(target, ast.Subscript):
                     self.put_in(target.value, frozenset())
-        elif isinstance(node, ast.Break | ast.Continue):
-            self._jumps.append(self.state.copy())
-        elif isinstance(node, ast.If):
-            return self._branches([node.body, node.orelse])
-        elif isinstance(node, ast.With):
-            return self._block(node.body)
-        else:
-            for block in blocks(node):  # try and match
-                self._branches([block, []])
-        return not isinstance(node, ast.Return | ast.Raise | ast.Break | ast.Continue)
 
     def _assign(self, statement: ast.stmt, target: ast.expr, source: ast.expr) -> None:
         if isinstance(target, ast.Tuple | ast.List) and isinstance(source, ast.Tuple | ast.List):
@@ -242,7 +231,7 @@ class _Walk(Evaluator):
                 for part, item in zip(target.elts, source.elts):
                     self._assign(statement, part, item)
                 return
-        self.bind(target, self.values[source], source)
+        self.store(target, self.values[source], source)
         for site in self.sites.get(statement, ()):
             if site.receiver in (target, *getattr(target, "elts", ())):
                 self._plan(site, [])
@@ -260,29 +249,3 @@ class _Walk(Evaluator):
             self.put_in(target, self.values[node.value].holds)
         elif name:
             self.state.variables[name] = Value()
-
-    def _branches(self, bodies: list[list[ast.stmt]]) -> bool:
-        start, ends = self.state, []
-        for body in bodies:
-            self.state = start.copy()
-            if self._block(body):
-                ends.append(self.state)
-        self.state = join_states(ends) if ends else start
-        return bool(ends)
-
-    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        outer_jumps, self._jumps = self._jumps, []
-        if not isinstance(node, ast.While):
-            self.evaluate(node.iter)
-        for _ in range(_MAX_LOOP_PASSES):
-            start, self.state = self.state, self.state.copy()
-            if isinstance(node, ast.While):
-                self.evaluate(node.test)
-            else:
-                self.bind_item(node.target, node.iter)
-            self._block(node.body)
-            self.state = join_states([start, self.state, *self._jumps])
-            if self.state.relations() == start.relations():
-                break
-        self._jumps = outer_jumps
-        self._block(node.orelse)

@@ -21,7 +21,6 @@ from ms_port.transpiler.analysis.mutation.memory import (
     owned_by,
 )
 from ms_port.transpiler.analysis.mutation.views import (
-    MAY_COPY,
     REVERSIBLE,
     Sharing,
     Step,
@@ -31,12 +30,10 @@ from ms_port.transpiler.analysis.mutation.views import (
     step_of,
 )
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Comprehension, dotted, names_in
 
-_STORING_METHODS = frozenset(
-    "append appendleft extend insert add put update setdefault register_buffer "
-    "save_for_backward".split()
-)
+_STORING_METHODS = frozenset("append appendleft extend insert add put update setdefault".split())
 _FETCHING = frozenset(
     "getattr next list tuple sorted reversed zip enumerate iter dict get pop values items "
     "copy".split()
@@ -61,7 +58,7 @@ class Evaluator:
         if isinstance(node, Comprehension):
             return self._comprehension(node)
         if isinstance(node, ast.NamedExpr):
-            self.bind(node.target, self.evaluate(node.value), node.value)
+            self.store(node.target, self.evaluate(node.value), node.value)
             return self.values[node.value]
         parts = [self.evaluate(operand) for operand in self._operands(node)]
         if isinstance(node, ast.Name):
@@ -135,7 +132,7 @@ class Evaluator:
         if isinstance(node, ast.Subscript) and base.holds:
             return Value(views | base.holds, base.holds)
         self._copies.discard(node)
-        if use and use.member in MAY_COPY and not all(m.is_contiguous for m in base.may_be):
+        if use and use.has(Trait.MAY_COPY) and not all(m.is_contiguous for m in base.may_be):
             self._copies.add(node)
         return Value(views, definition=self._definition(node))
 
@@ -181,13 +178,11 @@ class Evaluator:
         use, result = facts.uses.get(node), facts.type_of(node)
         name = func.attr if isinstance(func, ast.Attribute) else dotted(func)
         owner = [self.values[func.value]] if isinstance(func, ast.Attribute) else []
-        if use and use.name.startswith("Module.") and name != "register_buffer":
+        is_kept = name in facts.context.book.names.storing_methods
+        if use and use.is_modules and not is_kept:
             return self._owned(node)
-        if (
-            name in _STORING_METHODS
-            and isinstance(func, ast.Attribute)
-            and not (use and name == "add")
-        ):
+        is_stored = is_kept or (name in _STORING_METHODS and not use)
+        if is_stored and isinstance(func, ast.Attribute):
             appended = given[0] if name == "append" and len(given) == 1 else None
             self.put_in(func.value, _union([value.reach for value in given]), appended)
         elif use is None and dotted(func) != "len":
@@ -197,7 +192,7 @@ class Evaluator:
                 self._escape(_union([value.reach for value in given]), f"`{name}`")
         if use:
             sources = [self.values[use.receiver]] if use.receiver else []
-            is_made = "_like" in use.name or use.member.startswith("new")
+            is_made = use.has(Trait.CREATES) and not use.has(Trait.DTYPE_OF_NUMBERS)
             return fresh(node, is_made or self._are_constants(sources + given))
         if name in _FETCHING:
             reach = _union([value.reach for value in owner + given])
@@ -239,7 +234,7 @@ class Evaluator:
 
     # Storing
 
-    def bind(self, target: ast.expr, value: Value, source: ast.expr | None) -> None:
+    def store(self, target: ast.expr, value: Value, source: ast.expr | None) -> None:
         if isinstance(target, ast.Name):
             self.state.variables[target.id] = value
             for path in [p for p in self.state.variables if p.startswith(f"{target.id}.")]:
@@ -249,7 +244,7 @@ class Evaluator:
         elif isinstance(target, ast.Tuple | ast.List):
             self._unpack(target, value, source)
         elif isinstance(target, ast.Starred):
-            self.bind(target.value, Value(holds=value.reach), None)
+            self.store(target.value, Value(holds=value.reach), None)
         else:
             for operand in operands(target):
                 self.evaluate(operand)
@@ -271,13 +266,13 @@ class Evaluator:
         for part in target.elts:
             if is_split:
                 pieces = (Memory(m, split, is_contiguous=False) for m in value.reach)
-                self.bind(part, Value(frozenset(pieces)), None)
+                self.store(part, Value(frozenset(pieces)), None)
             else:
                 own = (
                     Memory(origin=m.origin) if m.origin is source and source else m
                     for m in value.reach
                 )
-                self.bind(part, Value(frozenset(own), value.holds), None)
+                self.store(part, Value(frozenset(own), value.holds), None)
 
     def bind_item(self, target: ast.expr, iterated: ast.expr) -> None:
         callee = dotted(iterated.func) if isinstance(iterated, ast.Call) else None
@@ -288,10 +283,10 @@ class Evaluator:
                     if source:
                         self.bind_item(part, source)
                     else:
-                        self.bind(part, Value(), None)
+                        self.store(part, Value(), None)
                 return
         is_number = self.facts.type_of(iterated).item == kinds.INT
-        self.bind(target, Value() if is_number else self.item(iterated), None)
+        self.store(target, Value() if is_number else self.item(iterated), None)
 
     def _forget_slots(self, lists: list[Value]) -> None:
         tokens = [value.token for value in lists if value.slots]

@@ -28,7 +28,11 @@ def returning_helpers(facts: Facts) -> dict[ast.FunctionDef, Helper]:
     for node in facts.all(ast.FunctionDef):
         name = facts.names.get(node, "")
         changed = graph.mutated.get(name, ())
-        if len(changed) != 1 or name not in graph.compiled or graph.has_unseen_callers(name):
+        if (
+            len(changed) != 1
+            or name not in facts.context.compiled
+            or graph.has_unseen_callers(name)
+        ):
             continue
         (parameter,), summary = changed, graph.functions[name]
         arguments = {call: _argument(call, summary, parameter) for call in calls[name]}
@@ -51,7 +55,8 @@ def _argument(call: ast.Call, summary: FunctionSummary, parameter: str) -> ast.e
 def _can_return(facts: Facts, node: ast.FunctionDef, summary: FunctionSummary, name: str) -> bool:
     project, owner = facts.context.project, f"{facts.module}:{summary.owner}"
     is_inherited = summary.owner is not None and (
-        owner in project.descendants or project.find_method(owner, node.name, skip_own=True)
+        owner in project.classes.descendants
+        or project.classes.find_method(owner, node.name, skip_own=True)
     )
     inside = list(walk_scope(node))
     reads = [n for n in inside if isinstance(n, ast.Name) and n.id == name]

@@ -12,13 +12,10 @@ from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.mutation.helpers import Helper
 from ms_port.transpiler.analysis.mutation.views import is_ambiguous, is_tensor_subscript
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, OUTPUT_ARGUMENT
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import literal
 
-# These change the tensor object and leave its memory alone, so views do not see them.
-_RESHAPING = frozenset(
-    "squeeze_ unsqueeze_ transpose_ t_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ "
-    "set_ detach_".split()
-)
 _NEVER_WITH_A_TENSOR = kinds.CONTAINERS | {Kind.STR}
 
 
@@ -37,7 +34,7 @@ class Site:
     node: ast.expr | ast.stmt
     receiver: ast.expr
     change: Change
-    reshapes: bool = False
+    reshapes: bool = False  # it changes the object and not the memory, so views do not see it
     heads: frozenset[ast.Call] = frozenset()  # layers that have to work in place if this is seen
 
 
@@ -76,13 +73,15 @@ def _has_tensor_item(facts: Facts, target: ast.Subscript, statement: ast.Assign)
 def _in_call(facts: Facts, call: ast.Call) -> Iterator[Site]:
     use = facts.uses.get(call)
     if use and use.match and not use.match.problem:
-        out = next((keyword.value for keyword in call.keywords if keyword.arg == "out"), None)
+        out = next(
+            (keyword.value for keyword in call.keywords if keyword.arg == OUTPUT_ARGUMENT), None
+        )
         if out is not None and literal(out) is not None:
             yield Site(call, out, Change.OUT)
         elif use.subject and use.is_in_place and use.certain:
-            yield Site(call, use.subject, Change.CALL, reshapes=use.member in _RESHAPING)
+            yield Site(call, use.subject, Change.CALL, reshapes=use.has(Trait.CHANGES_OBJECT))
         elif use.subject and (use.is_in_place or use.match.rule.writes):
-            if use.member != "requires_grad_":
+            if not use.has(Trait.ASKS_FOR_GRADIENTS):
                 yield Site(call, use.subject, Change.CALLEE)
         return
     layer = facts.type_of(call.func)
@@ -104,7 +103,9 @@ def _in_call(facts: Facts, call: ast.Call) -> Iterator[Site]:
 
 def _is_always_in_place(facts: Facts, constructor: ast.Call) -> bool:
     use = facts.uses.get(constructor)
-    return bool(use and use.match and use.match.flag("inplace") and "Dropout" not in use.name)
+    if use is None or use.match is None or use.has(Trait.MAY_RETURN_ITS_INPUT):
+        return False
+    return bool(use.match.flag(IN_PLACE_ARGUMENT))
 
 
 def _is_tensors(facts: Facts, statement: ast.AugAssign) -> bool:
@@ -118,7 +119,8 @@ def _is_tensors(facts: Facts, statement: ast.AugAssign) -> bool:
     if not isinstance(statement.target, ast.Attribute) and facts.is_in_model(statement):
         return True
     if isinstance(statement.target, ast.Attribute):
-        return statement.target.attr in ("data", "grad")
+        book, member = facts.context.book, statement.target.attr
+        return member == book.names.data_member or member in book.members(Trait.STORED_GRADIENT)
     return isinstance(statement.target, ast.Name) and _may_be_tensor_argument(
         facts, statement.target
     )
@@ -136,4 +138,4 @@ def _may_be_tensor_argument(facts: Facts, name: ast.Name) -> bool:
     later = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.lineno > name.lineno)
     in_loop = any(isinstance(above, ast.For | ast.While) for above in facts.ancestors(name))
     is_read = in_loop or any(n.id == name.id and isinstance(n.ctx, ast.Load) for n in later)
-    return not is_read and facts.context.project.uses_torch
+    return not is_read and facts.context.project.usage.uses_torch

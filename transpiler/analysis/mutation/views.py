@@ -9,15 +9,9 @@ from typing import NamedTuple
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted
-
-_RESHAPES = frozenset(
-    "view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze".split()
-)
-MAY_COPY = frozenset({"reshape", "reshape_as", "flatten", "ravel"})  # if not contiguous
-ONE_WAY_VIEWS = frozenset({"numpy", "real", "imag", "conj"})
-_SWAPS = frozenset({"t", "T", "transpose", "swapaxes", "swapdims"})
-_CASTS = frozenset("float double half long int bool byte contiguous from_numpy as_tensor".split())
 
 
 class Sharing(Enum):
@@ -49,29 +43,26 @@ def step_of(facts: Facts, node: ast.expr) -> Step | None:
         is_basic = is_basic_index(facts, node.slice)
         return Step(node.value, Sharing.ITEM) if is_basic is not False else None
     use = facts.uses.get(node)
-    if isinstance(node, ast.Attribute) and node.attr == "data" and use:
-        return Step(node.value, Sharing.UNTRACKED)
-    if use is None or use.match is None or use.subject is None or use.name.startswith("Module."):
+    if use is None or use.match is None or use.subject is None or use.is_modules:
         return None
     match, subject = use.match, use.subject
     if use.is_in_place or match.rule.writes:
-        return Step(subject, Sharing.SAME) if match.flag("inplace") is not None else None
-    if use.member in ("detach", "Variable"):
+        return Step(subject, Sharing.SAME) if match.flag(IN_PLACE_ARGUMENT) is not None else None
+    if use.has(Trait.UNTRACKED):
         return Step(subject, Sharing.UNTRACKED)
-    if use.member in ONE_WAY_VIEWS:
+    if use.has(Trait.ONE_WAY_VIEW):
         return Step(subject, Sharing.ONE_WAY)
-    if match.returns == "view" and use.member not in _CASTS:
-        is_reshape, is_swap = use.member in _RESHAPES, use.member in _SWAPS
-        return Step(
-            subject, Sharing.RESHAPE if is_reshape else Sharing.SWAP if is_swap else Sharing.VIEW
-        )
+    if match.returns == "view" and not use.has(Trait.CAST):
+        if use.has(Trait.RESHAPES):
+            return Step(subject, Sharing.RESHAPE)
+        return Step(subject, Sharing.SWAP if use.has(Trait.SWAPS_AXES) else Sharing.VIEW)
     if match.returns == "views":
         return Step(subject, Sharing.PIECES)
     if match.returns == "self" and match.form and dotted(match.form.to):
         return Step(subject, Sharing.SAME)
-    if match.returns == "self" or use.member in _CASTS:
+    if match.returns == "self" or use.has(Trait.CAST):
         before, after = facts.type_of(subject), facts.type_of(node)
-        is_copy = before.name and after.name and before.name != after.name
+        is_copy = before.dtype and after.dtype and before.dtype != after.dtype
         return None if is_copy or before.kind in kinds.CONTAINERS else Step(subject, Sharing.CAST)
     return None
 
@@ -92,7 +83,7 @@ def is_ambiguous(facts: Facts, node: ast.Subscript) -> bool:
 
 def _needs_tensor(facts: Facts, index: ast.expr) -> bool:
     known = facts.type_of(index)
-    return isinstance(index, ast.Tuple) or known.kind is Kind.TENSOR or known.name == "bool"
+    return isinstance(index, ast.Tuple) or known.kind is Kind.TENSOR or known.dtype == "bool"
 
 
 def is_basic_index(facts: Facts, index: ast.expr) -> bool | None:
@@ -103,7 +94,7 @@ def is_basic_index(facts: Facts, index: ast.expr) -> bool | None:
     kind = facts.type_of(index).kind
     if isinstance(index, ast.Slice | ast.Constant) or kind is Kind.INT:
         return True
-    is_copy = kind in (Kind.TENSOR, Kind.LIST, Kind.ARRAY) or facts.type_of(index).name == "bool"
+    is_copy = kind in (Kind.TENSOR, Kind.LIST, Kind.ARRAY) or facts.type_of(index).dtype == "bool"
     return False if is_copy else None
 
 

@@ -8,9 +8,8 @@ from functools import cache
 
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.training import elsewhere, names
+from ms_port.transpiler.analysis.training import elsewhere
 from ms_port.transpiler.analysis.training.plan import (
-    GRADIENT_CALLS,
     NeedsTape,
     SetUp,
     Step,
@@ -18,16 +17,28 @@ from ms_port.transpiler.analysis.training.plan import (
     TrainingPlan,
 )
 from ms_port.transpiler.analysis.training.program import Program
+from ms_port.transpiler.analysis.training.statements import (
+    Loop,
+    surroundings,
+)
 from ms_port.transpiler.analysis.training.step import plan_step
-from ms_port.transpiler.index.project import Project, split_name
+from ms_port.transpiler.index.project import Project
+from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import Summary
+from ms_port.transpiler.rulebook.book import Rulebook
+from ms_port.transpiler.rulebook.traits import Trait
 
 
 def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -> TrainingPlan:
     """`read` gives the bytes of one of the project's files. With `debug`, a bug here raises."""
     program, project, plan = Program(context, read), context.project, TrainingPlan()
-    trainers = {key for key, summary in project.summaries.items() if _may_differentiate(summary)}
-    distributed = {key for key, summary in project.summaries.items() if _starts_group(summary)}
+    book = context.book
+    trainers = {
+        key for key, summary in project.summaries.items() if _may_differentiate(summary, book)
+    }
+    distributed = {
+        key for key, summary in project.summaries.items() if _starts_group(summary, book)
+    }
     if not (trainers or distributed):
         return plan
     imports = cache(lambda module: set(_direct_imports(project, module)))
@@ -44,9 +55,6 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
                 raise
             for module in modules & trainers:  # The tape is right for any program.
                 plan.tapes[module] = TapeReason(project.paths[module], 1, "ms-port lost its way")
-    context.calls.compiled.update(
-        name for steps in plan.steps.values() for step in steps for name in step.calls
-    )
     plan.libraries = set(plan.tapes).difference(*scripts.values())
     for script, modules in scripts.items():
         if modules & {*plan.steps, *plan.tapes, *distributed}:
@@ -69,22 +77,21 @@ def _programs(project: Project, trainers: set[str], scripts: Iterable[set[str]])
 
 
 def gradient_calls(facts: Facts) -> list[ast.Call]:
-    calls = (node for node, use in facts.uses.items() if use.name in GRADIENT_CALLS)
+    calls = (node for node, use in facts.uses.items() if use.has(Trait.DIFFERENTIATES))
     return sorted((node for node in calls if isinstance(node, ast.Call)), key=facts.source.span)
 
 
-def _may_differentiate(summary: Summary) -> bool:
-    imported = {name for name, to in summary.imports.items() if to.endswith((".grad", ".backward"))}
+def _may_differentiate(summary: Summary, book: Rulebook) -> bool:
+    members = book.members(Trait.DIFFERENTIATES)
+    imported = {name for name, to in summary.imports.items() if to.rpartition(".")[2] in members}
     return any(
-        "backward" in function.methods
-        or any(c.callee in imported or c.callee.endswith(".grad") for c in function.calls)
+        members & function.methods or any(call.callee in imported for call in function.calls)
         for function in summary.functions.values()
     )
 
 
-def _starts_group(summary: Summary) -> bool:
-    calls = (call for function in summary.functions.values() for call in function.calls)
-    return any(call.callee.endswith("init_process_group") for call in calls)
+def _starts_group(summary: Summary, book: Rulebook) -> bool:
+    return not book.members(Trait.JOINS_PROCESSES).isdisjoint(summary.last_names_called())
 
 
 def _is_script(context: Context, module: str) -> bool:
@@ -102,7 +109,9 @@ def _plan_program(
     if not training:
         return
     others = [
-        m for m in sorted(modules - {*training}) if elsewhere.may_matter(project.summaries[m])
+        m
+        for m in sorted(modules - {*training})
+        if elsewhere.may_matter(project.summaries[m], project.book)
     ]
     steps, module = {}, training[0]
     try:
@@ -120,10 +129,10 @@ def _plan_program(
 def _plan_module(program: Program, facts: Facts) -> list[Step]:
     calls, loops = gradient_calls(facts), []
     for call in calls:
-        if facts.uses[call].name != "Tensor.backward":
+        if not facts.uses[call].is_tensors:
             raise NeedsTape(call.lineno, f"the program calls `{facts.uses[call].name}`")
-        around = names.surroundings(facts, facts.statement_of(call))
-        outermost = [node for node, _, _ in around if isinstance(node, names.Loop)][-1:]
+        around = surroundings(facts, facts.statement_of(call))
+        outermost = [node for node, _, _ in around if isinstance(node, Loop)][-1:]
         if outermost and outermost[0] in loops:
             raise NeedsTape(call.lineno, "one loop has several backward passes")
         loops += outermost
@@ -146,6 +155,6 @@ def _imported_by(project: Project, imports: Callable[[str], set[str]], start: st
 def _direct_imports(project: Project, module: str) -> Iterator[str]:
     for name in project.summaries[module].imported_modules:
         for spelled in (name, name.rpartition(".")[0] or name):
-            target = project.resolve_import(module, spelled).name
+            target = project.names.resolve_import(module, spelled).name
             if ":" in target:
                 yield split_name(target)[0]

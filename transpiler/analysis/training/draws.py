@@ -6,14 +6,17 @@ import ast
 from collections.abc import Iterator
 
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.training import names
 from ms_port.transpiler.analysis.training.history import Tracer
 from ms_port.transpiler.analysis.training.plan import NeedsTape
 from ms_port.transpiler.analysis.training.region import Region
+from ms_port.transpiler.analysis.training.statements import (
+    written,
+)
+from ms_port.transpiler.flow.scopes import reads
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Comprehension, blocks, children, walk
 
-_FRESH = ("numpy.random.", "random.", "time.", "torch.from_numpy", "torch.load")
 _NOT_ALWAYS_RUN = ast.IfExp | ast.BoolOp | ast.Lambda | Comprehension
 
 
@@ -36,7 +39,7 @@ def lifted_draws(tracer: Tracer, region: Region) -> list[ast.Call]:
 
 def _liftable(tracer: Tracer, region: Region, node: ast.AST) -> Iterator[ast.Call]:
     if isinstance(node, ast.Call) and not tracer.of(node, region.variables):
-        is_independent = names.written(*region.forward).isdisjoint(names.reads(node))
+        is_independent = written(*region.forward).isdisjoint(reads(node))
         calls = (part for part in walk(node) if isinstance(part, ast.Call))
         if is_independent and any(_draws(tracer, call) for call in calls):
             yield node
@@ -51,7 +54,7 @@ def _draws(tracer: Tracer, call: ast.Call) -> bool:
     program, facts = tracer.program, tracer.facts
     if _is_fresh(facts, call):
         return True
-    for name in program.closure(program.targets(facts, call)) - facts.context.calls.compiled:
+    for name in program.closure(program.targets(facts, call)) - facts.context.compiled:
         own, function = program.definition(name)
         parts = walk(function) if function else ()
         if any(isinstance(part, ast.Call) and _is_fresh(own, part) for part in parts):
@@ -62,7 +65,9 @@ def _draws(tracer: Tracer, call: ast.Call) -> bool:
 def _is_fresh(facts: Facts, call: ast.Call) -> bool:
     callee = facts.type_of(call.func)
     if callee.kind is Kind.NAME:
-        return callee.name == "next" or callee.name.startswith(_FRESH)
+        names = facts.context.book.names
+        is_fresh = callee.name.startswith((*names.random_libraries, *names.clocks))
+        return is_fresh or callee.name == "next" or facts.has(call, Trait.FETCHES_DATA)
     return (
         isinstance(call.func, ast.Attribute) and facts.type_of(call.func.value).kind is Kind.ARRAY
     )

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Collection, Iterator
 
 from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.analysis.training import owners
 from ms_port.transpiler.analysis.training.plan import NeedsTape
 from ms_port.transpiler.analysis.training.program import Program
-from ms_port.transpiler.index.project import split_name
+from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import Summary
+from ms_port.transpiler.rulebook.book import Rulebook
+from ms_port.transpiler.rulebook.model import GRADIENT_ARGUMENT
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted, literal
 
-_WATCHES_GRADIENTS = frozenset({"register_hook", "retain_grad", "grad_fn"})
-_HAS_WEIGHTS = re.compile(r"is:.*\b(Linear|Conv\w+|Embedding|\w*Norm\w*|LSTM|GRU|RNN|Parameter)")
 
-
-def may_matter(summary: Summary) -> bool:
+def may_matter(summary: Summary, book: Rulebook) -> bool:
     """Whether `check_file` could find anything, so that other files need no analysis."""
-    members = _WATCHES_GRADIENTS | {"grad", "requires_grad", "requires_grad_", "step"}
+    traits = (Trait.WATCHES_GRADIENTS, Trait.STORED_GRADIENT, Trait.ASKS_FOR_GRADIENTS)
+    members = {book.names.step_method}.union(*map(book.members, traits))
     calls = [call for function in summary.functions.values() for call in function.calls]
     return bool(
         members & (summary.attributes_read | summary.attributes_written)
         or any(members & function.methods for function in summary.functions.values())
-        or any("clip_grad" in call.callee or "requires_grad" in call.arguments for call in calls)
+        or book.members(Trait.CLIPS_GRADIENTS) & summary.last_names_called()
+        or any(GRADIENT_ARGUMENT in call.arguments for call in calls)
     )
 
 
@@ -35,16 +36,17 @@ def check_file(facts: Facts, loops: Collection[ast.AST]) -> None:
     for node in sorted(facts.all(ast.Call, ast.Attribute), key=facts.source.span):
         assert isinstance(node, ast.Call | ast.Attribute)
         use, above = facts.uses.get(node), list(facts.ancestors(node))
-        if use and use.member in _WATCHES_GRADIENTS:
+        if use and use.has(Trait.WATCHES_GRADIENTS):
             raise NeedsTape(node.lineno, f"the program uses `{use.member}`")
         if use and _asks_for_gradient(facts, node, use):
             raise NeedsTape(node.lineno, "a tensor that may be no Parameter requires a gradient")
         classes = (facts.names.get(cls, "") for cls in above if isinstance(cls, ast.ClassDef))
-        if any(a.startswith("torch.optim.") for cls in classes for a in project.ancestors(cls)):
+        bases = (base for cls in classes for base in project.classes.ancestors(cls))
+        if any(base.startswith(project.book.names.optimizer_package) for base in bases):
             continue
         in_step = any(loop in above for loop in loops)
         if isinstance(node, ast.Attribute):
-            is_read = use and use.name == "Tensor.grad" and isinstance(node.ctx, ast.Load)
+            is_read = use and use.has(Trait.STORED_GRADIENT) and isinstance(node.ctx, ast.Load)
             if is_read and not (in_step and owners.iterated_for(facts, node)):
                 raise NeedsTape(node.lineno, "the program reads `.grad`, which may be None")
         elif not in_step:
@@ -58,26 +60,27 @@ def check_file(facts: Facts, loops: Collection[ast.AST]) -> None:
 def _asks_for_gradient(facts: Facts, node: ast.Call | ast.Attribute, use: Use) -> bool:
     if isinstance(node, ast.Attribute):
         statement = facts.parents[node]
-        if use.member != "requires_grad" or not isinstance(statement, ast.Assign):
+        if not use.has(Trait.ASKS_FOR_GRADIENTS) or not isinstance(statement, ast.Assign):
             return False
         flag: ast.expr | None = statement.value if node in statement.targets else None
-    elif use.member == "requires_grad_":
+    elif use.has(Trait.ASKS_FOR_GRADIENTS):
         flag = next(iter([*node.args, *(k.value for k in node.keywords)]), ast.Constant(True))
     else:
-        flag = use.match.bound.arguments.get("requires_grad") if use.match else None
+        flag = use.match.bound.arguments.get(GRADIENT_ARGUMENT) if use.match else None
         parent = facts.parents[node]
         wrapper = facts.uses.get(parent) if isinstance(parent, ast.Call) else None
-        if "torch.nn.Parameter" in (use.name, wrapper and wrapper.name):
+        if facts.context.book.names.parameter_class in (use.name, wrapper and wrapper.name):
             return False
-    if flag is None or literal(flag) is False or use.name.startswith("Module."):
+    if flag is None or literal(flag) is False or use.is_modules:
         return False
     return use.receiver is None or not _is_parameter(facts, use.receiver)
 
 
 def _is_parameter(facts: Facts, node: ast.expr) -> bool:
     loops = (above for above in facts.ancestors(node) if isinstance(above, ast.For))
+    listers = facts.context.book.members(Trait.LISTS_PARAMETERS)
     is_listed = any(
-        "parameters" in ast.unparse(loop.iter)
+        any(lister in ast.unparse(loop.iter) for lister in listers)
         and dotted(node) in ast.unparse(loop.target).strip("()").split(", ")
         for loop in loops
     )
@@ -92,15 +95,20 @@ def unused_layers(program: Program, modules: set[str]) -> Iterator[tuple[str, in
     project = program.project
     functions = [f for module in modules for f in project.summaries[module].functions.values()]
     calls = [call for function in functions for call in function.calls]
-    if not any("weight_decay" in c.arguments or c.callee.endswith("AdamW") for c in calls):
+    book = project.book
+    decaying = tuple(book.members(Trait.DECAYS_WEIGHTS))
+    if not any(
+        book.names.decay_argument in c.arguments or c.callee.endswith(decaying) for c in calls
+    ):
         return
     spelled = [c.callee for c in calls] + [m for function in functions for m in function.mentions]
-    used = {part for name in spelled for part in name.split(".")} | project.attributes_used
-    for name in sorted(project.cell_classes):
-        cls, (module, inner) = project.cls(name), split_name(name)
-        if cls is None or module not in modules or "forward" not in cls.methods:
+    used = {part for name in spelled for part in name.split(".")} | project.usage.attributes_used
+    for name in sorted(project.classes.cells):
+        cls, (module, inner) = project.classes.get(name), split_name(name)
+        if cls is None or module not in modules or book.names.forward not in cls.methods:
             continue
         for attribute, hint in cls.attributes.items():
-            if attribute not in used and any(map(_HAS_WEIGHTS.match, hint)):
+            made_by = {clue.removeprefix("is:").rpartition(".")[2] for clue in hint}
+            if attribute not in used and made_by & book.members(Trait.HAS_WEIGHTS):
                 _, constructor = program.definition(f"{name}.__init__")
                 yield module, constructor.lineno if constructor else 1, f"{inner}.{attribute}"

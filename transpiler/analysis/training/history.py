@@ -9,12 +9,19 @@ from enum import IntEnum
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.training import names
 from ms_port.transpiler.analysis.training.program import Program
+from ms_port.transpiler.analysis.training.statements import (
+    Loop,
+    changed,
+)
+from ms_port.transpiler.flow.assignments import surely_bound
+from ms_port.transpiler.flow.scopes import bound
+from ms_port.transpiler.flow.walker import Flow
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import (
     Comprehension,
-    Scope,
+    ScopeNode,
     blocks,
     children,
     dotted,
@@ -32,19 +39,7 @@ class History(IntEnum):
 Variables = dict[str, History]
 
 _MAY_HOLD_WEIGHTS = kinds.MAY_BE_TENSOR | kinds.CONTAINERS | {Kind.MODULE}
-_WEIGHTS = frozenset({"weight", "bias", "parameters", "named_parameters"})
-_LEAVES_THE_GRAPH = frozenset(
-    {"detach", "item", "tolist", "numpy", "size", "dim", "data", "shape", "device", "dtype", "long"}
-    | {"argmax", "eq", "train", "eval", "zero_grad"}
-)
-# Their arguments give a place, a type or a shape.
-_RECEIVER_ONLY = frozenset(
-    {"to", "cuda", "type", "type_as", "view", "view_as", "reshape", "expand"}
-)
-_CREATES = re.compile(
-    r"torch\.(cuda\.)?(rand\w*|zeros\w*|ones\w*|full\w*|empty\w*|arange|linspace|eye|tensor"
-    r"|from_numpy|device|\w*Tensor|autograd\.Variable)|len|int|float|bool|str|range|(numpy|math)\..*"
-)
+_PLAIN_RESULTS = re.compile(r"len|int|float|bool|str|range|math\..*")
 
 
 class Tracer:
@@ -53,7 +48,8 @@ class Tracer:
     def __init__(self, program: Program, facts: Facts, models: Collection[str] = ()) -> None:
         """`models` are spellings that are known to be called as models."""
         self.program, self.facts, self.models = program, facts, models
-        self.project = facts.context.project
+        self.project, self.book = facts.context.project, facts.context.book
+        self._without_gradient = self.book.members(Trait.NO_GRADIENT)
 
     def of(self, node: ast.AST, variables: Variables) -> History:
         if isinstance(node, ast.Name):
@@ -70,7 +66,7 @@ class Tracer:
             variables = dict(variables)
             for generator in node.generators:
                 history = self.of(generator.iter, variables)
-                variables.update(dict.fromkeys(names.bound(generator.target), history))
+                variables.update(dict.fromkeys(bound(generator.target), history))
         if isinstance(node, ast.IfExp | ast.If):
             return self._most((part for part in children(node) if part is not node.test), variables)
         return self._most(children(node), variables)
@@ -92,11 +88,15 @@ class Tracer:
 
     def _of_attribute(self, node: ast.Attribute, variables: Variables) -> History:
         found = self.facts.type_of(node)
-        if node.attr in _LEAVES_THE_GRAPH or found.kind not in _MAY_HOLD_WEIGHTS:
+        if node.attr in self._without_gradient or found.kind not in _MAY_HOLD_WEIGHTS:
             return History.NONE
-        if node.attr in _WEIGHTS or found.state:
+        of_layer = kinds.RESULTS[self.book.names.layer_attributes.get(node.attr, "unknown")]
+        if of_layer.state or found.state or node.attr in self.book.members(Trait.LISTS_PARAMETERS):
             return History.LIKELY
-        if node.attr in self.project.cell_members or node.attr in self.project.other_members:
+        if (
+            node.attr in self.project.classes.cell_members
+            or node.attr in self.project.classes.other_members
+        ):
             return max(History.POSSIBLE, self.of(node.value, variables))
         # Options such as `args.alpha` are the usual attributes of a value from outside.
         is_option = isinstance(node.value, ast.Name) and node.value.id not in variables
@@ -108,9 +108,9 @@ class Tracer:
         facts, func = self.facts, node.func
         callee, given = facts.type_of(func), [*node.args, *node.keywords]
         method = func.attr if isinstance(func, ast.Attribute) else None
-        if callee.kind is Kind.NAME and _CREATES.fullmatch(callee.name):
+        if callee.kind is Kind.NAME and self._creates(callee.name):
             return History.NONE
-        if method in _LEAVES_THE_GRAPH and node not in facts.callees:
+        if method in self._without_gradient and node not in facts.callees:
             return History.NONE
         if self.calls_model(node):
             return History.LIKELY
@@ -121,18 +121,25 @@ class Tracer:
             return max(arguments, *map(self._of_function, functions))
         if callee.kind is Kind.NAME:
             return min(arguments, History.POSSIBLE) if self._is_class(callee.name) else arguments
-        if not isinstance(func, ast.Attribute) or method in self.project.cell_members:
+        if not isinstance(func, ast.Attribute) or method in self.project.classes.cell_members:
             return max(arguments, History.POSSIBLE)
         receiver = self.of(func.value, variables)
-        return receiver if method in _RECEIVER_ONLY else max(receiver, arguments)
+        is_alone = method in self.book.members(Trait.GRADIENT_OF_RECEIVER_ONLY)
+        return receiver if is_alone else max(receiver, arguments)
+
+    def _creates(self, name: str) -> bool:
+        is_array = name.partition(".")[0] in self.book.names.array_libraries
+        return (
+            is_array or self.book.has(name, Trait.CREATES) or bool(_PLAIN_RESULTS.fullmatch(name))
+        )
 
     def calls_model(self, node: ast.Call) -> bool:
         is_module = self.facts.type_of(node.func).kind is Kind.MODULE
-        is_forward = isinstance(node.func, ast.Attribute) and node.func.attr == "forward"
+        is_forward = getattr(node.func, "attr", None) == self.book.names.forward
         return is_module or is_forward or dotted(node.func) in self.models
 
     def _is_class(self, name: str) -> bool:
-        return bool(self.project.cls(name)) or name.rpartition(".")[2][:1].isupper()
+        return bool(self.project.classes.get(name)) or name.rpartition(".")[2][:1].isupper()
 
     def _of_function(self, name: str) -> History:
         """What the function's result may carry, beyond what its arguments do."""
@@ -140,10 +147,10 @@ class Tracer:
         if name not in known:
             known[name] = History.POSSIBLE  # ends recursion
             facts, node = self.program.definition(name)
-            if node is None or name.rpartition(".")[0] in self.project.cell_classes:
+            if node is None or name.rpartition(".")[0] in self.project.classes.cells:
                 return History.POSSIBLE
             # Its own variables are made of the expressions that are looked at anyway.
-            local = {arg.arg for arg in parameters(node.args)} | names.bound(*node.body)
+            local = {arg.arg for arg in parameters(node.args)} | bound(*node.body)
             tracer = Tracer(self.program, facts, self.models)
             variables = tracer.trace(facts.source.tree.body, {}, shallow=True)
             variables.update(dict.fromkeys(local, History.NONE))
@@ -162,43 +169,46 @@ class Tracer:
         self, statements: Iterable[ast.stmt], variables: Variables, shallow: bool = False
     ) -> Variables:
         """The variables after the statements have run. `shallow` leaves out compound ones."""
-        for statement in statements:
-            if not (shallow and blocks(statement)):
-                variables = self.after(statement, variables)
-        return variables
+        chosen = [statement for statement in statements if not (shallow and blocks(statement))]
+        return _HistoryFlow(self, variables).run(chosen)
 
-    def after(self, statement: ast.stmt, variables: Variables) -> Variables:
-        if isinstance(statement, Scope | ast.Import | ast.ImportFrom):
-            return variables
-        if self.stops_gradients(statement):
-            cut = names.surely_bound([statement]) | (names.bound(statement) - variables.keys())
-            return {**variables, **dict.fromkeys(cut, History.NONE)}
-        if isinstance(statement, names.Loop):
-            for _ in range(2):
-                start = self.entering(statement, variables)
-                variables = _merged(variables, self.trace(statement.body, start))
-            return variables
-        if inner := blocks(statement):
-            ends = [self.trace(block, variables) for block in inner]
-            is_total = isinstance(statement, ast.With) or (
-                isinstance(statement, ast.If) and statement.orelse
-            )
-            return _merged(*ends) if is_total else _merged(variables, *ends)
-        history = self.of(statement, variables)
-        updated = names.changed(statement) | (
-            names.bound(statement) if isinstance(statement, ast.AugAssign) else set()
-        )
-        return {
-            **variables,
-            **dict.fromkeys(names.bound(statement), history),
-            **{name: max(history, variables.get(name, History.POSSIBLE)) for name in updated},
-        }
-
-    def entering(self, loop: names.Loop, variables: Variables) -> Variables:
+    def entering(self, loop: Loop, variables: Variables) -> Variables:
         if not isinstance(loop, ast.For):
             return variables
         history = _of_items(self.of(loop.iter, variables))
-        return {**variables, **dict.fromkeys(names.bound(loop.target), history)}
+        return {**variables, **dict.fromkeys(bound(loop.target), history)}
+
+
+class _HistoryFlow(Flow[Variables]):
+    def __init__(self, tracer: Tracer, variables: Variables) -> None:
+        super().__init__(variables)
+        self._tracer = tracer
+
+    def join(self, states: list[Variables]) -> Variables:
+        return {name: max(s.get(name, History.NONE) for s in states) for s in states for name in s}
+
+    def statement(self, node: ast.stmt) -> None:
+        if self._tracer.stops_gradients(node):
+            cut = surely_bound([node]) | (bound(node) - self.state.keys())
+            self.state = {**self.state, **dict.fromkeys(cut, History.NONE)}
+        else:
+            super().statement(node)
+
+    def bind(self, binder: ast.AST) -> None:
+        if isinstance(binder, ast.For):
+            self.state = self._tracer.entering(binder, self.state)
+
+    def step(self, statement: ast.stmt) -> None:
+        if isinstance(statement, ScopeNode | ast.Import | ast.ImportFrom):
+            return
+        variables, history = self.state, self._tracer.of(statement, self.state)
+        assigned = bound(statement)
+        updated = changed(statement) | (assigned if isinstance(statement, ast.AugAssign) else set())
+        self.state = {
+            **variables,
+            **dict.fromkeys(assigned, history),
+            **{name: max(history, variables.get(name, History.POSSIBLE)) for name in updated},
+        }
 
 
 def _calls_variable(facts: Facts, function: ast.AST) -> bool:
@@ -213,7 +223,3 @@ def _calls_variable(facts: Facts, function: ast.AST) -> bool:
 def _of_items(iterable: History) -> History:
     """A loop over something unknown is a loop over data."""
     return iterable if iterable is History.LIKELY else History.NONE
-
-
-def _merged(*states: Variables) -> Variables:
-    return {name: max(s.get(name, History.NONE) for s in states) for s in states for name in s}

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 
 from ms_port.transpiler.source.python_file import Span
 
-GRADIENT_CALLS = frozenset({"Tensor.backward", "torch.autograd.backward", "torch.autograd.grad"})
-
 
 @dataclass(frozen=True)
 class Step:
@@ -19,7 +17,7 @@ class Step:
     call_before: int  # the line of the statement that its call goes in front of
     backward: int  # the line of the `backward()` statement
     loss: str | None  # None if that statement computes the loss itself, and so moves too
-    inputs: dict[str, str]  # each argument, and the function that wraps it for a graph, if any
+    inputs: dict[str, str]  # each argument, and the idiom that wraps it for a graph, if any
     drawn: tuple[Span, ...]  # calls that fetch data, which a graph must get as arguments
     outputs: tuple[str, ...]  # what else the code after it reads
     owners: tuple[str, ...]  # the optimizers and modules whose parameters get gradients

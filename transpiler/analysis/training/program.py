@@ -10,8 +10,9 @@ from functools import cached_property
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.types.inference import analyse
-from ms_port.transpiler.index.project import split_name
+from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.source.python_file import Source
 from ms_port.transpiler.syntax import Function, walk
 
@@ -72,7 +73,9 @@ class Program:
     @cached_property
     def _methods(self) -> dict[str, list[str]]:
         names, found = self.context.book.names, defaultdict(list)
-        common = _BUILTIN_METHODS | names.tensor_members | {"train", "eval"}
+        common = (
+            _BUILTIN_METHODS | names.tensor_members | self.context.book.members(Trait.SETS_MODE)
+        )
         for name, function in self.context.calls.functions.items():
             method = name.rpartition(".")[2]
             if function.owner is not None and method not in common:

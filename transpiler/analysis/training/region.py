@@ -6,13 +6,21 @@ import ast
 from dataclasses import dataclass
 
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.training import names
 from ms_port.transpiler.analysis.training.history import History, Tracer, Variables
 from ms_port.transpiler.analysis.training.plan import NeedsTape
+from ms_port.transpiler.analysis.training.statements import (
+    GROWING,
+    changed,
+    changed_objects,
+    root,
+    written,
+)
+from ms_port.transpiler.flow.assignments import exposed, surely_bound
+from ms_port.transpiler.flow.scopes import bound, reads
+from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, literal, walk
 
 _MOVABLE = ast.Assign | ast.AugAssign | ast.AnnAssign | ast.If | ast.For | ast.With | ast.Assert
-_BOOKKEEPING = names.GROWING | {"zero_grad", "print", "info", "debug", "add_scalar", "time"}
 
 
 @dataclass
@@ -22,13 +30,13 @@ class Region:
     variables: Variables  # as they are when the function is called
 
 
-def loss_of(call: ast.Call) -> ast.expr:
+def loss_of(facts: Facts, call: ast.Call) -> ast.expr:
     """What `backward()` differentiates. A port's GradScaler does not scale."""
     assert isinstance(call.func, ast.Attribute)
     loss = call.func.value
     if isinstance(loss, ast.Call) and len(loss.args) == 1:
-        spelled = (dotted(loss.func) or "").lower()
-        if spelled.endswith(".scale") and "scaler" in spelled:
+        spelled, names = dotted(loss.func) or "", facts.context.book.names
+        if spelled.endswith(f".{names.scaling_method}") and names.scaler_like.search(spelled):
             return loss.args[0]
     return loss
 
@@ -42,7 +50,7 @@ def find_region(
     states = {}
     for statement in statements:
         states[statement] = variables
-        variables = tracer.after(statement, variables)
+        variables = tracer.trace([statement], variables)
     carrying = [s for s in needed if tracer.of(s, states[s]) or _updates_carrier(s, states[s])]
     if not isinstance(loss, ast.Name):
         carrying.append(backward)
@@ -54,9 +62,7 @@ def find_region(
         position = statements.index(block)
         opened = [*statements[:position], *block.body, *statements[position + 1 :]]
         return find_region(tracer, opened, loss, states[statements[0]])
-    carrying += [
-        s for s in needed if _starts_a_total(s) and names.bound(s) & names.written(*carrying)
-    ]
+    carrying += [s for s in needed if _starts_a_total(s) and bound(s) & written(*carrying)]
     positions = list(map(statements.index, carrying))
     span = statements[min(positions) : max(positions) + 1]
     forward, call_before = _arrange(tracer.facts, span, carrying, needed)
@@ -72,18 +78,18 @@ def find_region(
 
 def _needed(statements: list[ast.stmt], loss: ast.expr) -> list[ast.stmt]:
     """The statements whose results the loss may depend on."""
-    found, wanted = [], set(names.reads(loss))
+    found, wanted = [], set(reads(loss))
     for statement in reversed(statements):
-        if names.written(statement) & wanted:
+        if written(statement) & wanted:
             found.append(statement)
-            wanted = (wanted - names.surely_bound([statement])) | set(names.exposed([statement]))
+            wanted = (wanted - surely_bound([statement])) | set(exposed([statement]))
     return found[::-1]
 
 
 def _updates_carrier(statement: ast.stmt, variables: Variables) -> bool:
     """As in `loss /= 4`, whose right side alone carries nothing."""
-    updated = names.written(statement) & set(names.exposed([statement]))
-    is_update = not isinstance(statement, ast.Assign) or names.changed(statement)
+    updated = written(statement) & set(exposed([statement]))
+    is_update = not isinstance(statement, ast.Assign) or changed(statement)
     return bool(is_update) and any(variables.get(name, History.NONE) for name in updated)
 
 
@@ -95,7 +101,7 @@ def _starts_a_total(statement: ast.stmt) -> bool:
 
 def _sets_mode(facts: Facts, block: ast.With) -> bool:
     managers = (facts.uses.get(item.context_expr) for item in block.items)
-    return any(use and "grad" in use.name for use in managers)
+    return any(use and use.match and use.match.rule.gradients for use in managers)
 
 
 def _runs_model(tracer: Tracer, node: ast.AST) -> bool:
@@ -123,9 +129,9 @@ def _arrange(
 
 def _clash(statement: ast.stmt, others: list[ast.stmt]) -> bool:
     """Whether the order of the statement and the others matters."""
-    theirs = names.written(*others)
-    used = theirs | {name for other in others for name in names.reads(other)}
-    return bool(names.written(statement) & used or theirs & set(names.reads(statement)))
+    theirs = written(*others)
+    used = theirs | {name for other in others for name in reads(other)}
+    return bool(written(statement) & used or theirs & set(reads(statement)))
 
 
 def _is_bookkeeping(facts: Facts, statement: ast.stmt) -> bool:
@@ -139,28 +145,29 @@ def _is_bookkeeping(facts: Facts, statement: ast.stmt) -> bool:
             return False
         if isinstance(part, ast.Expr):
             func = part.value.func if isinstance(part.value, ast.Call) else part.value
-            if getattr(func, "attr", dotted(func)) not in _BOOKKEEPING:
+            if (
+                getattr(func, "attr", dotted(func))
+                not in GROWING | facts.context.book.names.bookkeeping
+            ):
                 return False
         elif isinstance(part, ast.stmt) and not isinstance(part, _MOVABLE):
             return False
         elif isinstance(part, ast.Attribute | ast.Subscript) and isinstance(part.ctx, ast.Store):
-            return isinstance(part, ast.Subscript) and facts.type_of(part.value).kind.name in (
-                "DICT",
-                "LIST",
-            )
+            is_container = facts.type_of(part.value).kind in (Kind.DICT, Kind.LIST)
+            return isinstance(part, ast.Subscript) and is_container
     return True
 
 
 def _check_movable(
     facts: Facts, statement: ast.stmt, forward: list[ast.stmt], backward: ast.stmt
 ) -> None:
-    own = names.bound(*forward)
+    own = bound(*forward)
     for part in walk(statement):
         line = getattr(part, "lineno", statement.lineno)
         if isinstance(part, ast.Attribute) and not isinstance(part.ctx, ast.Load):
             raise NeedsTape(line, f"the forward pass keeps a value in `{ast.unparse(part)}`")
         if isinstance(part, ast.Expr) and part is not backward:
-            fits = bool(list(names.changed_objects(part))) or _is_in_place(facts, part.value)
+            fits = bool(list(changed_objects(part))) or _is_in_place(facts, part.value)
         elif isinstance(part, ast.Constant | ast.JoinedStr):
             fits = part.lineno == part.end_lineno  # indenting would change it
         else:
@@ -170,8 +177,8 @@ def _check_movable(
             )
         if not fits:
             raise NeedsTape(line, "this statement interrupts the forward pass")
-    for target in names.changed_objects(statement):
-        if names.root(target) not in own and not isinstance(target, ast.Call):
+    for target in changed_objects(statement):
+        if root(target) not in own and not isinstance(target, ast.Call):
             raise NeedsTape(target.lineno, f"the forward pass changes `{ast.unparse(target)}`")
 
 

@@ -9,68 +9,71 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.training import names
 from ms_port.transpiler.analysis.training.plan import NeedsTape
 from ms_port.transpiler.analysis.training.program import Program
-from ms_port.transpiler.index.project import split_name
+from ms_port.transpiler.analysis.training.statements import (
+    Loop,
+    changed_objects,
+    written,
+)
+from ms_port.transpiler.flow.scopes import declared_elsewhere, reads
+from ms_port.transpiler.index.resolver import split_name
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Function, walk
-
-_WRITTEN_IN_PLACE = frozenset({"weight", "bias", "data", "grad", "param_groups"})
-_CHANGES_WEIGHTS = frozenset({"requires_grad", "requires_grad_", "add_param_group"})
 
 
 def check_state(
-    program: Program, facts: Facts, loop: names.Loop, forward: list[ast.stmt], calls: set[str]
+    program: Program, facts: Facts, loop: Loop, forward: list[ast.stmt], calls: set[str]
 ) -> None:
     """`calls` are the functions that the forward pass runs, apart from its models."""
-    graph = program.context.calls
-    code = list(_run_by(program, facts, loop, skip=graph.compiled))
-    stored = {name for node in code for name in _stored_attributes(node)} - _WRITTEN_IN_PLACE
+    graph, compiled, book = program.context.calls, program.context.compiled, program.context.book
+    in_place = book.names.written_in_place
+    code = list(_run_by(program, facts, loop, skip=compiled))
+    stored = {name for node in code for name in _stored_attributes(node)} - in_place
     called = {name for node in code for name in _called_methods(node)}
-    if (stored | called) & _CHANGES_WEIGHTS:
+    if (stored | called) & (book.members(Trait.ASKS_FOR_GRADIENTS) | book.names.adds_parameters):
         raise NeedsTape(loop.lineno, "this loop changes which parameters are trained")
     kept_by_models = {
         name
-        for cls in map(program.project.cls, program.project.cell_classes)
+        for cls in map(program.project.classes.get, program.project.classes.cells)
         if cls
         for name in cls.set_after_init
     }
     direct = {name for statement in forward for name in _read_attributes(statement)}
     indirect = {
         part
-        for function in calls | graph.compiled
+        for function in calls | compiled
         for mention in graph.functions[function].mentions
         for part in mention.split(".")[1:]
     }
-    for name in sorted(
-        direct & (kept_by_models - _WRITTEN_IN_PLACE) | (direct | indirect) & stored
-    ):
+    for name in sorted(direct & (kept_by_models - in_place) | (direct | indirect) & stored):
         raise NeedsTape(loop.lineno, f"the forward pass reads `.{name}`, which this loop sets")
-    _check_outer_variables(facts, loop, forward, calls | graph.compiled)
+    _check_outer_variables(facts, loop, forward, calls | compiled)
 
 
 def _check_outer_variables(
-    facts: Facts, loop: names.Loop, forward: list[ast.stmt], compiled: set[str]
+    facts: Facts, loop: Loop, forward: list[ast.stmt], compiled: set[str]
 ) -> None:
     """The functions that the forward pass calls must get what changes as arguments."""
-    varying = names.declared_elsewhere(facts.source.tree)
-    scope, changed = facts.scope_of(loop), names.written(loop)
+    varying = declared_elsewhere(facts.source.tree)
+    scope, in_loop = facts.scope_of(loop), written(loop)
     moved = {part for statement in forward for part in walk(statement)}
     functions = {node: name for node, name in facts.names.items() if name in compiled}
     functions.update((node, ":lambda") for node in facts.all(ast.Lambda) if node not in moved)
     for node, name in functions.items():
         if isinstance(node, Function | ast.Lambda):
-            visible = varying | changed if scope in facts.ancestors(node) else varying
-            for variable in sorted(visible.intersection(names.reads(node))):
+            visible = varying | in_loop if scope in facts.ancestors(node) else varying
+            for variable in sorted(visible.intersection(reads(node))):
                 text = f"`{split_name(name)[1]}` reads `{variable}`, which keeps changing"
                 raise NeedsTape(node.lineno, text)
 
 
-def switches_modes(program: Program, facts: Facts, loop: names.Loop) -> bool:
+def switches_modes(program: Program, facts: Facts, loop: Loop) -> bool:
     if program.context.options.mode != "graph":
         return False
     code = _run_by(program, facts, loop, skip=())
-    return any({"train", "eval"} & set(_called_methods(node)) for node in code)
+    switches = program.context.book.members(Trait.SETS_MODE)
+    return any(switches & set(_called_methods(node)) for node in code)
 
 
 def _run_by(
@@ -85,7 +88,7 @@ def _stored_attributes(node: ast.AST) -> Iterator[str]:
     for part in walk(node):
         if isinstance(part, ast.Attribute) and not isinstance(part.ctx, ast.Load):
             yield part.attr
-    for target in names.changed_objects(node):
+    for target in changed_objects(node):
         while isinstance(target, ast.Subscript):
             target = target.value
         if isinstance(target, ast.Attribute):

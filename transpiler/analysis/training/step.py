@@ -6,7 +6,6 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.analysis.training import names
 from ms_port.transpiler.analysis.training.draws import lifted_draws
 from ms_port.transpiler.analysis.training.history import History, Tracer, Variables
 from ms_port.transpiler.analysis.training.owners import owners_in
@@ -14,6 +13,15 @@ from ms_port.transpiler.analysis.training.plan import NeedsTape, Step
 from ms_port.transpiler.analysis.training.program import Program
 from ms_port.transpiler.analysis.training.region import Region, find_region, loss_of
 from ms_port.transpiler.analysis.training.state import check_state, switches_modes
+from ms_port.transpiler.analysis.training.statements import (
+    Loop,
+    is_bound_at,
+    root,
+    surroundings,
+    written,
+)
+from ms_port.transpiler.flow.assignments import exposed, surely_bound
+from ms_port.transpiler.flow.scopes import bound, declared_elsewhere, reads
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.syntax import Function, dotted, walk
 
@@ -30,12 +38,10 @@ class _Planner:
         self.backward = facts.statement_of(call)
         if call.args or call.keywords or not isinstance(facts.parents[call], ast.Expr):
             raise NeedsTape(self.line, "`backward` has arguments or is part of an expression")
-        self.loss = loss_of(call)
-        self.around = list(names.surroundings(facts, self.backward))
+        self.loss = loss_of(facts, call)
+        self.around = list(surroundings(facts, self.backward))
         self.loops = [
-            node
-            for node, block, _ in self.around
-            if isinstance(node, names.Loop) and block is node.body
+            node for node, block, _ in self.around if isinstance(node, Loop) and block is node.body
         ]
         if not self.loops:
             raise NeedsTape(self.line, "`backward` is not in a loop of its own function")
@@ -47,13 +53,13 @@ class _Planner:
         # A first look names the models, and the values whose history `backward` frees.
         draft = self._region(set())
         self.tracer = Tracer(self.program, self.facts, self._models(draft.forward))
-        region = self._region(names.bound(*draft.forward))
+        region = self._region(bound(*draft.forward))
         forward, owners = region.forward, owners_in(self.facts, self.loops[-1])
         self._check_layout([*forward, region.call_before, self.backward])
         models = self._models(forward)
         loop = self._outermost_loop([*owners, *models], forward)
         for owner in owners:
-            if not names.is_bound_at(self.facts, owner.partition(".")[0], loop):
+            if not is_bound_at(self.facts, owner.partition(".")[0], loop):
                 raise NeedsTape(self.line, f"`{owner}` may not exist when the loop starts")
         inputs = self._inputs(region, loop)
         drawn = lifted_draws(self.tracer, region)
@@ -88,7 +94,7 @@ class _Planner:
 
         def descend(variables: Variables, levels: slice) -> Variables:
             for node, block, position in inwards[levels]:
-                if isinstance(node, names.Loop):
+                if isinstance(node, Loop):
                     variables = tracer.entering(node, variables)
                 if block is not self.around[0][1]:
                     variables = tracer.trace(block[:position], variables)
@@ -106,18 +112,19 @@ class _Planner:
 
     def _models(self, forward: list[ast.stmt]) -> list[str]:
         """The spellings of the objects that the forward pass calls, and that may be modules."""
-        found, own = [], names.bound(*forward)
+        found, own = [], bound(*forward)
         for node in (part for statement in forward for part in walk(statement)):
             if not isinstance(node, ast.Call) or self.facts.type_of(node.func).kind is Kind.NAME:
                 continue
             callee = node.func
             if isinstance(callee, ast.Attribute) and dotted(callee.value) != "self":
-                is_own = callee.attr in self.facts.context.project.cell_members | {"forward"}
+                project = self.facts.context.project
+                is_own = callee.attr in {project.book.names.forward, *project.classes.cell_members}
                 is_module = self.facts.type_of(callee.value).kind is Kind.MODULE
                 callee = (
                     callee.value if is_module or (is_own and node not in self.facts.uses) else node
                 )
-            if (spelled := dotted(callee)) and names.root(callee) not in own:
+            if (spelled := dotted(callee)) and root(callee) not in own:
                 found.append(spelled)
         return list(dict.fromkeys(found))
 
@@ -126,15 +133,15 @@ class _Planner:
         facts, found = self.facts, list(models)
         for node, name in facts.names.items():
             if name in calls and isinstance(node, Function):
-                outer = set(names.reads(node))
+                outer = set(reads(node))
                 found += [model for model in self._models(node.body) if model in outer]
-        if not found or not all(names.is_bound_at(facts, m.partition(".")[0], loop) for m in found):
+        if not found or not all(is_bound_at(facts, m.partition(".")[0], loop) for m in found):
             raise NeedsTape(
                 self.line, "the loop changes the mode of a model that has no fixed name"
             )
         return tuple(dict.fromkeys(found))
 
-    def _outermost_loop(self, fixed: list[str], forward: list[ast.stmt]) -> names.Loop:
+    def _outermost_loop(self, fixed: list[str], forward: list[ast.stmt]) -> Loop:
         """The function is built in front of it, so it must not replace a model or an optimizer."""
         roots = {spelled.partition(".")[0] for spelled in fixed}
         parts = (part for statement in forward for part in walk(statement))
@@ -142,13 +149,13 @@ class _Planner:
             part.id
             for part in parts
             if isinstance(part, ast.Name) and self.facts.type_of(part).state
-        } - names.bound(*forward)
+        } - bound(*forward)
         stable = []
         for loop in self.loops:
             stored = {
                 dotted(n) for n in walk(loop) if isinstance(getattr(n, "ctx", None), ast.Store)
             }
-            if names.bound(loop) & roots or stored & set(fixed):
+            if bound(loop) & roots or stored & set(fixed):
                 break
             stable.append(loop)
         if not stable:
@@ -156,10 +163,10 @@ class _Planner:
         self._check_layout(stable[-1:])
         return stable[-1]
 
-    def _inputs(self, region: Region, loop: names.Loop) -> list[str]:
-        varying = names.written(loop) | names.declared_elsewhere(self.facts.source.tree)
+    def _inputs(self, region: Region, loop: Loop) -> list[str]:
+        varying = written(loop) | declared_elsewhere(self.facts.source.tree)
         inputs = []
-        for name in names.exposed(region.forward):
+        for name in exposed(region.forward):
             history = region.variables.get(name, History.NONE)
             if history is History.LIKELY and self._kind(name, region.forward) not in (
                 Kind.MODULE,
@@ -172,7 +179,7 @@ class _Planner:
                     and self._kind(name, region.forward) in kinds.MAY_BE_TENSOR | kinds.CONTAINERS
                 ):
                     raise NeedsTape(self.line, f"`{name}` may bring a gradient in from elsewhere")
-                if not names.is_bound_at(self.facts, name, region.call_before):
+                if not is_bound_at(self.facts, name, region.call_before):
                     raise NeedsTape(self.line, f"`{name}` is not assigned on every path")
                 inputs.append(name)
         return inputs
@@ -183,7 +190,7 @@ class _Planner:
         wanted = self._read_later(region)
         outputs = [name for name in dict.fromkeys(assigned) if name in wanted]
         for name in outputs:
-            if name not in inputs and name not in names.surely_bound(forward):
+            if name not in inputs and name not in surely_bound(forward):
                 raise NeedsTape(self.line, f"`{name}` is not assigned on every path")
         outputs = [name for name in outputs if name != dotted(self.loss)]
         if outputs and all(self._kind(name, forward) in kinds.NUMBERS for name in outputs):
@@ -193,11 +200,11 @@ class _Planner:
 
     def _read_later(self, region: Region) -> set[str]:
         scope, last = self.facts.scope_of(self.backward), region.forward[-1]
-        found = set(self.facts.liveness(scope).after[last]) | names.declared_elsewhere(scope)
-        _, block, position = next(names.surroundings(self.facts, region.call_before))
+        found = set(self.facts.liveness(scope).after[last]) | declared_elsewhere(scope)
+        _, block, position = next(surroundings(self.facts, region.call_before))
         deferred = [s for s in block[position : block.index(last)] if s not in region.forward]
         inner = [n for n in walk(scope) if isinstance(n, Function | ast.Lambda) and n is not scope]
-        return found.union(*map(names.reads, [*deferred, *inner]))
+        return found.union(*map(reads, [*deferred, *inner]))
 
     def _kind(self, name: str, forward: list[ast.stmt]) -> Kind:
         """The variable's kind where the forward pass first reads it, or else last assigns it."""
@@ -216,28 +223,28 @@ class _Planner:
             return ""
         if kind is Kind.INT:
             # Other integers are sizes, which a graph must know, and which seldom change.
-            counters = names.bound(*_header(self.loops[0])) | {
+            counters = bound(*_header(self.loops[0])) | {
                 dotted(n.target) or "" for n in walk(self.loops[0]) if isinstance(n, ast.AugAssign)
             }
-            return "ms.mutable" if name in counters else ""
+            return "mutable" if name in counters else ""
         if kind is Kind.FLOAT:
-            return "ms.mutable"
-        return "" if self._is_used_as_tensor(name) else "ms_support.varying"
+            return "mutable"
+        return "" if self._is_used_as_tensor(name) else "varying"
 
     def _is_used_as_tensor(self, name: str) -> bool:
         """Whether the loop calls a Tensor method on it, or passes it to a loss function."""
         for call in (node for node in walk(self.loops[0]) if isinstance(node, ast.Call)):
             use = self.facts.uses.get(call)
             operands: list[ast.expr] = []
-            if use and use.name.startswith("Tensor.") and use.receiver:
+            if use and use.is_tensors and use.receiver:
                 operands = [use.receiver]
-            elif use and use.name.startswith("torch.nn.functional."):
+            elif use and use.name.startswith(self.facts.context.book.names.functional_package):
                 operands = call.args[:2]
             if name in map(dotted, operands):
                 return True
         return False
 
-    def _check_layout(self, statements: list[ast.stmt] | list[names.Loop]) -> None:
+    def _check_layout(self, statements: list[ast.stmt] | list[Loop]) -> None:
         source = self.facts.source
         for statement in statements:
             end = source.span(statement)[1]
@@ -249,10 +256,10 @@ class _Planner:
                 raise NeedsTape(statement.lineno, "this line holds several statements")
 
 
-def _header(loop: names.Loop) -> list[ast.expr]:
+def _header(loop: Loop) -> list[ast.expr]:
     return [loop.target] if isinstance(loop, ast.For) else []
 
 
 def _in_order(statement: ast.stmt) -> list[str]:
-    own = names.bound(statement)
+    own = bound(statement)
     return [node.id for node in walk(statement) if isinstance(node, ast.Name) and node.id in own]

@@ -9,7 +9,7 @@ from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.types.externals import external_result, instance_type
 from ms_port.transpiler.analysis.types.variables import State
 from ms_port.transpiler.kinds import Kind, Type
-from ms_port.transpiler.rulebook.book import is_torch_name
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import literal
 
 
@@ -28,7 +28,7 @@ def narrowed(facts: Facts, known: State, test: ast.expr, outcome: bool) -> dict[
     if outcome and isinstance(test, ast.Call) and test.args:
         callee, subject = facts.type_of(test.func).name, test.args[0]
         if isinstance(subject, ast.Name) and subject.id in known:
-            if callee == "torch.is_tensor":
+            if facts.has(test, Trait.TESTS_FOR_TENSOR):
                 return {subject.id: kinds.TENSOR}
             if callee == "isinstance" and len(test.args) == 2:
                 current, tested = known[subject.id], annotated(facts, test.args[1])
@@ -39,12 +39,13 @@ def narrowed(facts: Facts, known: State, test: ast.expr, outcome: bool) -> dict[
 
 def annotated(facts: Facts, node: ast.expr) -> Type:
     """The type that an annotation, or a class in `isinstance`, stands for. Infer it first."""
+    book = facts.context.book
     if isinstance(node, ast.Tuple):
         return kinds.join_all(annotated(facts, part) for part in node.elts)
     if isinstance(node, ast.BinOp):
         return kinds.join(annotated(facts, node.left), annotated(facts, node.right))
     if isinstance(node, ast.Constant):
-        is_tensor = node.value in ("Tensor", "torch.Tensor")
+        is_tensor = f".{book.names.tensor_class}".endswith(f".{node.value!s}")
         return kinds.TENSOR if is_tensor else kinds.NONE if node.value is None else kinds.UNKNOWN
     if isinstance(node, ast.Subscript):
         generic = facts.type_of(node.value).name.rpartition(".")[2].lower()
@@ -57,11 +58,11 @@ def annotated(facts: Facts, node: ast.expr) -> Type:
     named = facts.type_of(node)
     if named.kind is not Kind.NAME:
         return kinds.UNKNOWN
-    if facts.context.project.cls(named.name):
+    if facts.context.project.classes.get(named.name):
         return instance_type(facts.context.project, named.name)
-    if named.name.endswith("Tensor") and is_torch_name(named.name):
-        declared = external_result(facts.context.project, named.name)
+    if book.is_tensor_class(named.name):
+        declared = external_result(book, named.name)
         return declared if kinds.is_integral(declared) else kinds.TENSOR
     if named.name == "float":
-        return Type(Kind.OBJECT, "number")
-    return external_result(facts.context.project, named.name)
+        return kinds.NUMBER
+    return external_result(book, named.name)

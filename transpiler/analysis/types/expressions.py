@@ -11,25 +11,23 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.analysis.types import results
 from ms_port.transpiler.analysis.types.declarations import narrowed
-from ms_port.transpiler.analysis.types.externals import DTYPE_FAMILY, PLAIN, instance_type
+from ms_port.transpiler.analysis.types.externals import instance_type
 from ms_port.transpiler.analysis.types.receivers import Receivers
 from ms_port.transpiler.analysis.types.variables import Variables
-from ms_port.transpiler.index.project import Target
+from ms_port.transpiler.index.resolver import Target
 from ms_port.transpiler.kinds import Kind, Type
-from ms_port.transpiler.rulebook.book import is_torch_name
 from ms_port.transpiler.rulebook.matching import match_call
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, TENSOR
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Comprehension, children, is_super_call, literal
 
-_LAYER_STATE = frozenset({"weight", "bias", "running_mean", "running_var"})
-_LAYER_SIZES = frozenset({"in_features", "out_features", "in_channels", "out_channels", "groups"})
-_PLAIN_MEMBERS = {"shape": kinds.SHAPE, "ndim": kinds.INT, "device": kinds.DEVICE}
 _GROWING_METHODS = frozenset({"append", "insert", "extend"})
 
 
 class ExpressionTypes(ABC):
     """The statement walk supplies the parts that need other functions and classes."""
 
-    scope: Variables
+    variables: Variables
 
     def __init__(self, facts: Facts) -> None:
         self.facts, self.context = facts, facts.context
@@ -65,7 +63,7 @@ class ExpressionTypes(ABC):
     # Names
 
     def _Name(self, node: ast.Name) -> Type:
-        found = self.scope.find(node.id, self.project)
+        found = self.variables.find(node.id)
         if found is None:
             found = self._from_torch_star(node)
         return self._named(node, self.of_target(found) if isinstance(found, Target) else found)
@@ -73,14 +71,16 @@ class ExpressionTypes(ABC):
     def _from_torch_star(self, node: ast.Name) -> Type:
         """An undefined name beside `from torch.nn import *` is one that has no rule."""
         stars = self.project.summaries[self.facts.module].stars
-        if stars and all(map(is_torch_name, stars)):
+        if stars and all(map(self.book.covers, stars)):
             if node.id[0].isupper() or getattr(self.facts.parents[node], "func", None) is node:
                 return Type(Kind.NAME, f"{stars[-1]}.{node.id}")
         return kinds.UNKNOWN
 
     def of_target(self, target: Target) -> Type:
         name = target.name
-        is_code = name.endswith(":") or self.project.cls(name) or self.project.function(name)
+        is_code = (
+            name.endswith(":") or self.project.classes.get(name) or self.project.function(name)
+        )
         if ":" in name and not is_code:
             known = name.partition(":")[0] in self.project.summaries
             return self.context.hints.variable(name) if known else kinds.UNKNOWN
@@ -89,26 +89,27 @@ class ExpressionTypes(ABC):
     def _named(self, node: ast.expr, found: Type) -> Type:
         """Record a reference to a torch name, and see through those that are constants."""
         self.facts.references.pop(node, None)
-        if found.kind is not Kind.NAME or not is_torch_name(
-            found.name.replace("Tensor.", "torch.")
-        ):
+        if found.kind is not Kind.NAME:
+            return found
+        if not (self.book.covers(found.name) or found.name.startswith(TENSOR)):
             return found
         if not found.ported:
             self.facts.references[node] = found.name
-        constant = found.name.removeprefix("torch.")
-        if constant in DTYPE_FAMILY:
-            return Type(Kind.DTYPE, DTYPE_FAMILY[constant])
-        return kinds.FLOAT if constant in ("pi", "inf", "nan", "e") else found
+        rule = self.book.rules.get(found.name)
+        is_constant = rule is not None and rule.signature is None and self.book.covers(found.name)
+        value = kinds.RESULTS[rule.returns or "unknown"] if rule and is_constant else found
+        is_call = getattr(self.facts.parents[node], "func", None) is node
+        return value if not is_call and _is_constant(value) else found
 
     def _member_of_name(self, node: ast.Attribute, owner: Type) -> Type:
-        is_torch = is_torch_name(owner.name)
-        target = self.project.attribute(owner.name, node.attr)
+        is_torch = self.book.covers(owner.name)
+        target = self.project.names.attribute(owner.name, node.attr)
         if target is None or (is_torch and owner.ported):
             return self._named(node, kinds.UNKNOWN)
         if is_torch and owner.name in self.book.rules:
             if not self.book.find(target.name) and target.name not in self.book.namespaces:
                 return self._named(node, kinds.UNKNOWN)
-        if target.name in ("math.pi", "math.inf", "math.e", "numpy.pi", "numpy.inf"):
+        if target.name in self.book.names.float_constants:
             return kinds.FLOAT
         return self._named(node, self.of_target(target))
 
@@ -118,7 +119,7 @@ class ExpressionTypes(ABC):
         found = self.infer(node)
         is_open = found.kind in kinds.UNDECIDED and not found.fields
         if is_open and isinstance(node, ast.Name) and not self._is_ported_already():
-            used = self.scope.members_used.get(node.id)
+            used = self.variables.members_used.get(node.id)
             guess = self.receivers.guess_from_use(used, found) if used else None
             if guess:
                 found = self.facts.types[node] = guess
@@ -136,8 +137,9 @@ class ExpressionTypes(ABC):
         if use is None:
             return self._plain_attribute(node, owner)
         self.facts.uses[node] = use
-        if not use.certain and node.attr in _PLAIN_MEMBERS:
-            return _PLAIN_MEMBERS[node.attr]
+        if not use.certain and use.match and use.has(Trait.READS_NO_VALUES):
+            if use.match.returns != "dtype":  # NumPy's is not MindSpore's
+                return kinds.RESULTS[use.match.returns or "unknown"]
         return results.of_use(self.facts, use)
 
     def _use(self, node: ast.Attribute, owner: Type, call: ast.Call | None) -> Use | None:
@@ -147,25 +149,25 @@ class ExpressionTypes(ABC):
 
     def _is_ported_already(self) -> bool:
         """In MindSpore's own cells, a tensor of unknown origin has MindSpore's methods."""
-        return self.scope.owner is not None and self.project.is_mindspore_class(self.scope.owner)
+        return self.variables.owner is not None and self.project.usage.is_mindspore_class(
+            self.variables.owner
+        )
 
     def _plain_attribute(self, node: ast.Attribute, owner: Type) -> Type:
-        name = node.attr
-        if ":" in owner.name and self.project.defines(owner.name, name):
-            return self.instance_attribute(owner.name, name)
+        name, names = node.attr, self.book.names
+        if ":" in owner.cls and self.project.classes.defines(owner.cls, name):
+            return self.instance_attribute(owner.cls, name)
+        of_layer = kinds.RESULTS[names.layer_attributes.get(name, "unknown")]
         if owner.kind is Kind.MODULE:
-            if name in _LAYER_STATE:
-                return kinds.STATE._replace(optional=name != "weight")
-            if name == "training" or name in _LAYER_SIZES:
-                return kinds.BOOL if name == "training" else kinds.INT
-            return owner.item or kinds.UNKNOWN
-        if name in _PLAIN_MEMBERS and (name == "device" or owner.kind is Kind.ARRAY):
-            return _PLAIN_MEMBERS[name]
-        if owner.kind is Kind.ARRAY or owner == PLAIN:
-            return owner if name == "T" else PLAIN
-        return (
-            kinds.DATA if name in _LAYER_STATE and owner.kind in kinds.UNDECIDED else kinds.UNKNOWN
-        )
+            return of_layer if name in names.layer_attributes else owner.item or kinds.UNKNOWN
+        if owner.kind is Kind.ARRAY and name in names.array_attributes:
+            found = kinds.RESULTS[names.array_attributes[name]]
+            return owner if found.kind is Kind.ARRAY else found
+        if (rule := self.book.rules.get(TENSOR + name)) and rule.returns == "device":
+            return kinds.DEVICE
+        if owner.kind is Kind.ARRAY or owner == kinds.PLAIN:
+            return kinds.PLAIN
+        return kinds.DATA if of_layer.state and owner.kind in kinds.UNDECIDED else kinds.UNKNOWN
 
     # Calls
 
@@ -193,20 +195,22 @@ class ExpressionTypes(ABC):
     def _learn_from(self, func: ast.Attribute, use: Use) -> None:
         """Once `x.size(0)` has run, `x` is a tensor."""
         name = func.value.id if isinstance(func.value, ast.Name) else ""
-        known = self.scope.now.get(name)
+        known = self.variables.now.get(name)
         if known and known.kind in kinds.UNDECIDED and use.certain and not use.as_module:
-            if use.name.startswith("Tensor.") and (
+            if use.is_tensors and (
                 known.kind is Kind.DATA
-                or use.member in ("size", "view")
+                or use.has(Trait.SELDOM_ANYONE_ELSES)
                 or self.receivers.is_tensors_own(use.member)
             ):
-                self.scope.now[name] = kinds.TENSOR
+                self.variables.now[name] = kinds.TENSOR
 
     def _call_method(
         self, node: ast.Call, func: ast.Attribute, owner: Type, given: list[Type]
     ) -> Type:
-        if ":" in owner.name:
-            method = self.project.find_method(owner.name, func.attr, is_super_call(func.value))
+        if ":" in owner.cls:
+            method = self.project.classes.find_method(
+                owner.cls, func.attr, is_super_call(func.value)
+            )
             if method:
                 return self._call_project(node, method)
         if func.attr in _GROWING_METHODS and owner.kind is Kind.LIST and given:
@@ -215,13 +219,13 @@ class ExpressionTypes(ABC):
             if isinstance(func.value, ast.Name | ast.Attribute):
                 self.assign(func.value, owner._replace(item=item, items=()))
             return kinds.NONE
-        if func.attr == "forward" and owner.kind is Kind.MODULE:
+        if func.attr == self.book.names.forward and owner.kind is Kind.MODULE:
             return kinds.DATA
         callee = self.facts.types[func] = self._plain_attribute(func, owner)
         if callee.kind in (Kind.MODULE, Kind.NAME) and func.attr not in ("values", "items", "keys"):
             return self._call(node, callee)
-        result = results.of_plain_method(owner, func.attr, given)
-        in_model = self.scope.name in self.context.calls.compiled
+        result = results.of_plain_method(self.book.names, owner, func.attr, given)
+        in_model = self.variables.name in self.context.compiled
         may_be_module = owner.kind is Kind.MODULE or (owner.kind is Kind.UNKNOWN and in_model)
         is_child = may_be_module and result.kind is Kind.UNKNOWN
         return (
@@ -232,21 +236,21 @@ class ExpressionTypes(ABC):
         if callee.kind is Kind.MODULE:
             return self._call_module(node, callee)
         if callee.kind is not Kind.NAME:
-            flag = next((k.value for k in node.keywords if k.arg == "inplace"), None)
+            flag = next((k.value for k in node.keywords if k.arg == IN_PLACE_ARGUMENT), None)
             if (
                 flag and not node.args and literal(flag) is not False
             ):  # as in `act_layer(inplace=True)`
                 return Type(Kind.MODULE, heads=frozenset({node}))
             has_data = any(self.facts.type_of(a).kind in kinds.TENSOR_LIKE for a in node.args)
-            in_model = self.scope.name in self.context.calls.compiled
+            in_model = self.variables.name in self.context.compiled
             return kinds.DATA if has_data and in_model else kinds.UNKNOWN
         name = callee.name
         if ":" in name:
-            if self.project.cls(name):
+            if self.project.classes.get(name):
                 return instance_type(self.project, name)
             return self._call_project(node, name)
-        if name == "super" and self.scope.owner:
-            return instance_type(self.project, self.scope.owner)
+        if name == "super" and self.variables.owner:
+            return instance_type(self.project, self.variables.owner)
         if node.func in self.facts.references or callee.ported:
             return self._call_torch(node, callee)
         return results.of_builtin(self.facts, name, node)
@@ -260,11 +264,11 @@ class ExpressionTypes(ABC):
         if not callee.ported:
             self.facts.uses[node] = use
         result = results.of_use(self.facts, use)
-        if callee.name == "torch.nn.Sequential":
+        if use.has(Trait.CHAINS_LAYERS):
             return self._sequential(node, result)
-        if result.kind is Kind.MODULE and match and match.flag("inplace") is not False:
+        if result.kind is Kind.MODULE and match and match.flag(IN_PLACE_ARGUMENT) is not False:
             return result._replace(heads=frozenset({node}))
-        if callee.name in ("torch.nn.ModuleList", "torch.nn.ModuleDict") and node.args:
+        if use.has(Trait.HOLDS_LAYERS) and node.args:
             item = kinds.element(type_of(node.args[0]))
             return result._replace(item=item if item.kind is Kind.MODULE else kinds.MODULE)
         return result
@@ -286,15 +290,18 @@ class ExpressionTypes(ABC):
         return result._replace(heads=heads, passes_input=True)
 
     def _call_module(self, node: ast.Call, module: Type) -> Type:
-        if ":" in module.name:
-            forward = self.project.find_method(module.name, "forward")
+        if ":" in module.cls:
+            forward = self.project.classes.find_method(module.cls, self.book.names.forward)
             result = self._call_project(node, forward) if forward else kinds.DATA
             is_useful = result.kind in kinds.SEQUENCES | {Kind.TENSOR}
             return (
-                result if is_useful and module.name not in self.project.descendants else kinds.DATA
+                result
+                if is_useful and module.cls not in self.project.classes.descendants
+                else kinds.DATA
             )
-        rule = self.book.rules.get(module.name)
-        if rule is None or module.item or module.name == "torch.nn.Module" or module.passes_input:
+        rule = self.book.rules.get(module.cls)
+        is_base = module.cls == self.book.names.module_class
+        if rule is None or module.item or is_base or module.passes_input:
             first = self.facts.type_of(node.args[0]) if node.args else kinds.DATA
             return first if module.passes_input and first.kind is Kind.TENSOR else kinds.DATA
         result = kinds.RESULTS[rule.returns or "tensor"]
@@ -327,7 +334,9 @@ class ExpressionTypes(ABC):
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Type:
         operand = self.infer(node.operand)
-        return kinds.BOOL if isinstance(node.op, ast.Not) else Type(operand.kind, operand.name)
+        if isinstance(node.op, ast.Not):
+            return kinds.BOOL
+        return Type(operand.kind, dtype=operand.dtype, sort=operand.sort)
 
     def _BoolOp(self, node: ast.BoolOp) -> Type:
         *leading, last = map(self.infer, node.values)
@@ -340,27 +349,27 @@ class ExpressionTypes(ABC):
 
     def _IfExp(self, node: ast.IfExp) -> Type:
         self.infer(node.test)
-        before = self.scope.now
-        self.scope.now = {**before, **narrowed(self.facts, self.scope.now, node.test, True)}
+        before = self.variables.now
+        self.variables.now = {**before, **narrowed(self.facts, self.variables.now, node.test, True)}
         body = self.infer(node.body)
-        self.scope.now = {**before, **narrowed(self.facts, before, node.test, False)}
+        self.variables.now = {**before, **narrowed(self.facts, before, node.test, False)}
         orelse = self.infer(node.orelse)
-        self.scope.now = before
+        self.variables.now = before
         return as_value(kinds.join(body, orelse))
 
     def _Subscript(self, node: ast.Subscript) -> Type:
         container = self.infer(node.value)
         index = self.infer(node.slice)
         is_masked = any(
-            i.kind in kinds.TENSOR_LIKE and i.name == "bool" for i in (index, *index.items)
+            i.kind in kinds.TENSOR_LIKE and i.dtype == "bool" for i in (index, *index.items)
         )
         return kinds.suspecting(self._item(node, container), "masked", is_masked)
 
     def _item(self, node: ast.Subscript, container: Type) -> Type:
         if container.kind is Kind.DATA and isinstance(node.slice, ast.Tuple):
             self.facts.types[node.value] = kinds.TENSOR
-            if isinstance(node.value, ast.Name) and node.value.id in self.scope.now:
-                self.scope.now[node.value.id] = kinds.TENSOR
+            if isinstance(node.value, ast.Name) and node.value.id in self.variables.now:
+                self.variables.now[node.value.id] = kinds.TENSOR
             return kinds.TENSOR
         return results.indexed(container, node.slice)
 
@@ -389,20 +398,20 @@ class ExpressionTypes(ABC):
         return Type(Kind.DICT, item=kinds.join_all(values) if values else None)
 
     def _ListComp(self, node: Comprehension) -> Type:
-        before, ever = self.scope.now, dict(self.scope.ever)
-        self.scope.now = dict(before)
+        before, ever = self.variables.now, dict(self.variables.ever)
+        self.variables.now = dict(before)
         for generator in node.generators:
             self.assign(generator.target, results.iterated(self.infer(generator.iter)))
             for condition in generator.ifs:
                 self.infer(condition)
-                self.scope.now.update(narrowed(self.facts, self.scope.now, condition, True))
+                self.variables.now.update(narrowed(self.facts, self.variables.now, condition, True))
         if isinstance(node, ast.DictComp):
             self.infer(node.key)
             result = Type(Kind.DICT, item=as_value(self.infer(node.value)))
         else:
             result = Type(Kind.LIST, item=as_value(self.infer(node.elt)))
-        self.scope.now = before
-        self.scope.ever.update(ever)
+        self.variables.now = before
+        self.variables.ever.update(ever)
         return result
 
     _SetComp = _DictComp = _GeneratorExp = _ListComp
@@ -421,6 +430,10 @@ _HANDLERS: dict[type, Callable[[ExpressionTypes, Any], Type]] = {
     sort: getattr(ExpressionTypes, f"_{sort.__name__}", ExpressionTypes._other)
     for sort in ast.expr.__subclasses__()
 }
+
+
+def _is_constant(value: Type) -> bool:
+    return value.kind is Kind.FLOAT or (value.kind is Kind.DTYPE and bool(value.dtype))
 
 
 def as_value(value: Type) -> Type:

@@ -6,19 +6,10 @@ import sys
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.index.project import Project
-from ms_port.transpiler.kinds import Kind, Type
-from ms_port.transpiler.rulebook.book import is_torch_name
+from ms_port.transpiler.kinds import Kind, Sort, Type
+from ms_port.transpiler.rulebook.book import Rulebook
+from ms_port.transpiler.rulebook.traits import Trait
 
-_DTYPES = {
-    "bool": ("bool", "bool_"),
-    "short": ("int", "short", "byte", "char", "uint8", "int8", "int16", "int32"),
-    "int": ("long", "int64"),
-    "half": ("half", "float16", "bfloat16"),
-    "float": ("float", "float32"),
-    "double": ("double", "float64"),
-    "complex": ("cfloat", "cdouble", "complex64", "complex128"),
-}
-DTYPE_FAMILY = {name: family for family, names in _DTYPES.items() for name in names}
 _BUILTINS = {
     **dict.fromkeys(["int", "len", "ord", "math.ceil", "math.floor", "math.gcd"], kinds.INT),
     **dict.fromkeys(["bool", "isinstance", "hasattr", "callable", "any", "all"], kinds.BOOL),
@@ -30,72 +21,66 @@ _BUILTINS = {
     "collections.OrderedDict": Type(Kind.DICT, item=kinds.UNKNOWN),
     "collections.defaultdict": Type(Kind.DICT, item=kinds.UNKNOWN),
     **dict.fromkeys(
-        ["collections.namedtuple", "typing.NamedTuple"], Type(Kind.OBJECT, "record class")
+        ["collections.namedtuple", "typing.NamedTuple"], Type(Kind.OBJECT, sort=Sort.RECORD_CLASS)
     ),
     "float": kinds.FLOAT,
-    "range": Type(Kind.OBJECT, "range", item=kinds.INT),
-    "torch.device": kinds.DEVICE,
-    "torch.dtype": Type(Kind.DTYPE),
-    "torch.nn.Parameter": kinds.STATE,
-    "torch.nn.Buffer": kinds.STATE,
-    "torch.utils.data.DataLoader": Type(Kind.OBJECT, "loader", item=kinds.DATA),
+    "range": Type(Kind.OBJECT, sort=Sort.RANGE, item=kinds.INT),
 }
-# What these return is never a tensor or a module, and neither is anything inside it.
-_PLAIN_LIBRARIES = frozenset(
-    "argparse csv datetime glob h5py io json logging matplotlib os pandas pathlib re shutil "
-    "string subprocess time yaml PIL".split()
-)
-_ARRAY_LIBRARIES = frozenset({"numpy", "scipy", "cv2", "skimage", "imageio"})
-_CONTAINER_LAYERS = frozenset({"torch.nn.Sequential", "torch.nn.ModuleList", "torch.nn.ModuleDict"})
-_PASSING_LAYERS = ("Identity", "Dropout", "Flatten", "StochasticDepth", "QuantStub", "DeQuantStub")
-PLAIN = Type(Kind.OBJECT, "plain")
-BY_COMPUTED_NAME = Type(Kind.UNKNOWN, "getattr")
+BY_COMPUTED_NAME = Type(Kind.UNKNOWN, sort=Sort.BY_COMPUTED_NAME)
 
 
-def external_result(project: Project, name: str) -> Type:
+def external_result(book: Rulebook, name: str) -> Type:
     """The type of calling `name`, or of a value annotated with it, whatever the arguments."""
     root = name.partition(".")[0]
     if name in _BUILTINS:
         return _BUILTINS[name]
-    if project.is_torch_layer(name):
-        return layer_type(name)
-    if is_torch_name(name):
-        rule = project.book.find(name)
-        if rule is None:
-            return kinds.UNKNOWN
-        if rule.is_class:
-            return Type(Kind.OBJECT, name)
-        if any(form.returns for form in rule.forms):
-            return kinds.DATA
-        return kinds.RESULTS[rule.returns or "tensor"]._replace(fields=rule.fields)
-    if root in _ARRAY_LIBRARIES:
+    if book.is_layer(name):
+        return layer_type(book, name)
+    if book.covers(name):
+        return _declared_result(book, name)
+    if root in book.names.array_libraries:
         return kinds.ARRAY
     if root == "math":
         return kinds.FLOAT
-    if root in _PLAIN_LIBRARIES:
-        return PLAIN
-    if root == "mindspore":
-        return kinds.OBJECT  # already ported
+    if root in book.names.plain_libraries:
+        return kinds.PLAIN
+    if root in book.names.ported_roots:
+        return kinds.OBJECT
     is_class = name.rpartition(".")[2][:1].isupper()
     if root in sys.stdlib_module_names and root != "typing" and is_class:
         return kinds.OBJECT
     return kinds.UNKNOWN
 
 
-def layer_type(name: str) -> Type:
-    if name in _CONTAINER_LAYERS:
-        return Type(Kind.MODULE, name, item=kinds.MODULE)
-    item = kinds.STATE if name.startswith("torch.nn.Parameter") else None
-    passes_input = name.rpartition(".")[2].startswith(_PASSING_LAYERS)
-    return Type(Kind.MODULE, name, item=item, passes_input=passes_input)
+def _declared_result(book: Rulebook, name: str) -> Type:
+    rule = book.find(name)
+    if rule is None:
+        return kinds.UNKNOWN
+    declared = kinds.RESULTS[rule.returns or "tensor"]
+    if rule.is_class:
+        return Type(Kind.OBJECT, cls=name, item=declared.item)
+    if any(form.returns for form in rule.forms):
+        return kinds.DATA
+    return declared._replace(fields=rule.fields)
+
+
+def layer_type(book: Rulebook, name: str) -> Type:
+    item = kinds.STATE if book.has(name, Trait.HOLDS_PARAMETERS) else None
+    return Type(
+        Kind.MODULE,
+        cls=name,
+        sort=Sort.KEYED if book.has(name, Trait.KEYED) else Sort.ANY,
+        item=kinds.MODULE if book.has(name, Trait.HOLDS_LAYERS) else item,
+        passes_input=book.has(name, Trait.MAY_RETURN_ITS_INPUT),
+    )
 
 
 def instance_type(project: Project, cls: str) -> Type:
     """An instance of one of the project's classes."""
-    ancestors = project.ancestors(cls)
-    if cls in project.cell_classes:
-        return Type(Kind.MODULE, cls, kinds.MODULE if _CONTAINER_LAYERS & {*ancestors} else None)
-    libraries = project.book.names.torch_libraries
-    if "torch.Tensor" in ancestors or any(a.partition(".")[0] in libraries for a in ancestors):
-        return Type(Kind.UNKNOWN, cls)
-    return Type(Kind.OBJECT, cls)
+    ancestors, book = project.classes.ancestors(cls), project.book
+    if cls in project.classes.cells:
+        containers = (layer_type(book, a) for a in ancestors if book.has(a, Trait.HOLDS_LAYERS))
+        return next(containers, kinds.MODULE)._replace(cls=cls)
+    from_library = any(a.partition(".")[0] in book.names.torch_libraries for a in ancestors)
+    is_open = from_library or book.names.tensor_class in ancestors
+    return Type(Kind.UNKNOWN if is_open else Kind.OBJECT, cls=cls)

@@ -7,9 +7,11 @@ from collections.abc import Container, Iterator
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.types.externals import external_result, instance_type
 from ms_port.transpiler.index.call_graph import CallGraph
-from ms_port.transpiler.index.project import Project, split_name
+from ms_port.transpiler.index.project import Project
+from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import Hint
 from ms_port.transpiler.kinds import Kind, Type
+from ms_port.transpiler.rulebook.model import MODULE, TENSOR
 
 _SIMPLE = {
     "int": kinds.INT,
@@ -18,6 +20,7 @@ _SIMPLE = {
     "str": kinds.STR,
     "none": kinds.NONE,
     "state": kinds.STATE,
+    "tensor": kinds.TENSOR,
     "tuple": Type(Kind.TUPLE, item=kinds.UNKNOWN),
     "list": Type(Kind.LIST, item=kinds.UNKNOWN),
     "dict": Type(Kind.DICT, item=kinds.UNKNOWN),
@@ -30,19 +33,19 @@ _Clue = tuple[str, str]  # a module, and a clue in its spelling
 
 class Hints:
     def __init__(self, project: Project, calls: CallGraph) -> None:
-        self.project, self.calls = project, calls
+        self.project, self.calls, self.names = project, calls, project.book.names
         self._found: dict[_Clue, list[Type]] = {}
 
-    def parameter(self, function: str, name: str, gets_tensor: bool) -> Type:
+    def parameter(self, function: str, name: str, *, is_compiled: bool, gets_tensor: bool) -> Type:
         """`gets_tensor`: the function's own file is seen to pass one."""
         module, inner = split_name(function)
         clue = (module, f"param:{inner}:{name}")
         found = self._resolve(clue)
-        if found.kind in kinds.UNDECIDED and function in self.calls.compiled:
+        if found.kind in kinds.UNDECIDED and is_compiled:
             # What a model hands to its helpers is data, unless some caller shows otherwise.
             known = [t for t in self._evidence(clue) if t.kind not in (Kind.UNKNOWN, Kind.NONE)]
             gets_tensor = gets_tensor or any(t.kind is Kind.TENSOR for t in known)
-            is_forward = function.endswith(".forward")  # which anyone may call
+            is_forward = function.endswith(f".{self.names.forward}")  # which anyone may call
             if gets_tensor and not is_forward and all(t.kind in kinds.TENSOR_LIKE for t in known):
                 return kinds.TENSOR
             if kinds.join_all([kinds.DATA, *known]).kind is Kind.DATA:
@@ -55,13 +58,15 @@ class Hints:
         # Whatever is assigned to a parameter or buffer later, it stays one.
         evidence = self._evidence(clue)
         if any(known.state for known in evidence) and self._is_registered(cls, name):
-            return kinds.STATE._replace(optional=kinds.NONE in evidence or name == "bias")
+            is_optional = kinds.NONE in evidence or name in self.names.often_none
+            return kinds.STATE._replace(optional=is_optional)
         return self._resolve(clue)
 
     def _is_registered(self, cls: str, name: str) -> bool:
-        summaries = filter(None, map(self.project.cls, self.project.ancestors(cls)))
+        summaries = filter(None, map(self.project.classes.get, self.project.classes.ancestors(cls)))
         clues = (clue for summary in summaries for clue in summary.attributes.get(name, ()))
-        return any(clue == "state" or clue.endswith("Parameter") for clue in clues)
+        parameter = self.names.parameter_class.rpartition(".")[2]
+        return any(clue == "state" or clue.endswith(parameter) for clue in clues)
 
     def result(self, function: str) -> Type:
         module, inner = split_name(function)
@@ -113,29 +118,34 @@ class Hints:
             yield _SIMPLE[clue]
 
     def _called(self, module: str, spelled: str) -> Type | _Clue:
-        target = self.project.lookup(module, spelled)
+        target = self.project.names.lookup(module, spelled)
         name = target.name if target else spelled
         if ":" not in name:
-            return external_result(self.project, name)
-        if self.project.cls(name):
+            return external_result(self.project.book, name)
+        if self.project.classes.get(name):
             return instance_type(self.project, name)
         home, inner = split_name(name)
         if self.project.function(name):
             return home, f"returns:{inner}"
-        is_child = f"{home}:{inner.rpartition('.')[0]}" in self.project.cell_classes
+        is_child = f"{home}:{inner.rpartition('.')[0]}" in self.project.classes.cells
         return kinds.DATA if is_child else kinds.UNKNOWN
 
     def _method_result(self, method: str) -> Type:
         book, names = self.project.book, self.project.book.names
-        if method in ("numpy", "astype"):
+        if method in names.array_methods:
             return kinds.ARRAY
         if method == "parse_args":
-            return external_result(self.project, "argparse.Namespace")
-        rule = book.find(f"Tensor.{method}")
+            return external_result(self.project.book, "argparse.Namespace")
+        rule = book.find(TENSOR + method)
+        if rule and rule.returns == "array":
+            return kinds.ARRAY
         is_shared = method in names.foreign_members or method in names.container_members
-        if rule is None or is_shared or f"Module.{method}" in book.rules:
+        if rule is None or is_shared or MODULE + method in book.rules:
             return kinds.UNKNOWN
-        if method in self.project.other_members or method in self.project.cell_members:
+        if (
+            method in self.project.classes.other_members
+            or method in self.project.classes.cell_members
+        ):
             return kinds.UNKNOWN
         is_tensor = kinds.RESULTS[rule.returns or "tensor"].kind is Kind.TENSOR
         return kinds.TENSOR if is_tensor and not rule.fields else kinds.UNKNOWN
@@ -144,8 +154,8 @@ class Hints:
         name = f"{module}:{inner}"
         function, calls = self.calls.functions[name], self.calls.callers.get(name)
         if (
-            inner.endswith((".forward", ".__call__"))
-            and f"{module}:{function.owner}" in self.project.cell_classes
+            inner.endswith((f".{self.names.forward}", ".__call__"))
+            and f"{module}:{function.owner}" in self.project.classes.cells
         ):
             yield kinds.DATA
         elif not calls or self.calls.has_unseen_callers(name):
@@ -162,8 +172,11 @@ class Hints:
 
     def _assignments(self, module: str, inner: str, attribute: str) -> Iterator[Type | _Clue]:
         project, cls = self.project, f"{module}:{inner}"
-        for relative in (*project.ancestors(cls), *project.descendants.get(cls, ())):
-            summary = project.cls(relative)
+        for relative in (
+            *project.classes.ancestors(cls),
+            *project.classes.descendants.get(cls, ()),
+        ):
+            summary = project.classes.get(relative)
             if summary and attribute in summary.attributes:
                 yield from _clues(split_name(relative)[0], summary.attributes[attribute])
 

@@ -12,10 +12,11 @@ from ms_port.transpiler.analysis.types.declarations import annotated, narrowed
 from ms_port.transpiler.analysis.types.expressions import ExpressionTypes, as_value
 from ms_port.transpiler.analysis.types.externals import instance_type
 from ms_port.transpiler.analysis.types.variables import State, Variables, merge
-from ms_port.transpiler.index.project import Target
+from ms_port.transpiler.flow.scopes import bound, bound_name
+from ms_port.transpiler.flow.walker import Flow
+from ms_port.transpiler.index.resolver import Target
 from ms_port.transpiler.index.summarise import imported_name
 from ms_port.transpiler.kinds import Kind, Type
-from ms_port.transpiler.rulebook.book import is_torch_name
 from ms_port.transpiler.source.python_file import Source
 from ms_port.transpiler.syntax import (
     Function,
@@ -27,9 +28,7 @@ from ms_port.transpiler.syntax import (
     takes_self,
 )
 
-_MAX_LOOP_PASSES = 3
 _MAX_CALL_DEPTH = 8
-_EXITS = (ast.Return, ast.Raise)
 
 _Body = Function | ast.Lambda
 
@@ -43,7 +42,7 @@ def analyse(context: Context, source: Source, module: str) -> Facts:
 class _Inference(ExpressionTypes):
     def __init__(self, facts: Facts) -> None:
         super().__init__(facts)
-        self.scope = Variables(facts.source.tree, f"{facts.module}:", None)
+        self.variables = Variables(facts, facts.scopes.top, None)
         # A body is read after the scope around it, whose names it may use before they are bound.
         self._waiting: dict[_Body, Variables] = {}
         self._definitions: dict[str, _Body] = {}
@@ -52,8 +51,8 @@ class _Inference(ExpressionTypes):
         self._depth = 0
 
     def run(self) -> None:
-        self._block(self.facts.source.tree.body)
-        self.scope.is_finished = True
+        _TypeFlow(self).run(self.facts.source.tree.body)
+        self.variables.is_finished = True
         # Methods first: their calls show what the file's functions are given.
         for node in [n for n, outer in self._waiting.items() if outer.owner]:
             if node in self._waiting:
@@ -63,53 +62,54 @@ class _Inference(ExpressionTypes):
 
     # Functions and classes
 
-    def _qualified(self, name: str) -> str:
-        return self.scope.name + ("" if self.scope.name.endswith(":") else ".") + name
-
     def _FunctionDef(self, node: Function) -> None:
         annotations = [node.returns, *(arg.annotation for arg in parameters(node.args))]
         for part in (*node.decorator_list, *defaults(node.args).values(), *annotations):
             if part:
                 self.infer(part)
         self._type_parameters(node)
-        name = self.facts.names[node] = self._qualified(node.name)
-        self._waiting[node], self._definitions[name] = self.scope, node
-        self.scope.bind(node.name, Type(Kind.NAME, name))
+        name = self.facts.names[node] = f"{self.facts.module}:{self.facts.scopes[node].name}"
+        self._waiting[node], self._definitions[name] = self.variables, node
+        self.variables.bind(node.name, Type(Kind.NAME, name))
 
     _AsyncFunctionDef = _FunctionDef
 
     def _type_parameters(self, node: Function | ast.ClassDef) -> None:
         for parameter in getattr(node, "type_params", ()):
-            self._statement(parameter)
+            self.step(parameter)
 
     def define_lambda(self, node: ast.Lambda) -> None:
         for default in defaults(node.args).values():
             self.infer(default)
-        self._waiting[node] = self.scope
+        self._waiting[node] = self.variables
 
     def _ClassDef(self, node: ast.ClassDef) -> None:
         for part in (*node.decorator_list, *(keyword.value for keyword in node.keywords)):
             self.infer(part)
         self._type_parameters(node)
         bases = [self.infer(base).name for base in node.bases]
-        name = self.facts.names[node] = self._qualified(node.name)
-        if name in self.project.cell_classes or any(map(self.project.is_module_class, bases)):
+        name = self.facts.names[node] = f"{self.facts.module}:{self.facts.scopes[node].name}"
+        if name in self.project.classes.cells or any(
+            map(self.project.classes.is_module_class, bases)
+        ):
             self.facts.cell_classes.add(node)
-        outer, self.scope = self.scope, Variables(node, name, self.scope)
-        self.scope.owner = name
-        self._block(node.body)
-        self.scope = outer
-        self.scope.bind(node.name, Type(Kind.NAME, name))
+        outer, self.variables = (
+            self.variables,
+            Variables(self.facts, self.facts.scopes[node], self.variables),
+        )
+        _TypeFlow(self).run(node.body)
+        self.variables = outer
+        self.variables.bind(node.name, Type(Kind.NAME, name))
 
     def _read_body(self, node: _Body) -> None:
-        outer, caller = self._waiting.pop(node), self.scope
-        self.scope = scope = Variables(node, self.facts.names.get(node, outer.name), outer)
+        outer, caller = self._waiting.pop(node), self.variables
+        self.variables = scope = Variables(self.facts, self.facts.scopes[node], outer)
         self._depth += 1
         self._bind_parameters(node, outer)
         if isinstance(node, ast.Lambda):
             self.infer(node.body)
         else:
-            self._block(node.body)
+            _TypeFlow(self).run(node.body)
             declared = annotated(self.facts, node.returns) if node.returns else kinds.UNKNOWN
             found = kinds.join_all(scope.returns)
             self._results[node] = (
@@ -117,22 +117,24 @@ class _Inference(ExpressionTypes):
             )
         scope.is_finished = True
         self._depth -= 1
-        self.scope = caller
+        self.variables = caller
 
     def _bind_parameters(self, node: _Body, outer: Variables) -> None:
-        scope, arguments = self.scope, parameters(node.args)
-        if isinstance(outer.node, ast.ClassDef) and isinstance(node, Function) and takes_self(node):
-            scope.self_name = arguments.pop(0).arg
+        scope, arguments = self.variables, parameters(node.args)
+        if outer.scope.is_class and isinstance(node, Function) and takes_self(node):
             own = instance_type(self.project, outer.name)
-            is_cell = outer.node in self.facts.cell_classes
-            scope.bind(scope.self_name, own._replace(kind=Kind.MODULE) if is_cell else own)
+            is_cell = outer.scope.node in self.facts.cell_classes
+            scope.bind(arguments.pop(0).arg, own._replace(kind=Kind.MODULE) if is_cell else own)
         known = isinstance(node, Function) and scope.name in self.context.calls.functions
         given = defaults(node.args)
         for arg in arguments:
             value = annotated(self.facts, arg.annotation) if arg.annotation else kinds.UNKNOWN
             if value.kind is Kind.UNKNOWN and known:
                 value = self.context.hints.parameter(
-                    scope.name, arg.arg, gets_tensor=(scope.name, arg.arg) in self.given_tensors
+                    scope.name,
+                    arg.arg,
+                    is_compiled=scope.name in self.context.compiled,
+                    gets_tensor=(scope.name, arg.arg) in self.given_tensors,
                 )
             elif value.kind is Kind.BOOL and known:
                 if self.context.hints.may_get(scope.name, arg.arg, [Kind.INT]):
@@ -151,9 +153,8 @@ class _Inference(ExpressionTypes):
         """Read one of this file's functions now, if all that it can see is already known."""
         node = self._definitions.get(name)
         if node in self._waiting and self._depth < _MAX_CALL_DEPTH:
-            outer: Variables | None = self._waiting[node]
-            while outer and isinstance(outer.node, ast.ClassDef):
-                outer = outer.outer
+            around = self._waiting[node]
+            outer = around.enclosing if around.scope.is_class else around
             if outer and outer.is_finished:
                 self._read_body(node)
         return node if node in self._results else None
@@ -169,12 +170,14 @@ class _Inference(ExpressionTypes):
         project, hinted = self.project, self.context.hints.attribute(cls, name)
         if hinted.state:
             return hinted
-        for ancestor in project.ancestors(cls):
+        for ancestor in project.classes.ancestors(cls):
             self._read_early(f"{ancestor}.__init__")
             found = self._attributes.get((ancestor, name))
             if found is None:
                 continue
-            if project.is_set_after_init(ancestor, name) and not (found.state or found.heads):
+            if project.classes.is_set_after_init(ancestor, name) and not (
+                found.state or found.heads
+            ):
                 found = kinds.join(found, hinted) if hinted.kind is not found.kind else found
             return kinds.UNKNOWN if found.kind is Kind.NONE else found
         return hinted
@@ -184,7 +187,7 @@ class _Inference(ExpressionTypes):
     def assign(self, target: ast.expr, value: Type) -> None:
         value = as_value(value)
         if isinstance(target, ast.Name):
-            self.scope.bind(target.id, value)
+            self.variables.bind(target.id, value)
         elif isinstance(target, ast.Tuple | ast.List):
             is_exact = len(value.items) == len(target.elts)
             for position, part in enumerate(target.elts):
@@ -195,17 +198,20 @@ class _Inference(ExpressionTypes):
                     self.assign(part, item)
         else:
             self.infer(target)
-            if isinstance(target, ast.Attribute) and dotted(target.value) == self.scope.self_name:
+            if (
+                isinstance(target, ast.Attribute)
+                and dotted(target.value) == self.variables.scope.self_name
+            ):
                 self._set_attribute(target.attr, value)
             elif isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
                 known = self.facts.type_of(target.value)
-                if known.kind in (Kind.LIST, Kind.DICT) and target.value.id in self.scope.now:
+                if known.kind in (Kind.LIST, Kind.DICT) and target.value.id in self.variables.now:
                     item = kinds.join(known.item, value) if known.item else value
-                    self.scope.bind(target.value.id, known._replace(item=item, items=()))
+                    self.variables.bind(target.value.id, known._replace(item=item, items=()))
 
     def _set_attribute(self, name: str, value: Type) -> None:
-        if self.scope.owner and self.scope.name.endswith(".__init__"):
-            key = (self.scope.owner, name)
+        if self.variables.owner and self.variables.name.endswith(".__init__"):
+            key = (self.variables.owner, name)
             known = self._attributes.get(key)
             self._attributes[key] = kinds.join(known, value) if known else value
 
@@ -213,9 +219,9 @@ class _Inference(ExpressionTypes):
         value = self.infer(node.value)
         is_alias = len(node.targets) == 1 and isinstance(node.targets[0], ast.Name)
         if is_alias and node.value in self.facts.references:
-            if self.project.is_torch_namespace(value.name) and self.scope.owner != self.scope.name:
+            if self.project.book.is_namespace(value.name) and not self.variables.scope.is_class:
                 self.facts.torch_bindings[node] = value.name
-                self.scope.bind(dotted(node.targets[0]) or "", value)
+                self.variables.bind(dotted(node.targets[0]) or "", value)
                 return
         for target in node.targets:
             self.assign(target, value)
@@ -233,115 +239,100 @@ class _Inference(ExpressionTypes):
         if isinstance(node.target, ast.Name):
             is_kept = before.kind in (Kind.TENSOR, Kind.MODULE, Kind.ARRAY)
             after = before if is_kept else results.arithmetic(node.op, before, operand)
-            self.scope.bind(node.target.id, after)
+            self.variables.bind(node.target.id, after)
 
     def _Import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
+            name = bound_name(alias)
             if isinstance(node, ast.Import):
-                bound = alias.asname or alias.name.partition(".")[0]
-                spelled = alias.name if alias.asname else bound
+                spelled = alias.name if alias.asname else name
             else:
-                bound = alias.asname or alias.name
-                spelled = imported_name(node, None if bound == "*" else alias.name)
-            if bound == "*":
-                target = Target(self.project.star_source(self.facts.module, spelled))
+                spelled = imported_name(node, None if name == "*" else alias.name)
+            if name == "*":
+                target = Target(self.project.names.star_source(self.facts.module, spelled))
             else:
-                target = self.project.resolve_import(self.facts.module, spelled)
-            if is_torch_name(target.name) and not target.through_variable:
+                target = self.project.names.resolve_import(self.facts.module, spelled)
+            if self.book.covers(target.name) and not target.through_variable:
                 self.facts.torch_bindings[alias] = target.name
-            if bound == "*":
-                self.scope.stars.append(target.name)
+            elif isinstance(node, ast.Import) and self._is_part(alias.name, target):
+                # `import safetensors.torch` binds a library of which rules replace only a part.
+                self.facts.covered_imports.add(alias)
+            if name == "*":
+                self.variables.stars.append(target.name)
             else:
-                self.scope.bind(bound, self.of_target(target))
+                self.variables.bind(name, self.of_target(target))
 
     _ImportFrom = _Import
 
-    # Control flow
+    def _is_part(self, module: str, package: Target) -> bool:
+        return ":" not in package.name and self.book.covers(module)
 
-    def _block(self, body: list[ast.stmt]) -> None:
-        for statement in body:
-            getattr(self, f"_{type(statement).__name__}", self._statement)(statement)
-
-    def _statement(self, node: ast.AST) -> None:
-        for child in children(node):
+    def step(self, statement: ast.AST) -> None:
+        handler = getattr(self, f"_{type(statement).__name__}", None)
+        if handler:
+            handler(statement)
+            return
+        for child in children(statement):
             if isinstance(child, ast.expr):
                 self.infer(child)
-            elif isinstance(child, ast.stmt):
-                self._block([child])
             else:
-                name = getattr(child, "name", None)  # of an exception, or a captured pattern
-                if isinstance(name, str):
-                    self.scope.bind(name, kinds.UNKNOWN)
-                self._statement(child)
+                if isinstance(name := getattr(child, "name", None), str):  # a captured pattern
+                    self.variables.bind(name, kinds.UNKNOWN)
+                self.step(child)
 
     def _Return(self, node: ast.Return) -> None:
-        self.scope.returns.append(self.infer(node.value) if node.value else kinds.NONE)
+        self.variables.returns.append(self.infer(node.value) if node.value else kinds.NONE)
 
-    def _Assert(self, node: ast.Assert) -> None:
-        self._statement(node)
-        self.scope.now.update(narrowed(self.facts, self.scope.now, node.test, True))
 
-    def _branch(self, start: State, body: list[ast.stmt]) -> State | None:
-        self.scope.now = dict(start)
-        self._block(body)
-        return None if body and isinstance(body[-1], _EXITS) else self.scope.now
+class _TypeFlow(Flow[State]):
+    """The types of one scope's variables along its control flow."""
 
-    def _meet(self, start: State, ends: list[State | None]) -> None:
-        reached = [end for end in ends if end is not None] or [start]
-        self.scope.now = reached[0]
-        for end in reached[1:]:
-            self.scope.now = merge(self.scope.now, end)
+    most_rounds = 3
 
-    def _If(self, node: ast.If) -> None:
-        self.infer(node.test)
-        start = self.scope.now
-        starts = [
-            {**start, **narrowed(self.facts, self.scope.now, node.test, outcome)}
-            for outcome in (True, False)
-        ]
-        self._meet(start, list(map(self._branch, starts, (node.body, node.orelse))))
+    def __init__(self, inference: _Inference) -> None:
+        self._inference, self._variables = inference, inference.variables
+        super().__init__(self._variables.now)
 
-    def _Try(self, node: ast.Try) -> None:
-        start = self.scope.now
-        ends = [self._branch(start, [*node.body, *node.orelse])]
-        failed = merge(start, self.scope.now)
-        for handler in node.handlers:
-            if handler.type:
-                self.infer(handler.type)
-            caught = {handler.name: kinds.OBJECT} if handler.name else {}
-            ends.append(self._branch({**failed, **caught}, handler.body))
-        self._meet(start, ends)
-        self._block(node.finalbody)
+    @property
+    def state(self) -> State:
+        return self._variables.now
 
-    _TryStar = _Try
+    @state.setter
+    def state(self, state: State) -> None:
+        self._variables.now = state
 
-    def _With(self, node: ast.With | ast.AsyncWith) -> None:
-        for item in node.items:
-            manager = self.infer(item.context_expr)
-            if item.optional_vars:
-                self.assign(
-                    item.optional_vars, manager if not manager.name.count(":") else kinds.UNKNOWN
-                )
-        self._block(node.body)
+    def join(self, states: list[State]) -> State:
+        return merge(states)
 
-    _AsyncWith = _With
+    def copy(self, state: State) -> State:
+        return dict(state)
 
-    def _For(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        scope = self.scope
-        item = None if isinstance(node, ast.While) else results.iterated(self.infer(node.iter))
-        for _ in range(_MAX_LOOP_PASSES):
-            start, scope.now = scope.now, dict(scope.now)
-            if isinstance(node, ast.While):
-                self.infer(node.test)
-            else:
-                self.assign(node.target, item or kinds.UNKNOWN)
-            self._block(node.body)
-            scope.now = merge(start, scope.now)
-            if all(
-                start[name] == value if name in start else name not in scope.missed
-                for name, value in scope.now.items()
-            ):
-                break
-        self._block(node.orelse)
+    def is_settled(self, before: State, after: State) -> bool:
+        return all(
+            before[name] == value if name in before else name not in self._variables.missed
+            for name, value in after.items()
+        )
 
-    _AsyncFor = _While = _For
+    def step(self, statement: ast.stmt) -> None:
+        self._inference.step(statement)
+
+    def header(self, node: ast.expr) -> None:
+        self._inference.infer(node)
+
+    def assume(self, test: ast.expr, outcome: bool) -> None:
+        self.state.update(narrowed(self._inference.facts, self.state, test, outcome))
+
+    def bind(self, binder: ast.AST) -> None:
+        inference, type_of = self._inference, self._inference.facts.type_of
+        if isinstance(binder, ast.For | ast.AsyncFor):
+            inference.assign(binder.target, results.iterated(type_of(binder.iter)))
+        elif isinstance(binder, ast.withitem):
+            if binder.optional_vars:
+                manager = type_of(binder.context_expr)
+                is_own = ":" in manager.cls  # whose `__enter__` may return anything
+                inference.assign(binder.optional_vars, kinds.UNKNOWN if is_own else manager)
+        elif isinstance(binder, ast.ExceptHandler):
+            self.state.update({binder.name: kinds.OBJECT} if binder.name else {})
+        else:
+            self.state.update(dict.fromkeys(bound(binder), kinds.UNKNOWN))
+            inference.step(binder)

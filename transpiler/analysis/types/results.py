@@ -8,26 +8,18 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.analysis.types.externals import (
     BY_COMPUTED_NAME,
-    DTYPE_FAMILY,
-    PLAIN,
     external_result,
     layer_type,
 )
-from ms_port.transpiler.kinds import Kind, Type
+from ms_port.transpiler.kinds import PLAIN, Kind, Sort, Type
 from ms_port.transpiler.rulebook.matching import Match
+from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS
+from ms_port.transpiler.rulebook.names import Names
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import NOT_LITERAL, is_in_place_name, literal
 
 _NUMBER_FAMILIES = {Kind.BOOL: "bool", Kind.INT: "int", Kind.FLOAT: "float"}
-# Their dtype follows the numbers that they are given.
-_FROM_NUMBERS = frozenset({"torch.tensor", "torch.as_tensor", "torch.arange", "torch.from_numpy"})
-_DTYPE_PARAMETERS = ("dtype", "target", "other", "tensor")
-# An int given for one of these is an operand and no axis, so it promotes a mask.
-_OPERAND_PARAMETERS = ("other", "exponent", "min", "max")
-# NumPy hands the results of these back to PyTorch, so a tensor gives a tensor.
-NUMPY_TWINS = frozenset(
-    f"numpy.{name}" for name in ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt")
-)
-_SHAPING_METHODS = frozenset({"copy", "strip", "lower", "upper", "format", "replace", "astype"})
+_SHAPING_METHODS = frozenset({"copy", "strip", "lower", "upper", "format", "replace"})
 
 
 def binary(node: ast.BinOp, left: Type, right: Type) -> Type:
@@ -47,11 +39,11 @@ def arithmetic(op: ast.operator, left: Type, right: Type) -> Type:
     both = {left.kind, right.kind}
     if Kind.TENSOR in both:
         tensor, other = (left, right) if left.kind is Kind.TENSOR else (right, left)
-        if other.kind in kinds.NUMBERS and tensor.name == "half":
-            return Type(Kind.TENSOR, "half")  # a number does not widen a tensor of its own sort
-        if other.kind is Kind.INT and tensor.name == "short" and not isinstance(op, ast.Div):
-            return Type(Kind.TENSOR, "short")
-        return Type(Kind.TENSOR, _promote(left, right, at_least_float=isinstance(op, ast.Div)))
+        if other.kind in kinds.NUMBERS and tensor.dtype == "half":
+            return kinds.tensor_of("half")  # a number does not widen a tensor of its own sort
+        if other.kind is Kind.INT and tensor.dtype == "short" and not isinstance(op, ast.Div):
+            return kinds.tensor_of("short")
+        return kinds.tensor_of(_promote(left, right, at_least_float=isinstance(op, ast.Div)))
     if both <= kinds.NUMBERS:
         return kinds.FLOAT if Kind.FLOAT in both or isinstance(op, ast.Div) else kinds.INT
     sequences = [side._replace(items=()) for side in (left, right) if side.kind in kinds.SEQUENCES]
@@ -69,7 +61,7 @@ def arithmetic(op: ast.operator, left: Type, right: Type) -> Type:
         return Type(Kind.UNKNOWN, suspected=frozenset({"numpy"}))
     if Kind.UNKNOWN in both:
         return kinds.UNKNOWN
-    return Type(Kind.OBJECT, "number") if all(map(kinds.is_number, (left, right))) else PLAIN
+    return kinds.NUMBER if all(map(kinds.is_number, (left, right))) else PLAIN
 
 
 def comparison(node: ast.Compare, operands: list[Type]) -> Type:
@@ -77,9 +69,9 @@ def comparison(node: ast.Compare, operands: list[Type]) -> Type:
         return kinds.BOOL
     present = {operand.kind for operand in operands}
     if Kind.TENSOR in present:
-        return Type(Kind.TENSOR, "bool")
+        return kinds.tensor_of("bool")
     if Kind.DATA in present:
-        return Type(Kind.DATA, "bool")
+        return Type(Kind.DATA, dtype="bool")
     return next((Type(k) for k in (Kind.UNKNOWN, Kind.ARRAY) if k in present), kinds.BOOL)
 
 
@@ -88,7 +80,7 @@ def _family(value: Type) -> str:
         families = {_family(item) for item in value.items or (kinds.element(value),)}
         return "" if "" in families else max(families, key=kinds.DTYPE_FAMILIES.index)
     if value.kind in (Kind.TENSOR, Kind.DTYPE, Kind.ARRAY):
-        return value.name
+        return value.dtype
     return _NUMBER_FAMILIES.get(value.kind, "")
 
 
@@ -100,9 +92,9 @@ def _promote(*operands: Type, at_least_float: bool = False) -> str:
 
 
 def of_use(facts: Facts, use: Use) -> Type:
-    match, project = use.match, facts.context.project
-    if project.is_torch_layer(use.name):
-        return layer_type(use.name)
+    match, book = use.match, facts.context.book
+    if book.is_layer(use.name):
+        return layer_type(book, use.name)
     if match is None or match.problem:
         return kinds.UNKNOWN
     rule = match.rule
@@ -110,74 +102,69 @@ def of_use(facts: Facts, use: Use) -> Type:
     if not use.certain or use.as_module:
         is_data = subject.kind is Kind.DATA and not use.as_module
         return Type(Kind.DATA if is_data else Kind.UNKNOWN, fields=rule.fields)
-    if use.member in ("device", "dtype") and use.receiver:
-        return kinds.DEVICE if use.member == "device" else Type(Kind.DTYPE, _family(subject))
+    if match.returns == "dtype" and use.receiver:
+        return Type(Kind.DTYPE, dtype=_family(subject))
     if use.receiver is None:
-        known = external_result(project, rule.name)
+        known = external_result(book, rule.name)
         if rule.is_class or known.state or known.kind in (Kind.DEVICE, Kind.OBJECT):
             return known
-    if match.returns == "module" and subject.kind is Kind.MODULE and use.member != "get_submodule":
-        return subject
-    if use.name.startswith("Module.") and match.returns is None:
+    if match.returns == "module" and subject.kind is Kind.MODULE:
+        return kinds.MODULE if use.has(Trait.FINDS_A_CHILD) else subject
+    if use.is_modules and match.returns is None:
         return kinds.UNKNOWN
     if match.form is None and not match.kept and any(form.returns for form in rule.forms):
         return Type(Kind.DATA, fields=rule.fields)
     result = kinds.RESULTS[match.returns or "tensor"]
     if rule.fields and not (match.form and result.kind is Kind.TENSOR and match.form.returns):
-        items = [Type(Kind.TENSOR, "int" if name == "indices" else "") for name in rule.fields]
+        items = [kinds.tensor_of("int" * (f == book.names.pair_fields[1])) for f in rule.fields]
         return kinds.sequence(Kind.TUPLE, items)._replace(fields=rule.fields)
     if result.kind is not Kind.TENSOR:
         return result
-    if is_in_place_name(use.name) or use.member == "data":
-        return Type(Kind.TENSOR, _family(subject), state=subject.state)
+    if is_in_place_name(use.name) or use.member == book.names.data_member:
+        return Type(Kind.TENSOR, dtype=_family(subject), state=subject.state)
     suspected = subject.suspected if match.returns == "self" else subject.suspected & {"masked"}
-    if rule.name == "torch.masked_select":
+    if use.has(Trait.SELECTS):
         suspected = frozenset({"masked"})
-    if _makes_empty(match):
+    if use.has(Trait.MAY_BE_MADE_EMPTY) and _makes_empty(match):
         suspected = frozenset({"empty"})
-    return Type(Kind.TENSOR, _result_family(facts, use, match, result), suspected=suspected)
+    return Type(Kind.TENSOR, dtype=_result_family(facts, use, match, result), suspected=suspected)
 
 
 def _makes_empty(match: Match) -> bool:
     """`torch.Tensor()`, `torch.tensor([])` or `torch.empty(0)`, which code then concatenates to."""
-    name, bound = match.rule.name, match.bound
+    bound = match.bound
     first = bound.signature.rest or next(iter(bound.signature.positional), "")
     given = literal(bound.arguments.get(first) or ast.Tuple([], ast.Load()))
-    if name == "torch.zeros" or name.endswith("Tensor"):
-        return given in ((), (0,), ([],), ((0,),))
-    return name == "torch.tensor" and given in ([], ())
+    return given in (((), (0,), ([],), ((0,),)) if bound.signature.rest else ([], ()))
 
 
 def _result_family(facts: Facts, use: Use, match: Match, declared: Type) -> str:
+    names = facts.context.book.names
     arguments = {name: facts.type_of(value) for name, value in match.bound.arguments.items()}
-    if use.receiver and use.member in DTYPE_FAMILY:
-        return DTYPE_FAMILY[use.member]
-    if "dtype" in arguments or use.member in ("to", "type", "type_as"):
-        given = [arguments[name] for name in _DTYPE_PARAMETERS if name in arguments]
+    if names.dtype_parameters[0] in arguments or use.has(Trait.DTYPE_OF_ARGUMENT):
+        given = [arguments[name] for name in names.dtype_parameters if name in arguments]
         casts = [value for value in given if value.kind not in (Kind.DEVICE, Kind.STR, Kind.NONE)]
         if casts:
             return _family(casts[0])
-    if declared.name:
-        return declared.name
+    if declared.dtype:
+        return declared.dtype
     operands = list(arguments.values())
-    if match.rule.name in _FROM_NUMBERS:
-        return _promote(*(o for n, o in arguments.items() if n not in ("device", "requires_grad")))
-    if match.rule.name == "torch.full" or not operands:
+    if use.has(Trait.DTYPE_OF_NUMBERS):
+        return _promote(*(o for name, o in arguments.items() if name not in COMMON_ARGUMENTS))
+    if not operands or Kind.TENSOR not in (operands[0].kind, kinds.element(operands[0]).kind):
         return ""
-    if operands[0].kind is Kind.TENSOR or kinds.element(operands[0]).kind is Kind.TENSOR:
-        if match.returns in ("view", "self") or len(operands) == 1:
-            return _family(operands[0])
-        tensors = [o for o in operands if o.kind in kinds.MAY_BE_TENSOR | {Kind.FLOAT}]
-        if operands[0].name == "bool":
-            tensors += [arguments[name] for name in _OPERAND_PARAMETERS if name in arguments]
-        is_indexing = "index" in arguments or "mask" in arguments
-        return _family(operands[0]) if is_indexing else _promote(operands[0], *tensors)
-    return ""
+    is_indexing = not names.index_parameters.isdisjoint(arguments)
+    if match.returns in ("view", "self") or len(operands) == 1 or is_indexing:
+        return _family(operands[0])
+    tensors = [o for o in operands if o.kind in kinds.MAY_BE_TENSOR | {Kind.FLOAT}]
+    if operands[0].dtype == "bool":
+        tensors += [arguments[name] for name in names.operand_parameters if name in arguments]
+    return _promote(operands[0], *tensors)
 
 
 def of_builtin(facts: Facts, name: str, call: ast.Call) -> Type:
     given = [facts.type_of(argument) for argument in call.args]
-    first = given[0] if given else None
+    first, names = given[0] if given else None, facts.context.book.names
     if first is None:
         kind = {"list": Kind.LIST, "dict": Kind.DICT, "collections.OrderedDict": Kind.DICT}.get(
             name
@@ -185,13 +172,13 @@ def of_builtin(facts: Facts, name: str, call: ast.Call) -> Type:
         values = [facts.type_of(keyword.value) for keyword in call.keywords]
         if kind:
             return Type(kind, item=kinds.join_all(values) if values else None)
-    elif name in ("list", "tuple", "sorted", "reversed", "iter", "tqdm.tqdm", "tqdm.auto.tqdm"):
+    elif name in ("list", "tuple", "sorted", "reversed", "iter", *names.passing_iterators):
         return Type(Kind.TUPLE if name == "tuple" else Kind.LIST, item=iterated(first))
     elif name in ("zip", "enumerate") and not any(isinstance(a, ast.Starred) for a in call.args):
         items = [kinds.INT, iterated(first)] if name == "enumerate" else map(iterated, given)
         return Type(Kind.LIST, item=kinds.sequence(Kind.TUPLE, items))
     elif name == "abs" and kinds.is_complex(first):
-        return Type(Kind.TENSOR, "float")
+        return kinds.tensor_of("float")
     elif name in ("copy.copy", "copy.deepcopy", "abs"):
         return first._replace(state=False)
     elif name in ("next", "sum") or (name in ("min", "max") and len(given) == 1):
@@ -206,29 +193,24 @@ def of_builtin(facts: Facts, name: str, call: ast.Call) -> Type:
         return BY_COMPUTED_NAME
     elif name == "round" and len(given) == 1:
         return kinds.INT
-    elif name in NUMPY_TWINS and len(given) == 1 and first.kind is Kind.TENSOR:
-        return Type(Kind.TENSOR, "double" if kinds.is_integral(first) else first.name)
-    result = external_result(facts.context.project, name)
+    elif name in names.numpy_twins and len(given) == 1 and first.kind is Kind.TENSOR:
+        return kinds.tensor_of("double" if kinds.is_integral(first) else first.dtype)
+    result = external_result(facts.context.book, name)
     if result.kind is Kind.ARRAY:
-        return Type(Kind.ARRAY, _numpy_family(name, call, given))
+        has_dtype = len(given) > 1 or any(k.arg in names.dtype_parameters for k in call.keywords)
+        is_default = name in names.float64_unless_told and not has_dtype
+        is_double = is_default or names.float64_arrays.match(name)
+        return Type(Kind.ARRAY, dtype="double" if is_double else "")
     return result
 
 
-def _numpy_family(name: str, call: ast.Call, given: list[Type]) -> str:
-    """NumPy makes float64 unless told otherwise, which matters when it meets float32."""
-    has_dtype = len(given) > 1 or any(keyword.arg == "dtype" for keyword in call.keywords)
-    if name.startswith("numpy.random.") and name.endswith(("rand", "randn", "uniform", "normal")):
-        return "double"
-    return "double" if name in ("numpy.zeros", "numpy.ones", "numpy.eye") and not has_dtype else ""
-
-
-def of_plain_method(receiver: Type, method: str, given: list[Type]) -> Type:
+def of_plain_method(names: Names, receiver: Type, method: str, given: list[Type]) -> Type:
     """A method of something that is no tensor, module or class of the project."""
     item = kinds.element(receiver)
     if method == "parse_args":
         return PLAIN
-    if receiver.kind is Kind.ARRAY or method == "astype":
-        return PLAIN if method in ("tolist", "item") else kinds.ARRAY
+    if receiver.kind is Kind.ARRAY or method in names.array_methods:
+        return PLAIN if method in names.array_exports else kinds.ARRAY
     if receiver.kind is Kind.STR:
         if "split" in method:
             return Type(Kind.LIST, item=kinds.STR)
@@ -245,7 +227,7 @@ def of_plain_method(receiver: Type, method: str, given: list[Type]) -> Type:
 
 
 def iterated(container: Type) -> Type:
-    if container.kind is Kind.DICT or container.name.endswith("Dict"):
+    if container.kind is Kind.DICT or container.sort is Sort.KEYED:
         return kinds.UNKNOWN
     return PLAIN if container == PLAIN else kinds.element(container)
 

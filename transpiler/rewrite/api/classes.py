@@ -7,135 +7,143 @@ import re
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.kinds import Kind, Type
-from ms_port.transpiler.rewrite.engine.draft import Port
-from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.rewrite.engine.draft import Draft
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Function, dotted, is_super_call, literal, walk_scope
 
-CELL_NAMES = {"forward": "construct", "train": "set_train", "extra_repr": "extend_repr"}
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
 
 
-def rewrite_classes(port: Port) -> None:
-    facts = port.facts
-    names = {name: f"{name}_" for name in port.book.names.reserved & port.project.cell_members}
-    names |= {old: new for old, new in CELL_NAMES.items() if old != "train"}
+def rewrite_classes(draft: Draft) -> None:
+    facts = draft.facts
+    names = {
+        name: f"{name}_" for name in draft.book.names.reserved & draft.project.classes.cell_members
+    }
+    known, switches = draft.book.names, draft.book.members(Trait.SETS_MODE)
+    names |= {old: new for old, new in known.cell_names.items() if old not in switches}
     for cls in facts.all(ast.ClassDef):
         if cls in facts.cell_classes:
-            _rename_definitions(port, cls, names)
+            _rename_definitions(draft, cls, names)
         else:
-            _warn_of_unseen_base(port, cls)
+            _warn_of_unseen_base(draft, cls)
     for node in facts.all(ast.Attribute):
-        if node.attr in names or node.attr in ("train", "eval"):
-            _rename_use(port, node, names)
+        if node.attr in names or node.attr in switches:
+            _rename_use(draft, node, names)
     for call in facts.all(ast.Call):
         if len(call.args) > 1 and dotted(call.func) in _BY_NAME:
             member = literal(call.args[1])
             if isinstance(member, str) and member in names:
-                if _is_cell_member(port, facts.type_of(call.args[0]), member):
-                    port.edits.replace(call.args[1], ast.Constant(names[member]))
+                if _is_cell_member(draft, facts.type_of(call.args[0]), member):
+                    draft.edits.replace(call.args[1], ast.Constant(names[member]))
 
 
-def _rename_definitions(port: Port, cls: ast.ClassDef, names: dict[str, str]) -> None:
+def _rename_definitions(draft: Draft, cls: ast.ClassDef, names: dict[str, str]) -> None:
+    known = draft.book.names
     for node in walk_scope(cls):
         if isinstance(node, Function):
-            new, summary = names.get(node.name), port.project.function(port.facts.names[node])
-            if node.name == "train" and summary and summary.sets_mode:
-                new = "set_train"
-            if node.name == "__call__" and is_forward_by_another_name(port, cls):
-                new = "construct"
+            new, summary = names.get(node.name), draft.project.function(draft.facts.names[node])
+            if node.name == known.mode_setter and summary and summary.sets_mode(known):
+                new = known.cell_names[node.name]
+            if node.name == "__call__" and is_forward_by_another_name(draft, cls):
+                new = known.cell_names[known.forward]
             if new:
-                start = port.source.span(node)[0]
-                name = re.compile(r"def[\s\\]+(\w+)").search(port.source.text, start)
+                start = draft.source.span(node)[0]
+                name = re.compile(r"def[\s\\]+(\w+)").search(draft.source.text, start)
                 assert name is not None
-                port.edits.replace_text(*name.span(1), new)
-        elif isinstance(node, ast.Name) and node.id in names and port.facts.scope_of(node) is cls:
-            if isinstance(node.ctx, ast.Store) or port.project.defines(
-                port.facts.names[cls], node.id
+                draft.edits.replace_text(*name.span(1), new)
+        elif isinstance(node, ast.Name) and node.id in names and draft.facts.scope_of(node) is cls:
+            if isinstance(node.ctx, ast.Store) or draft.project.classes.defines(
+                draft.facts.names[cls], node.id
             ):
-                port.edits.replace_text(*port.source.span(node), names[node.id])
+                draft.edits.replace_text(*draft.source.span(node), names[node.id])
 
 
-def is_forward_by_another_name(port: Port, cls: ast.ClassDef) -> bool:
+def is_forward_by_another_name(draft: Draft, cls: ast.ClassDef) -> bool:
     """Some modules define `__call__` where they mean `forward`."""
-    name, project = port.facts.names.get(cls, ""), port.project
-    layers = [base for base in project.ancestors(name) if project.is_torch_layer(base)]
-    family = [name, *project.descendants.get(name, ())]
-    has_forward = any(project.find_method(member, "forward") for member in family)
-    return layers == ["torch.nn.Module"] and not has_forward
+    name, project = draft.facts.names.get(cls, ""), draft.project
+    layers = [base for base in project.classes.ancestors(name) if project.book.is_layer(base)]
+    family = [name, *project.classes.descendants.get(name, ())]
+    has_forward = any(
+        project.classes.find_method(member, draft.book.names.forward) for member in family
+    )
+    return layers == [draft.book.names.module_class] and not has_forward
 
 
-def _rename_use(port: Port, node: ast.Attribute, names: dict[str, str]) -> None:
-    facts = port.facts
+def _rename_use(draft: Draft, node: ast.Attribute, names: dict[str, str]) -> None:
+    facts = draft.facts
     owner, parent = facts.type_of(node.value), facts.parents[node]
     if node in facts.uses or node in facts.references:
         return
     if isinstance(parent, ast.Call) and parent.func is node and parent in facts.uses:
         return
-    if node.attr in ("train", "eval"):
-        _rename_mode_call(port, node, owner)
+    if node.attr in draft.book.members(Trait.SETS_MODE):
+        _rename_mode_call(draft, node, owner)
         return
-    is_cell = _is_cell_member(port, owner, node.attr)
+    is_cell = _is_cell_member(draft, owner, node.attr)
     if is_cell:
-        _rename_attribute(port, node, names[node.attr])
+        _rename_attribute(draft, node, names[node.attr])
     elif is_cell is None and isinstance(node.ctx, ast.Load):
         holes = {
             "owner": node.value,
             "old": ast.Constant(node.attr),
             "new": ast.Constant(names[node.attr]),
         }
-        port.edits.replace(node, expression("ms_support.member(owner, old, new)", **holes))
+        draft.edits.replace(node, draft.idiom("member", **holes))
 
 
-def _rename_mode_call(port: Port, node: ast.Attribute, owner: Type) -> None:
+def _rename_mode_call(draft: Draft, node: ast.Attribute, owner: Type) -> None:
     """`train` on a class that overrides it, or unbound as in `nn.Module.train(self)`."""
-    project, call = port.project, port.facts.parents[node]
-    if owner.kind not in (Kind.MODULE, Kind.NAME) or not project.is_module_class(owner.name):
+    project, call, known = draft.project, draft.facts.parents[node], draft.book.names
+    cls, setter = owner.cls or owner.name, known.cell_names[known.mode_setter]
+    if owner.kind not in (Kind.MODULE, Kind.NAME) or not project.classes.is_module_class(cls):
         return
-    method = project.find_method(owner.name, node.attr, is_super_call(node.value))
+    method = project.classes.find_method(cls, node.attr, is_super_call(node.value))
     own = project.function(method) if method else None
-    if node.attr == "train":
-        if own is None or own.sets_mode:
-            _rename_attribute(port, node, "set_train")
+    if node.attr == known.mode_setter:
+        if own is None or own.sets_mode(known):
+            _rename_attribute(draft, node, setter)
     elif own is None and isinstance(call, ast.Call) and call.func is node:
-        target = ast.Attribute(node.value, "set_train", ast.Load())
-        port.edits.replace(call, ast.Call(target, [*call.args, ast.Constant(False)], []))
+        target = ast.Attribute(node.value, setter, ast.Load())
+        draft.edits.replace(call, ast.Call(target, [*call.args, ast.Constant(False)], []))
 
 
-def _rename_attribute(port: Port, node: ast.Attribute, new: str) -> None:
-    end = port.source.span(node)[1]
-    port.edits.replace_text(end - len(node.attr), end, new)
+def _rename_attribute(draft: Draft, node: ast.Attribute, new: str) -> None:
+    end = draft.source.span(node)[1]
+    draft.edits.replace_text(end - len(node.attr), end, new)
 
 
-def _is_cell_member(port: Port, owner: Type, member: str) -> bool | None:
+def _is_cell_member(draft: Draft, owner: Type, member: str) -> bool | None:
     """None if only the running program can tell."""
-    project = port.project
+    project, is_renamed = draft.project, member in draft.book.names.cell_names
     if owner.kind is Kind.NAME:
-        is_class = owner.name in project.cell_classes or project.is_torch_layer(owner.name)
-        return is_class and (member in CELL_NAMES or project.defines(owner.name, member))
+        is_class = owner.name in project.classes.cells or project.book.is_layer(owner.name)
+        return is_class and (is_renamed or project.classes.defines(owner.name, member))
     if owner.kind is Kind.MODULE:
-        return member in CELL_NAMES or ":" not in owner.name or project.defines(owner.name, member)
-    if owner.kind not in kinds.UNDECIDED or ":" in owner.name:
+        return is_renamed or ":" not in owner.cls or project.classes.defines(owner.cls, member)
+    if owner.kind not in kinds.UNDECIDED or ":" in owner.cls:
         return False
-    if member in CELL_NAMES:
-        return None if member in project.other_members else True
+    if is_renamed:
+        return None if member in project.classes.other_members else True
     return None if owner.kind is Kind.UNKNOWN else False
 
 
-def _warn_of_unseen_base(port: Port, cls: ast.ClassDef) -> None:
-    project, name = port.project, port.facts.names.get(cls, "")
-    summary = project.cls(name)
-    if summary is None or "forward" not in summary.methods:
+def _warn_of_unseen_base(draft: Draft, cls: ast.ClassDef) -> None:
+    project, name = draft.project, draft.facts.names.get(cls, "")
+    summary = project.classes.get(name)
+    if summary is None or draft.book.names.forward not in summary.methods:
         return
     builds_layers = any(
-        isinstance(node, ast.expr) and port.facts.type_of(node).kind is Kind.MODULE
+        isinstance(node, ast.expr) and draft.facts.type_of(node).kind is Kind.MODULE
         for member in cls.body
         if isinstance(member, Function) and member.name == "__init__"
         for node in walk_scope(member)
     )
-    known = {"object", "abc", "typing", "torch", "mindspore", "ms_support"}
-    for base in project.ancestors(name)[1:]:
-        if builds_layers and not project.cls(base) and base.partition(".")[0] not in known:
+    known = {"object", "abc", "typing", *draft.book.names.roots, *draft.book.names.ported_roots}
+    for base in project.classes.ancestors(name)[1:]:
+        if builds_layers and not project.classes.get(base) and base.partition(".")[0] not in known:
             message = (
                 f"{cls.name} may be a module, but its base class is not among the converted files"
             )
-            port.warn(cls, "MP104", message, "convert the base too, or rename forward to construct")
+            draft.warn(
+                cls, "MP104", message, "convert the base too, or rename forward to construct"
+            )

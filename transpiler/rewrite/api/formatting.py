@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import literal, walk
 
@@ -21,31 +21,31 @@ _NUMBER_LIKE = re.compile(
 )
 
 
-def rewrite_formatting(port: Port) -> None:
-    for value, specification in _formatted(port):
+def rewrite_formatting(draft: Draft) -> None:
+    for value, specification in _formatted(draft):
         conversion = _CONVERSIONS.get(specification[-1:])
-        if conversion is None or conversion in port.libraries.bindings:
+        if conversion is None or conversion in draft.libraries.bindings:
             continue
-        if _may_be_tensor(port, value, conversion) and not port.facts.is_compiled(value):
-            number = expression(f"{conversion}(value)", value=port.edits.current(value))
-            port.edits.replace(value, number)
+        if _may_be_tensor(draft, value, conversion) and not draft.facts.is_compiled(value):
+            number = expression(f"{conversion}(value)", value=draft.edits.current(value))
+            draft.edits.replace(value, number)
 
 
-def _may_be_tensor(port: Port, value: ast.expr, conversion: str) -> bool:
-    kind = port.facts.type_of(value).kind
+def _may_be_tensor(draft: Draft, value: ast.expr, conversion: str) -> bool:
+    kind = draft.facts.type_of(value).kind
     if kind is not Kind.UNKNOWN:
         return kind in kinds.TENSOR_LIKE
     is_number = conversion == "int" or _NUMBER_LIKE.search(ast.unparse(value))
-    return bool(port.facts.references) and not is_number
+    return bool(draft.facts.references) and not is_number
 
 
-def _formatted(port: Port) -> Iterator[tuple[ast.expr, str]]:
+def _formatted(draft: Draft) -> Iterator[tuple[ast.expr, str]]:
     """Each value that has a format specification, with the end of that specification."""
-    for field in port.facts.all(ast.FormattedValue):
+    for field in draft.facts.all(ast.FormattedValue):
         last = [*walk(field.format_spec)][-1] if field.format_spec else field
         if field.conversion == -1 and isinstance(text := literal(last), str):
             yield field.value, text
-    for call in port.facts.all(ast.Call):
+    for call in draft.facts.all(ast.Call):
         if isinstance(call.func, ast.Attribute) and call.func.attr == "format":
             template = literal(call.func.value)
             if isinstance(template, str):

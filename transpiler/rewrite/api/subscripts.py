@@ -6,59 +6,59 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.kinds import Kind, Sort
+from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import NOT_LITERAL, children, literal, walk
 
 
-def rewrite_subscripts(port: Port) -> None:
-    facts = port.facts
+def rewrite_subscripts(draft: Draft) -> None:
+    facts = draft.facts
     for node in facts.all(ast.Subscript):
         is_tensor = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
         is_read = isinstance(node.ctx, ast.Load)
         if is_tensor and is_read and (_is_special(facts, node) or _has_inner_step(facts, node)):
-            holes = {"tensor": node.value, "key": key_of(node.slice)}
-            port.edits.replace(node, expression("ms_support.get_item(tensor, key)", **holes))
+            holes = {"tensor": node.value, "key": key_of(draft, node.slice)}
+            draft.edits.replace(node, draft.idiom("get_item", **holes))
 
 
 def assigns_as_written(facts: Facts, target: ast.Subscript, value: ast.expr | None) -> bool:
     """`value` is None for one that has the target's own shape."""
     is_scalar = value is not None and kinds.is_number(facts.type_of(value))
-    has_mask = any(_is_mask(facts, entry) for entry in _entries(target))
+    has_mask = any(_is_mask(facts, entry) for entry in entries_of(target))
     if has_mask and not is_scalar and facts.is_compiled(target):
         return False
     return not (_is_special(facts, target) or _has_inner_step(facts, target))
 
 
-def key_of(index: ast.expr) -> ast.expr:
+def key_of(draft: Draft, index: ast.expr) -> ast.expr:
     """The subscript as an argument. A graph compiles `np.s_` for constants only."""
     entries = index.elts if isinstance(index, ast.Tuple) else [index]
     slices = [entry for entry in entries if isinstance(entry, ast.Slice)]
     parts = [part for e in entries for part in (children(e) if e in slices else [e])]
     if slices and all(literal(part) is not NOT_LITERAL for part in parts):
-        return ast.Subscript(expression("np.s_"), index, ast.Load())
-    return _spelled_out(index)
+        return ast.Subscript(draft.idiom("constant_key"), index, ast.Load())
+    return _spelled_out(draft, index)
 
 
-def _spelled_out(index: ast.expr) -> ast.expr:
+def _spelled_out(draft: Draft, index: ast.expr) -> ast.expr:
     if isinstance(index, ast.Tuple):
-        return ast.Tuple(list(map(_spelled_out, index.elts)), ast.Load())
+        return ast.Tuple([_spelled_out(draft, entry) for entry in index.elts], ast.Load())
     if not isinstance(index, ast.Slice):
         return index
     bounds = [bound or ast.Constant(None) for bound in (index.lower, index.upper, index.step)]
     given = bounds if index.step else bounds[:2] if index.lower else bounds[1:2]
     may_read_tensor = any(isinstance(n, ast.Attribute | ast.Call) for n in walk(index))
-    return ast.Call(expression("ms_support.span" if may_read_tensor else "slice"), given, [])
+    return ast.Call(draft.idiom("span") if may_read_tensor else expression("slice"), given, [])
 
 
-def _entries(node: ast.Subscript) -> list[ast.expr]:
+def entries_of(node: ast.Subscript) -> list[ast.expr]:
     return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
 
 
 def _has_inner_step(facts: Facts, node: ast.Subscript) -> bool:
     """A step has no gradient on CPU, except along the last dimension or as the only index."""
-    entries = _entries(node)
+    entries = entries_of(node)
     stepped = [e for e in entries if isinstance(e, ast.Slice) and e.step]
     if stepped != entries[-1:]:
         return bool(stepped)
@@ -67,17 +67,18 @@ def _has_inner_step(facts: Facts, node: ast.Subscript) -> bool:
 
 
 def _is_special(facts: Facts, node: ast.Subscript) -> bool:
-    entries = _entries(node)
+    entries = entries_of(node)
     known = [facts.type_of(entry) for entry in entries]
     bounds = [b for e in entries if isinstance(e, ast.Slice) for b in (e.lower, e.upper) if b]
     if any(
-        kinds.may_be(t, "numpy") or t.name == "range" for t in [*known, *map(facts.type_of, bounds)]
+        kinds.may_be(t, "numpy") or t.sort is Sort.RANGE
+        for t in [*known, *map(facts.type_of, bounds)]
     ):
         return True
     if any(t.kind is Kind.LIST and kinds.element(t).kind not in kinds.NUMBERS for t in known):
         return True
     tensors = [e for e, t in zip(entries, known) if t.kind is Kind.TENSOR or _is_mask(facts, e)]
-    if any(facts.type_of(e).name == "short" or _may_be_negative(e) for e in tensors):
+    if any(facts.type_of(e).dtype == "short" or _may_be_negative(e) for e in tensors):
         return True
     if len(entries) > 1 and any(_is_mask(facts, entry) for entry in entries):
         return True
@@ -88,7 +89,7 @@ def _is_special(facts: Facts, node: ast.Subscript) -> bool:
 
 def _is_mask(facts: Facts, entry: ast.expr) -> bool:
     known = facts.type_of(entry)
-    return known.kind in kinds.TENSOR_LIKE and known.name == "bool"
+    return known.kind in kinds.TENSOR_LIKE and known.dtype == "bool"
 
 
 def _may_be_negative(index: ast.expr) -> bool:

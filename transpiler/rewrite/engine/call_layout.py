@@ -6,9 +6,6 @@ import ast
 import re
 from collections.abc import Callable
 
-import libcst as cst
-
-from ms_port.transpiler.rewrite.engine.printer import Verbatim, code
 from ms_port.transpiler.source.python_file import Source
 from ms_port.transpiler.syntax import walk
 
@@ -20,67 +17,64 @@ def borrow_layout(
     source: Source,
     old: ast.Call,
     new: ast.Call,
-    built: cst.Call,
+    function: str,
+    arguments: list[str],
     text_between: Callable[[int, int], str],
-) -> cst.Call:
-    """`built` is `new` on one line."""
-    built = _keep_chain_break(source, old, new, built, text_between)
+) -> str:
+    """The text of `new`, from that of its function and of each argument."""
+    function = _with_chain_break(source, old, new, text_between) or function
     values = sorted([*old.args, *(keyword.value for keyword in old.keywords)], key=source.span)
-    skeleton = _skeleton(source, old, values, text_between) if values and built.args else None
-    if skeleton is None:
-        return built
-    opening = code(skeleton.whitespace_before_args)
-    after = [_separator(arg) for arg in skeleton.args]
+    gaps = _gaps(source, old, values, text_between) if values and arguments else None
+    if gaps is None:
+        return f"{function}({', '.join(arguments)})"
+    opening, *after = gaps
     closing = after.pop()
     is_exploded = "\n" in opening and all("\n" in gap for gap in after)
     spare = "," + _BLANK_LINES.sub(r"\1", _COMMENT.sub("", opening)) if is_exploded else ", "
     unused = dict(zip(values, after))
     pieces = [opening]
     new_values = [*new.args, *(keyword.value for keyword in new.keywords)]
-    for position, (arg, value) in enumerate(zip(built.args, new_values), start=1):
+    for position, (argument, value) in enumerate(zip(arguments, new_values), start=1):
         origin = next((node for node in walk(value) if node in unused), None)
         gap = spare if origin is None else unused.pop(origin)
-        pieces += [code(arg), closing if position == len(new_values) else gap]
-    return built.with_changes(args=[cst.Arg(Verbatim("".join(pieces)))])
+        pieces += [argument, closing if position == len(new_values) else gap]
+    return f"{function}({''.join(pieces)})"
 
 
-def _keep_chain_break(
-    source: Source,
-    old: ast.Call,
-    new: ast.Call,
-    built: cst.Call,
-    text_between: Callable[[int, int], str],
-) -> cst.Call:
+def _with_chain_break(
+    source: Source, old: ast.Call, new: ast.Call, text_between: Callable[[int, int], str]
+) -> str | None:
     """In a chain of methods with one to a line, the renamed method stays on its line."""
     if not (isinstance(old.func, ast.Attribute) and isinstance(new.func, ast.Attribute)):
-        return built
+        return None
     if new.func.value is not old.func.value or old.func.end_lineno == old.func.value.end_lineno:
-        return built
+        return None
     start, end = source.span(old.func)
-    receiver = text_between(start, end - len(old.func.attr))
-    return built.with_changes(func=Verbatim(receiver + new.func.attr))
+    return text_between(start, end - len(old.func.attr)) + new.func.attr
 
 
-def _skeleton(
+def _gaps(
     source: Source, old: ast.Call, values: list[ast.expr], text_between: Callable[[int, int], str]
-) -> cst.Call | None:
-    """The call with `_` for each argument; None if nothing but commas lies between them."""
+) -> list[str] | None:
+    """What stands before the first argument and after each; None if that is only commas."""
     edges = [source.span(old.func)[1], *(e for v in values for e in source.span(v))]
     edges.append(source.span(old)[1])
     gaps = [text_between(start, end) for start, end in zip(edges[::2], edges[1::2])]
     if not any("\n" in gap for gap in gaps):
         return None
+    import libcst as cst  # slow to import, and many files have no such call
+
     try:
-        # libcst forgets the kind of line end that it meets first, and `code` writes it as LF.
+        # libcst forgets the kind of line end that it meets first, and writes it as LF.
         parsed = cst.parse_expression(f"(\n_{'_'.join(gaps)})")
     except cst.ParserSyntaxError:
         return None  # the function or a lone generator argument has brackets of its own
-    return parsed if isinstance(parsed, cst.Call) and len(parsed.args) == len(values) else None
-
-
-def _separator(arg: cst.Arg) -> str:
-    comma = code(arg.comma) if isinstance(arg.comma, cst.Comma) else ""
-    return comma + code(arg.whitespace_after_arg)
+    if not (isinstance(parsed, cst.Call) and len(parsed.args) == len(values)):
+        return None
+    code = cst.Module(body=[]).code_for_node
+    commas = [code(arg.comma) if isinstance(arg.comma, cst.Comma) else "" for arg in parsed.args]
+    after = [comma + code(arg.whitespace_after_arg) for comma, arg in zip(commas, parsed.args)]
+    return [code(parsed.whitespace_before_args), *after]
 
 
 def realign(source: Source, old: ast.Call, text: str) -> str:

@@ -6,20 +6,21 @@ import ast
 from collections import defaultdict
 
 from ms_port.transpiler.findings import COMMENT_PREFIX, Finding, comments_above, is_silenced
-from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rewrite.engine.draft import Draft
+from ms_port.transpiler.rewrite.engine.edits import Place
 
 PREFIX = COMMENT_PREFIX
 
 
-def write_comments(port: Port) -> list[Finding]:
+def write_comments(draft: Draft) -> list[Finding]:
     """Returns the findings that no comment silences."""
-    if not port.findings:
+    if not draft.findings:
         return []
-    source, kept = port.source, []
-    in_strings, edges = _lines_in_strings(port), _statement_edges(port)
+    source, kept = draft.source, []
+    in_strings, edges = _lines_in_strings(draft), _statement_edges(draft)
     encoding = source.encoding.removesuffix("-sig")
     by_line: defaultdict[int, dict[str, None]] = defaultdict(dict)
-    for finding in sorted(port.findings):
+    for finding in sorted(filter(draft.is_reached, draft.findings)):
         line = finding.line
         while line > 1 and (
             line in in_strings or source.lines[line - 2].rstrip("\r\n").endswith("\\")
@@ -35,21 +36,22 @@ def write_comments(port: Port) -> list[Finding]:
             by_line[line][comment] = None
     for line, comments in by_line.items():
         start, indent = source.line_starts[line - 1], source.indent(line)
-        text = "".join(indent + comment + source.newline for comment in comments)
-        port.edits.replace_text(start, start, text, order=1)
+        draft.edits.insert_lines(start, Place.WARNING, indent, *comments)
     return kept
 
 
-def _statement_edges(port: Port) -> dict[int, tuple[int, int]]:
+def _statement_edges(draft: Draft) -> dict[int, tuple[int, int]]:
     """For each line of a simple statement, the statement's first and last."""
     found = {}
-    for statement in port.facts.all(ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return):
+    for statement in draft.facts.all(
+        ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return
+    ):
         first, last = statement.lineno, statement.end_lineno or statement.lineno
         found.update(dict.fromkeys(range(first, last + 1), (first, last)))
     return found
 
 
-def _lines_in_strings(port: Port) -> set[int]:
+def _lines_in_strings(draft: Draft) -> set[int]:
     """Those that start inside one."""
-    strings = port.facts.all(ast.Constant, ast.JoinedStr)
+    strings = draft.facts.all(ast.Constant, ast.JoinedStr)
     return {line for node in strings for line in range(node.lineno + 1, (node.end_lineno or 0) + 1)}

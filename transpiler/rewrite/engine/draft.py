@@ -12,17 +12,19 @@ from ms_port.transpiler.rewrite.engine.edits import Edits
 from ms_port.transpiler.rewrite.engine.library_names import LibraryNames
 from ms_port.transpiler.rewrite.engine.printer import Text
 from ms_port.transpiler.rewrite.engine.rendering import Renderer
+from ms_port.transpiler.source.python_file import Span
 
 
-class Port:
+class Draft:
     def __init__(self, facts: Facts) -> None:
         self.facts, self.source = facts, facts.source
         self.project, self.book = facts.context.project, facts.context.book
-        self.options = facts.context.options
+        self.options, self.idiom = facts.context.options, self.book.idiom
         self.libraries = LibraryNames(facts)
         self.edits = Edits()
         self.renderer = Renderer(facts, self.edits, self.libraries.spell)
         self.findings: set[Finding] = set()
+        self.dead: list[Span] = []  # code that the port leaves out, since it would never run
         self.converted: Counter[str] = Counter()  # uses of each torch name
         self.support_calls = 0  # how many of the rewritten calls go to the support package
         self.plain_calls = 0
@@ -35,6 +37,10 @@ class Port:
         column = self.source.offset(line, max(column, 0)) - self.source.line_starts[line - 1]
         path = self.project.paths[self.facts.module]
         self.findings.add(Finding(path, line, column + 1, code, message, remedy))
+
+    def is_reached(self, finding: Finding) -> bool:
+        offset = self.source.line_starts[finding.line - 1] + finding.column - 1
+        return not any(start <= offset < end for start, end in self.dead)
 
     def new_variable(self, wish: str) -> Text:
         name, number = wish, 1

@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from functools import cached_property
+from itertools import takewhile
 
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.index.project import split_name
-from ms_port.transpiler.rulebook.book import is_torch_name
-
-# A template's name for a library -> what it imports, and what to call it if the name is taken
-LIBRARY_IMPORTS = {
-    "math": ("math", "std_math"),
-    "sys": ("sys", "std_sys"),
-    "os": ("os", "std_os"),
-    "np": ("numpy", "numpy"),
-    "ms": ("mindspore", "mindspore"),
-    "mint": ("mindspore.mint", "ms_mint"),
-    "nn": ("mindspore.nn", "ms_nn"),
-    "ops": ("mindspore.ops", "ms_ops"),
-    "ms_support": ("ms_support", "port_support"),
-}
+from ms_port.transpiler.flow.scopes import bound_name
+from ms_port.transpiler.index.resolver import split_name
+from ms_port.transpiler.rulebook.model import LIBRARIES, SUPPORT_PACKAGE
+from ms_port.transpiler.syntax import ScopeNode, walk
 
 
 class LibraryNames:
@@ -30,16 +21,18 @@ class LibraryNames:
         self.already_imported: set[str] = set()
 
     def spell(self, library: str) -> str:
-        if library not in LIBRARY_IMPORTS:
+        if library not in LIBRARIES:
             return library
         if library not in self.chosen:
             self.chosen[library] = self._choose(library)
         return self.chosen[library]
 
     def _choose(self, library: str) -> str:
-        target, name = LIBRARY_IMPORTS[library]
-        if self._top_imports.get(library) == target and self.bindings[library] == 1:
-            self.already_imported.add(library)
+        _target, name = LIBRARIES[library]
+        imports = self.imports_of(library)
+        if imports and len(imports) == self.bindings[library]:
+            if any(self.facts.parents[alias] in self._leading for alias in imports):
+                self.already_imported.add(library)
             return library
         if library not in self.identifiers:
             return library
@@ -47,38 +40,42 @@ class LibraryNames:
             name += "_"
         return name
 
-    @cached_property
-    def _top_imports(self) -> dict[str, str]:
-        """Imports that come before any other code."""
-        found = {}
-        for statement in self.facts.source.tree.body:
-            if isinstance(statement, ast.Import | ast.ImportFrom):
-                origin = getattr(statement, "module", None)
-                for alias in statement.names:
-                    is_ours = alias.name == "ms_support"
-                    target = f"{origin}.{alias.name}" if origin and not is_ours else alias.name
-                    found[alias.asname or alias.name] = target
-            elif not isinstance(getattr(statement, "value", None), ast.Constant):
-                break
+    def imports_of(self, library: str) -> list[ast.alias]:
+        """The file's own imports that bind the library under the name that templates use."""
+        found = []
+        for alias in self.facts.all(ast.alias):
+            if bound_name(alias) == library and alias not in self.facts.torch_bindings:
+                origin = getattr(self.facts.parents[alias], "module", None)
+                is_inner = origin and alias.name != SUPPORT_PACKAGE
+                imported = f"{origin}.{alias.name}" if is_inner else alias.name
+                found += [alias] * (imported == LIBRARIES[library][0])
         return found
 
     @cached_property
-    def bindings(self) -> dict[str, int]:
+    def _leading(self) -> set[ast.stmt]:
+        """The statements before the first that could need a library."""
+        facts = self.facts
+
+        def is_untouched(statement: ast.stmt) -> bool:
+            return not any(
+                isinstance(node, ScopeNode) or node in facts.uses or node in facts.references
+                for node in walk(statement)
+            )
+
+        return set(takewhile(is_untouched, facts.source.tree.body))
+
+    @cached_property
+    def bindings(self) -> Counter[str]:
         """How often the file binds each name, its torch imports aside."""
-        facts, found = self.facts, dict[str, int]()
-        dropped = {b.targets[0] for b in facts.torch_bindings if isinstance(b, ast.Assign)}
-        stored = [n for n in facts.all(ast.Name) if not isinstance(n.ctx, ast.Load)]
-        names = [name.id for name in stored if name not in dropped]
-        names += [arg.arg for arg in facts.all(ast.arg)]
-        for node in facts.all(
-            ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler
-        ):
-            names.append(getattr(node, "name", None) or "")
-        for alias in facts.all(ast.alias):
-            if alias not in facts.torch_bindings:
-                names.append(alias.asname or alias.name.partition(".")[0])
-        for name in names:
-            found[name] = found.get(name, 0) + 1
+        facts, found = self.facts, Counter[str]()
+        imported = {bound_name(alias) for alias in facts.all(ast.alias)}
+        for scope in facts.scopes.top.with_inner():
+            found.update([*scope.parameters, *scope.loop_variables, *scope.definitions - imported])
+            for name, stores in scope.stores.items():
+                found.update(name for s in stores if facts.parents[s] not in facts.torch_bindings)
+        found.update(bound_name(a) for a in facts.all(ast.alias) if a not in facts.torch_bindings)
+        defined = facts.all(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+        found.update(imported.intersection(getattr(node, "name", "") for node in defined))
         return found
 
     @cached_property
@@ -93,9 +90,9 @@ class LibraryNames:
         """A star import can bring the user's names in over ours, or carry ours over theirs."""
         project, own = self.facts.context.project, self.facts.module
         found = set()
-        for module in project.star_neighbours.get(own, ()):
-            for library, (target, _) in LIBRARY_IMPORTS.items():
-                member = project.member(module, library)
+        for module in project.names.star_neighbours.get(own, ()):
+            for library, (target, _) in LIBRARIES.items():
+                member = project.names.member(module, library)
                 is_bound = (
                     library in (project.summaries[module].exported or ())
                     if module in project.summaries
@@ -104,8 +101,8 @@ class LibraryNames:
                 if (
                     member
                     and member.name != target
-                    and (is_bound or not is_torch_name(member.name))
+                    and (is_bound or not project.book.covers(member.name))
                 ):
-                    if split_name(member.name)[1] != "ms_support":
+                    if split_name(member.name)[1] != SUPPORT_PACKAGE:
                         found.add(library)
         return found

@@ -10,11 +10,12 @@ import ast
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import runs_exactly_once
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.kinds import Kind, Type
-from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.kinds import Kind, Sort, Type
+from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import assignment
 from ms_port.transpiler.rewrite.engine.printer import Text
 from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import (
     Function,
     blocks,
@@ -28,72 +29,70 @@ from ms_port.transpiler.syntax import (
 )
 
 _OF_CONTAINERS = ("sorted", "itertools.", "copy.", "heapq.", "collections.deque")
-_EXTREMES = {"max": "ops.maximum(a, b)", "min": "ops.minimum(a, b)"}
 # By the owner's kind, the method and its number of arguments
 _METHODS = {
     (Kind.MODULE, "__getattr__", 1): "getattr(owner, a)",
     (Kind.LIST, "copy", 0): "owner[:]",
-    (Kind.DICT, "copy", 0): "ms_support.merged(owner)",
 }
 _LIST_CHANGES = {
     ("reverse", 0): "owner[::-1]",
     ("extend", 1): "owner + list(a)",
-    ("insert", 2): "ms_support.inserted(owner, a, b)",
+    ("insert", 2): "inserted",
 }
 
 
-def rewrite_graph_builtins(port: Port) -> None:
-    lines = (line for function in port.facts.compiled_functions for line in function.body)
+def rewrite_graph_builtins(draft: Draft) -> None:
+    lines = (line for function in draft.facts.compiled_functions for line in function.body)
     nodes = dict.fromkeys(node for line in lines for node in walk(line))
     for display in nodes:
         if isinstance(display, ast.Dict) and None in display.keys:
-            port.edits.replace(display, _merged(display))
+            draft.edits.replace(display, _merged(draft, display))
     for call in (node for node in nodes if isinstance(node, ast.Call)):
-        if call in port.facts.uses or port.edits.is_replaced(call):
+        if call in draft.facts.uses or draft.edits.is_replaced(call):
             continue
-        callee = port.facts.type_of(call.func)
+        callee = draft.facts.type_of(call.func)
         if callee.kind is Kind.NAME:
-            new = _function(port, call, callee.name)
+            new = _function(draft, call, callee.name)
         else:
-            new = _method(port, call, call.func) if isinstance(call.func, ast.Attribute) else None
+            new = _method(draft, call, call.func) if isinstance(call.func, ast.Attribute) else None
         if new:
-            port.edits.replace(call, new)
-    if port.options.mode == "graph":
-        _stored_partials(port)
+            draft.edits.replace(call, new)
+    if draft.options.mode == "graph":
+        _stored_partials(draft)
 
 
-def _function(port: Port, call: ast.Call, name: str) -> ast.expr | None:
-    given = list(map(port.facts.type_of, call.args))
+def _function(draft: Draft, call: ast.Call, name: str) -> ast.expr | None:
+    given = list(map(draft.facts.type_of, call.args))
     if name == "dict":
-        return _dict(call, given)
+        return _dict(draft, call, given)
     if name == "map" and len(given) == 2 and isinstance(call.args[0], ast.Lambda):
         return _comprehension(call.args[0], call.args[1])
     if name == "super" and not given:
-        return _explicit_super(port, call)
+        return _explicit_super(draft, call)
     is_plain = not call.keywords and not any(isinstance(a, ast.Starred) for a in call.args)
-    template = _template(name, given) if is_plain else None
-    if template:
-        return expression(template, call=port.edits.current(call), **dict(zip("abc", call.args)))
+    if is_plain and (new := _respelled(draft, call, name, given)):
+        return new
     if name == "itertools.chain" and any(map(_holds_tensors, given)):
-        return expression("ms_support.chained(groups)", groups=ast.List(call.args, ast.Load()))
-    if not port.facts.no_grad_around(call) and _is_interpreted(port, call, name, given):
+        return draft.idiom("chained", groups=ast.List(call.args, ast.Load()))
+    if not draft.facts.no_grad_around(call) and _is_interpreted(draft, call, name, given):
         message = f"in a graph, what is computed from this `{name}` loses all of its gradient"
-        port.warn(call, "MP403", message, "keep to tensor operations, or run in PyNative mode")
+        draft.warn(call, "MP403", message, "keep to tensor operations, or run in PyNative mode")
     return None
 
 
-def _is_interpreted(port: Port, call: ast.Call, name: str, given: list[Type]) -> bool:
+def _is_interpreted(draft: Draft, call: ast.Call, name: str, given: list[Type]) -> bool:
     if name.startswith(_OF_CONTAINERS):
         return any(map(_holds_tensors, given))
-    if name.startswith(("math.", "numpy.")) and any(t.kind is Kind.TENSOR for t in given):
+    is_math = name.partition(".")[0] in {"math", *draft.book.names.array_libraries}
+    if is_math and any(t.kind is Kind.TENSOR for t in given):
         return True
-    is_numeric = name in ("max", "min", "abs") or name.startswith(("math.", "numpy."))
-    return is_numeric and any(_is_read_from_tensor(port, argument) for argument in call.args)
+    is_numeric = name in ("max", "min", "abs") or is_math
+    return is_numeric and any(_is_read_from_tensor(draft, argument) for argument in call.args)
 
 
-def _is_read_from_tensor(port: Port, number: ast.expr) -> bool:
+def _is_read_from_tensor(draft: Draft, number: ast.expr) -> bool:
     """Whether the number comes from `item()` or counts a mask, directly or through one variable."""
-    facts, names = port.facts, names_in(number)
+    facts, names = draft.facts, names_in(number)
     if facts.type_of(number).kind in kinds.TENSOR_LIKE:
         return False
     assignments = (n for n in walk_scope(facts.scope_of(number)) if isinstance(n, ast.Assign))
@@ -104,34 +103,33 @@ def _is_read_from_tensor(port: Port, number: ast.expr) -> bool:
 
 def _reads_a_value(facts: Facts, call: ast.Call) -> bool:
     if call in facts.uses:
-        return facts.uses[call].name == "Tensor.item"
+        return facts.has(call, Trait.READS_A_NUMBER)
     counted = call.args[0] if dotted(call.func) == "len" and call.args else None
-    return isinstance(counted, ast.Subscript) and facts.type_of(counted.slice).name == "bool"
+    return isinstance(counted, ast.Subscript) and facts.type_of(counted.slice).dtype == "bool"
 
 
-def _template(name: str, given: list[Type]) -> str | None:
-    """Over the arguments `a`, `b` and `c`, or the whole `call`."""
+def _respelled(draft: Draft, call: ast.Call, name: str, given: list[Type]) -> ast.expr | None:
+    holes, idiom = dict(zip("ab", call.args)), draft.idiom
     if name == "functools.reduce":
-        return "ms_support.reduce(a, b, c)" if given[2:] else "ms_support.reduce(a, b)"
-    if name == "typing.cast":
-        return "b"
-    if name == "divmod":
-        return "ms_support.quotient_and_remainder(a, b)"
-    if name == "itertools.repeat" and len(given) == 2:
-        return "[a] * b"
-    if name in _EXTREMES and len(given) == 2:
+        return idiom.call("reduce", *call.args)
+    if len(given) == 2:
         has_tensor = any(known.kind is Kind.TENSOR for known in given)
-        return _EXTREMES[name] if has_tensor and any(map(kinds.is_number, given)) else None
+        is_mixed = has_tensor and any(map(kinds.is_number, given))
+        if name == "divmod" or (name in ("max", "min") and is_mixed):
+            return idiom(name, **holes)
+        template = {"typing.cast": "b", "itertools.repeat": "[a] * b"}.get(name)
+        return expression(template, **holes) if template else None
     if len(given) != 1:
         return None
     kind = given[0].kind
-    if name == "round" and kind is not Kind.TENSOR:
-        return "int(call)"  # a graph rounds to a float
-    if name == "reversed" and given[0].name != "range":
-        return "a[::-1]" if kind in kinds.SEQUENCES | {Kind.MODULE} else "list(a)[::-1]"
+    if name == "round" and kind is not Kind.TENSOR:  # a graph rounds to a float
+        return expression("int(call)", call=draft.edits.current(call))
+    if name == "reversed" and given[0].sort is not Sort.RANGE:
+        is_sequence = kind in kinds.SEQUENCES | {Kind.MODULE}
+        return expression("a[::-1]" if is_sequence else "list(a)[::-1]", **holes)
     if name in ("copy.copy", "copy.deepcopy") and kind is Kind.TENSOR:
-        return "ops.deepcopy(a)"
-    return "a[:]" if name == "copy.copy" and kind is Kind.LIST else None
+        return idiom("copy", t=call.args[0])
+    return expression("a[:]", **holes) if name == "copy.copy" and kind is Kind.LIST else None
 
 
 def _holds_tensors(value: Type) -> bool:
@@ -140,15 +138,15 @@ def _holds_tensors(value: Type) -> bool:
     return value.kind is Kind.TENSOR or value == kinds.DATA
 
 
-def _dict(call: ast.Call, given: list[Type]) -> ast.expr | None:
+def _dict(draft: Draft, call: ast.Call, given: list[Type]) -> ast.expr | None:
     if not given and call.keywords and all(keyword.arg for keyword in call.keywords):
         keys: list[ast.expr | None] = [ast.Constant(keyword.arg) for keyword in call.keywords]
         return ast.Dict(keys, [keyword.value for keyword in call.keywords])
     if len(given) != 1 or call.keywords or given[0].kind not in kinds.CONTAINERS:
         return None
-    is_dict = given[0].kind is Kind.DICT
-    template = "ms_support.merged(a)" if is_dict else "{key: value for key, value in a}"
-    return expression(template, a=call.args[0])
+    if given[0].kind is Kind.DICT:
+        return draft.idiom.call("merged", call.args[0])
+    return expression("{key: value for key, value in a}", a=call.args[0])
 
 
 def _comprehension(function: ast.Lambda, items: ast.expr) -> ast.expr | None:
@@ -160,50 +158,53 @@ def _comprehension(function: ast.Lambda, items: ast.expr) -> ast.expr | None:
     return ast.ListComp(function.body, [loop])
 
 
-def _explicit_super(port: Port, call: ast.Call) -> ast.expr | None:
+def _explicit_super(draft: Draft, call: ast.Call) -> ast.expr | None:
     """A graph starts a bare `super()` from the instance's class, and so recurses for ever."""
-    facts = port.facts
+    facts = draft.facts
     cls = next((node for node in facts.ancestors(call) if isinstance(node, ast.ClassDef)), None)
     if cls not in facts.cell_classes or isinstance(facts.parents[cls], ast.ClassDef):
         return None
-    is_inherited = facts.names[cls] in port.project.descendants
+    is_inherited = facts.names[cls] in draft.project.classes.descendants
     return expression(f"super({cls.name}, self)") if is_inherited else None
 
 
-def _method(port: Port, call: ast.Call, method: ast.Attribute) -> ast.expr | None:
-    owner, kind = method.value, port.facts.type_of(method.value).kind
+def _method(draft: Draft, call: ast.Call, method: ast.Attribute) -> ast.expr | None:
+    owner, kind = method.value, draft.facts.type_of(method.value).kind
     holes = {"owner": owner, **dict(zip("ab", call.args))}
     shape = (method.attr, len(call.args))
     if call.keywords:
         if kind is Kind.DICT and shape == ("update", 0):
-            _update_by_keywords(port, call, owner)
+            _update_by_keywords(draft, call, owner)
         return None
     if template := _METHODS.get((kind, *shape)):
         return expression(template, **holes)
-    statement = port.facts.parents[call]
+    if kind is Kind.DICT and shape == ("copy", 0):
+        return draft.idiom.call("merged", owner)
+    statement = draft.facts.parents[call]
     is_change = shape in _LIST_CHANGES or method.attr == "pop"
-    if not (is_change and isinstance(owner, ast.Name) and _is_own(port, owner)):
+    if not (is_change and isinstance(owner, ast.Name) and _is_own(draft, owner)):
         return None
     if kind is Kind.LIST and shape in _LIST_CHANGES and isinstance(statement, ast.Expr):
         is_prepended = method.attr == "insert" and literal(call.args[0]) == 0
-        value = expression("[b] + owner" if is_prepended else _LIST_CHANGES[shape], **holes)
-        port.edits.replace_statement(statement, [assignment(value, owner)])
+        template = "[b] + owner" if is_prepended else _LIST_CHANGES[shape]
+        value = (draft.idiom if template in draft.idiom else expression)(template, **holes)
+        draft.edits.replace_statement(statement, [assignment(value, owner)])
     elif kind is Kind.DICT and method.attr == "pop":
-        return _dict_pop(port, call, owner)
+        return _dict_pop(draft, call, owner)
     return None
 
 
-def _update_by_keywords(port: Port, call: ast.Call, owner: ast.expr) -> None:
-    statement, added = port.facts.parents[call], _dict(call, [])
-    is_own = isinstance(owner, ast.Name) and _is_own(port, owner)
+def _update_by_keywords(draft: Draft, call: ast.Call, owner: ast.expr) -> None:
+    statement, added = draft.facts.parents[call], _dict(draft, call, [])
+    is_own = isinstance(owner, ast.Name) and _is_own(draft, owner)
     if added and is_own and isinstance(statement, ast.Expr):
-        merged = expression("ms_support.merged(owner, added)", owner=owner, added=added)
-        port.edits.replace_statement(statement, [assignment(merged, owner)])
+        merged = draft.idiom.call("merged", owner, added)
+        draft.edits.replace_statement(statement, [assignment(merged, owner)])
 
 
-def _is_own(port: Port, variable: ast.Name) -> bool:
+def _is_own(draft: Draft, variable: ast.Name) -> bool:
     """Whether the function made this container and has no other name for it."""
-    function = port.facts.scope_of(variable)
+    function = draft.facts.scope_of(variable)
     if not isinstance(function, Function):
         return False
     assignments = [node for node in walk_scope(function) if isinstance(node, ast.Assign)]
@@ -215,34 +216,34 @@ def _is_own(port: Port, variable: ast.Name) -> bool:
     return bool(values) and all(arg.arg != variable.id for arg in parameters(function.args))
 
 
-def _dict_pop(port: Port, call: ast.Call, mapping: ast.Name) -> ast.expr | None:
-    facts = port.facts
+def _dict_pop(draft: Draft, call: ast.Call, mapping: ast.Name) -> ast.expr | None:
+    facts = draft.facts
     statement, key = facts.statement_of(call), call.args[0]
     reads = [n for n in walk(statement) if isinstance(n, ast.Name) and n.id == mapping.id]
     is_alone = reads == [mapping] and not blocks(statement) and runs_exactly_once(facts, call)
     if not (is_alone and is_cheap(key)):
         message = "in a graph, what is computed from this `pop` loses its gradient"
-        port.warn(call, "MP403", message, "give the `pop` a statement of its own")
+        draft.warn(call, "MP403", message, "give the `pop` a statement of its own")
         return None
     if mapping.id in facts.liveness(facts.scope_of(call)).after[statement]:
-        rest = expression("ms_support.without(mapping, key)", mapping=mapping, key=key)
-        port.edits.insert_after(statement, assignment(rest, mapping))
+        rest = draft.idiom("without", mapping=mapping, key=key)
+        draft.edits.insert_after(statement, assignment(rest, mapping))
     template = "mapping.get(key, default)" if call.args[1:] else "mapping[key]"
     return expression(template, mapping=mapping, key=key, default=call.args[-1])
 
 
-def _merged(display: ast.Dict) -> ast.expr:
+def _merged(draft: Draft, display: ast.Dict) -> ast.expr:
     """A graph misreads `{**first, "key": value}`."""
     parts = [
         value if key is None else ast.Dict([key], [value])
         for key, value in zip(display.keys, display.values)
     ]
-    return ast.Call(expression("ms_support.merged"), parts, [])
+    return draft.idiom.call("merged", *parts)
 
 
-def _stored_partials(port: Port) -> None:
+def _stored_partials(draft: Draft) -> None:
     """`self.activation = partial(F.softmax, dim=1)`, which a graph would interpret."""
-    facts = port.facts
+    facts = draft.facts
     for statement in facts.all(ast.Assign):
         call, target = statement.value, statement.targets[0]
         if not (isinstance(call, ast.Call) and call.args and isinstance(target, ast.Attribute)):
@@ -250,6 +251,6 @@ def _stored_partials(port: Port) -> None:
         if facts.type_of(call.func).name != "functools.partial" or dotted(target.value) != "self":
             continue
         bound = facts.type_of(call.args[0]).name
-        is_class = port.project.cls(bound) or port.project.is_torch_layer(bound)
+        is_class = draft.project.classes.get(bound) or draft.book.is_layer(bound)
         if facts.type_of(target.value).kind is Kind.MODULE and not is_class:
-            port.edits.replace(call.func, expression("ms_support.partial"))
+            draft.edits.replace(call.func, draft.idiom("partial"))

@@ -5,43 +5,44 @@ from __future__ import annotations
 import ast
 
 from ms_port.transpiler import kinds
-from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.kinds import Kind, Sort
+from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import assignment
 from ms_port.transpiler.rewrite.engine.printer import Text
 from ms_port.transpiler.rewrite.graph.state import OR_PYNATIVE
-from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.rulebook.templates import Filler
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Function, dotted, walk, walk_scope
 
 _MAY_HOLD_TENSORS = kinds.MAY_BE_TENSOR | kinds.CONTAINERS
 
 
-def rewrite_graph_gradients(port: Port) -> None:
-    for function in port.facts.compiled_functions:
-        nodes = port.facts.code_of(function)
-        _stop_gradients(port, function, nodes)
+def rewrite_graph_gradients(draft: Draft) -> None:
+    for function in draft.facts.compiled_functions:
+        nodes = draft.facts.code_of(function)
+        _stop_gradients(draft, function, nodes)
         for node in nodes:
             if isinstance(node, ast.Call):
-                _interpreted_call(port, node)
+                _interpreted_call(draft, node)
 
 
 # no_grad
 
 
-def _stop_gradients(port: Port, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
+def _stop_gradients(draft: Draft, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
     """A graph ignores `no_grad`, so whatever leaves such a block is cut off by hand."""
-    facts = port.facts
+    facts = draft.facts
 
     def cut(value: ast.expr) -> None:
         if facts.type_of(value).kind in _MAY_HOLD_TENSORS:
-            port.edits.replace(
-                value, expression("ops.stop_gradient(v)", v=port.edits.current(value))
+            draft.edits.replace(
+                value, draft.idiom("stop_gradient", value=draft.edits.current(value))
             )
 
     for node in nodes:
         if isinstance(node, ast.With):
             for item in node.items:
-                _after_block(port, function, node, item.context_expr)
+                _after_block(draft, function, node, item.context_expr)
         elif not isinstance(node, ast.Return | ast.Call) or facts.no_grad_around(node) is None:
             continue
         elif isinstance(node, ast.Return) and node.value:
@@ -51,18 +52,15 @@ def _stop_gradients(port: Port, function: Function, nodes: list[ast.expr | ast.s
                 cut(node.args[0])
 
 
-def _after_block(port: Port, function: Function, block: ast.With, manager: ast.expr) -> None:
-    facts = port.facts
+def _after_block(draft: Draft, function: Function, block: ast.With, manager: ast.expr) -> None:
+    facts = draft.facts
     use = facts.uses.get(manager)
+    switch = use.match.rule.gradients if use and use.match else None
     if facts.stops_gradients(manager):
-        template, holes = "ops.stop_gradient(value)", {}
-    elif (
-        use
-        and use.name == "torch.set_grad_enabled"
-        and isinstance(manager, ast.Call)
-        and manager.args
-    ):
-        template, holes = "ms_support.stop_gradient_unless(flag, value)", {"flag": manager.args[0]}
+        idiom, holes = "stop_gradient", {}
+    elif use and use.match and switch and facts.allows_gradients(manager) is None:
+        flag = Filler(use.match.conditions, draft.idiom).fill(switch)
+        idiom, holes = "stop_gradient_unless", {"flag": flag}
     else:
         return
     liveness, assigned = facts.liveness(function), {}
@@ -73,33 +71,38 @@ def _after_block(port: Port, function: Function, block: ast.With, manager: ast.e
             assigned.update({n.id: statement for n in names if isinstance(n.ctx, ast.Store)})
     for name in assigned:
         if name in liveness.after[block] | liveness.always:
-            value = expression(template, value=Text(name), **holes)
-            port.edits.insert_after(block, assignment(value, Text(name)))
+            value = draft.idiom(idiom, value=Text(name), **holes)
+            draft.edits.insert_after(block, assignment(value, Text(name)))
 
 
 # Values that a graph hands to Python
 
 
-def _interpreted_call(port: Port, call: ast.Call) -> None:
-    facts = port.facts
-    use = facts.uses.get(call)
-    if facts.no_grad_around(call) or getattr(facts.parents[call], "attr", "") == "dtype":
+def _interpreted_call(draft: Draft, call: ast.Call) -> None:
+    facts = draft.facts
+    use, member = facts.uses.get(call), getattr(facts.parents[call], "attr", "")
+    if facts.no_grad_around(call) or member in draft.book.members(Trait.READS_NO_VALUES):
         return
-    is_export = use and use.certain and use.name in ("Tensor.tolist", "Tensor.numpy")
+    is_export = use and use.certain and use.has(Trait.EXPORTS)
     if use and use.receiver and is_export and not kinds.is_integral(facts.type_of(use.receiver)):
         message = f"in a graph, what is computed from `{use.member}()` loses all of its gradient"
-        port.warn(call, "MP403", message, f"keep to tensor operations, {OR_PYNATIVE}")
+        draft.warn(call, "MP403", message, f"keep to tensor operations, {OR_PYNATIVE}")
     given = [*call.args, *(keyword.value for keyword in call.keywords)]
-    if _makes_record(port, call) and any(facts.type_of(g).kind in kinds.TENSOR_LIKE for g in given):
+    if _makes_record(draft, call) and any(
+        facts.type_of(g).kind in kinds.TENSOR_LIKE for g in given
+    ):
         message = (
             f"in a graph, tensors that are read back from a `{dotted(call.func)}` have no gradient"
         )
-        port.warn(call, "MP403", message, f"use a tuple or a dict, {OR_PYNATIVE}")
+        draft.warn(call, "MP403", message, f"use a tuple or a dict, {OR_PYNATIVE}")
 
 
-def _makes_record(port: Port, call: ast.Call) -> bool:
-    callee = port.facts.type_of(call.func)
+def _makes_record(draft: Draft, call: ast.Call) -> bool:
+    callee = draft.facts.type_of(call.func)
     if callee.kind is Kind.NAME:
-        is_class = port.project.cls(callee.name) and callee.name not in port.project.cell_classes
+        is_class = (
+            draft.project.classes.get(callee.name)
+            and callee.name not in draft.project.classes.cells
+        )
         return bool(is_class) or callee.name == "types.SimpleNamespace"
-    return callee.name == "record class"
+    return callee.sort is Sort.RECORD_CLASS

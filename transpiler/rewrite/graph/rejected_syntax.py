@@ -9,10 +9,11 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.api.classes import is_forward_by_another_name
-from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import assignment
 from ms_port.transpiler.rewrite.engine.printer import Text
 from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import (
     Function,
     dotted,
@@ -36,12 +37,12 @@ _REJECTED = {
 }
 
 
-def rewrite_graph_syntax(port: Port) -> None:
-    for function in port.facts.compiled_functions:
-        _rename_self(port, function)
-        _give_self(port, function)
-        _warn_of_wrappers(port, function)
-        rewriter = _Rewriter(port)
+def rewrite_graph_syntax(draft: Draft) -> None:
+    for function in draft.facts.compiled_functions:
+        _rename_self(draft, function)
+        _give_self(draft, function)
+        _warn_of_wrappers(draft, function)
+        rewriter = _Rewriter(draft)
         for node in _nodes(function):
             sort = type(node).__name__
             if sort in _REJECTED:
@@ -49,11 +50,11 @@ def rewrite_graph_syntax(port: Port) -> None:
                 rewriter.reject(node, _REJECTED[sort])
             elif handler := getattr(rewriter, f"_{sort}", None):
                 handler(node)
-    for cls in port.facts.cell_classes if port.options.mode == "graph" else ():
-        for method in () if is_forward_by_another_name(port, cls) else cls.body:
+    for cls in draft.facts.cell_classes if draft.options.mode == "graph" else ():
+        for method in () if is_forward_by_another_name(draft, cls) else cls.body:
             if isinstance(method, ast.FunctionDef) and method.name == "__call__":
                 message = "a graph calls a child's construct directly, and skips its __call__"
-                port.warn(method, "MP401", message, "move this code into construct")
+                draft.warn(method, "MP401", message, "move this code into construct")
 
 
 def _nodes(function: Function) -> Iterator[ast.AST]:
@@ -65,59 +66,59 @@ def _nodes(function: Function) -> Iterator[ast.AST]:
                 yield from walk(node) if isinstance(node, ast.Lambda) else [node]
 
 
-def _rename_self(port: Port, method: Function) -> None:
-    if port.facts.parents[method] not in port.facts.cell_classes or not takes_self(method):
+def _rename_self(draft: Draft, method: Function) -> None:
+    if draft.facts.parents[method] not in draft.facts.cell_classes or not takes_self(method):
         return
     first = [*method.args.posonlyargs, *method.args.args][0]
     if first.arg == "self":
         return
     if "self" in names_in(method):
         message = "GRAPH mode needs a method's first parameter to be named self"
-        port.warn(method, "MP401", message, "rename it")
+        draft.warn(method, "MP401", message, "rename it")
         return
     for node in walk(method):
         if getattr(node, "id", None) == first.arg or (
             isinstance(node, ast.arg) and node.arg == first.arg
         ):
-            start = port.source.span(node)[0]
-            port.edits.replace_text(start, start + len(first.arg), "self")
+            start = draft.source.span(node)[0]
+            draft.edits.replace_text(start, start + len(first.arg), "self")
 
 
-def _give_self(port: Port, method: Function) -> None:
+def _give_self(draft: Draft, method: Function) -> None:
     """A graph cannot compile a cell whose `construct` is a static method."""
-    cls, decorators = port.facts.parents[method], list(map(dotted, method.decorator_list))
-    if method.name != "forward" or decorators != ["staticmethod"]:
+    cls, decorators = draft.facts.parents[method], list(map(dotted, method.decorator_list))
+    if method.name != draft.book.names.forward or decorators != ["staticmethod"]:
         return
-    if not isinstance(cls, ast.ClassDef) or cls not in port.facts.cell_classes:
+    if not isinstance(cls, ast.ClassDef) or cls not in draft.facts.cell_classes:
         return
-    functions = port.facts.context.calls.functions.values()
-    spelled = f"{cls.name}.forward"
+    functions = draft.facts.context.calls.functions.values()
+    spelled = f"{cls.name}.{method.name}"
     if any(call.callee.endswith(spelled) for f in functions for call in f.calls):
         message = "GRAPH mode does not compile a static construct, which is called on its class"
-        port.warn(method, "MP401", message, "move its body into a function")
+        draft.warn(method, "MP401", message, "move its body into a function")
         return
-    source = port.source
+    source = draft.source
     start = source.span(method)[0]
-    port.edits.replace_text(source.text.rindex("@staticmethod", 0, start), start, "")
+    draft.edits.replace_text(source.text.rindex("@staticmethod", 0, start), start, "")
     bracket = source.text.index("(", start) + 1
-    port.edits.replace_text(bracket, bracket, "self, " if parameters(method.args) else "self")
+    draft.edits.replace_text(bracket, bracket, "self, " if parameters(method.args) else "self")
 
 
-def _warn_of_wrappers(port: Port, function: Function) -> None:
+def _warn_of_wrappers(draft: Draft, function: Function) -> None:
     """A graph looks through `functools.wraps`, and compiles the bare function."""
     for decorator in function.decorator_list:
         named = decorator.func if isinstance(decorator, ast.Call) else decorator
-        if port.facts.type_of(named).name in port.facts.context.calls.wrapping:
+        if draft.facts.type_of(named).name in draft.facts.context.calls.wrapping:
             message = f"a graph skips the decorator `{dotted(named)}`"
-            port.warn(decorator, "MP403", message, "remove functools.wraps from it")
+            draft.warn(decorator, "MP403", message, "remove functools.wraps from it")
 
 
 class _Rewriter:
-    def __init__(self, port: Port) -> None:
-        self.port, self.facts, self.edits = port, port.facts, port.edits
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.facts, self.edits = draft, draft.facts, draft.edits
 
     def reject(self, node: ast.expr | ast.stmt, what: str) -> None:
-        self.port.warn(node, "MP401", f"GRAPH mode does not compile {what}", _EAGER_ONLY)
+        self.draft.warn(node, "MP401", f"GRAPH mode does not compile {what}", _EAGER_ONLY)
 
     def _With(self, node: ast.With) -> None:
         for item in node.items:
@@ -126,7 +127,7 @@ class _Rewriter:
 
     def _Import(self, node: ast.Import | ast.ImportFrom) -> None:
         if not all(alias in self.facts.torch_bindings for alias in node.names):
-            self.port.warn(
+            self.draft.warn(
                 node, "MP401", "GRAPH mode does not compile an import", "move it to the top"
             )
 
@@ -161,7 +162,7 @@ class _Rewriter:
         """A graph has no `is` for the members of an enumeration."""
         member, test = node.comparators[0], node.ops[0]
         if isinstance(test, ast.Is | ast.IsNot) and isinstance(member, ast.Attribute):
-            bases = self.port.project.ancestors(self.facts.type_of(member.value).name)
+            bases = self.draft.project.classes.ancestors(self.facts.type_of(member.value).name)
             if len(node.ops) == 1 and any(base.startswith("enum.") for base in bases):
                 equality = ast.Eq() if isinstance(test, ast.Is) else ast.NotEq()
                 self.edits.replace(node, ast.Compare(node.left, [equality], [member]))
@@ -177,8 +178,8 @@ class _Rewriter:
             return
         name = Text(node.target.id)
         self.edits.insert_before(self.facts.statement_of(node), assignment(node.value, name))
-        start, end = self.port.source.span(node)
-        parent, text = self.facts.parents[node], self.port.source.text
+        start, end = self.draft.source.span(node)
+        parent, text = self.facts.parents[node], self.draft.source.text
         if text[start - 1] + text[end : end + 1] == "()" and not isinstance(parent, ast.Call):
             self.edits.replace_text(start - 1, end + 1, name.text)
         else:
@@ -195,9 +196,7 @@ class _Rewriter:
         ]
         nested: ast.expr = ast.ListComp(node.elt, [inner])
         for generator in reversed(outer):
-            nested = expression(
-                "ms_support.chained(groups)", groups=ast.ListComp(nested, [generator])
-            )
+            nested = self.draft.idiom("chained", groups=ast.ListComp(nested, [generator]))
         self.edits.replace(node, nested)
 
     _GeneratorExp = _ListComp
@@ -239,13 +238,13 @@ class _Rewriter:
             self._tested_classes(node.args[1])
         elif name == "zip":
             for layers in containers:
-                if self.facts.type_of(layers).name != "torch.nn.ModuleList":
+                if not self.draft.book.has(self.facts.type_of(layers).cls, Trait.TUPLE_IN_GRAPHS):
                     self.edits.replace(layers, expression("tuple(c)", c=self.edits.current(layers)))
         elif name == "int" and len(node.args) == 1 and self._is_rounded(node.args[0]):
             product = node.args[0]
             assert isinstance(product, ast.BinOp)
             holes = {"a": product.left, "b": product.right}
-            self.edits.replace(node, expression("ms_support.int_product(a, b)", **holes))
+            self.edits.replace(node, self.draft.idiom("int_product", **holes))
         elif name == "next":
             if len(node.args) == 1 and not dotted(node.args[0]):
                 self.edits.replace(node, expression("tuple(items)[0]", items=node.args[0]))
@@ -262,7 +261,10 @@ class _Rewriter:
         for cls, name in zip(listed, names):
             if name in ("typing.List", "typing.Tuple", "typing.Dict"):
                 self.edits.replace(cls, expression(name.removeprefix("typing.").lower()))
-        if "torch.nn.ModuleList" in names and "tuple" not in names:
+        if (
+            any(self.draft.book.has(n, Trait.TUPLE_IN_GRAPHS) for n in names)
+            and "tuple" not in names
+        ):
             items = [*map(self.edits.current, listed), expression("tuple")]
             self.edits.replace(classes, ast.Tuple(items, ast.Load()))
 
@@ -286,7 +288,7 @@ class _Rewriter:
         earlier = order.evaluated_before(self.facts, node)
         reads_it = any(dotted(items) in names_in(p) and not self._has_pop(p) for p in earlier)
         if not is_own or reads_it or position not in (0, -1):
-            self.port.warn(
+            self.draft.warn(
                 node, "MP403", "GRAPH mode gets this `pop` wrong", "index and slice instead"
             )
             return
@@ -296,7 +298,7 @@ class _Rewriter:
         if isinstance(statement, ast.Expr) and statement.value is node:
             self.edits.replace_statement(statement, [rest])
             return
-        holder = self.port.new_variable("last" if position else "first")
+        holder = self.draft.new_variable("last" if position else "first")
         self.edits.insert_before(statement, assignment(item, holder), rest)
         self.edits.replace(node, holder)
 

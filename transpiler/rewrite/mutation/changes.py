@@ -11,51 +11,45 @@ from ms_port.transpiler.analysis.mutation.planning import Plan
 from ms_port.transpiler.analysis.mutation.sites import Change
 from ms_port.transpiler.analysis.mutation.views import Sharing, is_tensor_subscript, root_of
 from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rewrite.api.subscripts import entries_of
+from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import Indented, Line, assignment
 from ms_port.transpiler.rewrite.engine.printer import AsWritten, Text
 from ms_port.transpiler.rewrite.mutation.in_place_layers import keep_layers_in_place
 from ms_port.transpiler.rewrite.mutation.new_values import new_value
 from ms_port.transpiler.rewrite.mutation.stores import Stores
-from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted, is_cheap, names_in, walk_scope
 
-_RUN_TIME_OPERATORS: dict[type, str] = {
-    ast.Add: "iadd",
-    ast.Sub: "isub",
-    ast.Mult: "imul",
-    ast.Div: "itruediv",
-}
 _SAME = frozenset({Sharing.SAME})
 
 
-def rewrite_mutations(port: Port) -> None:
-    helpers = returning_helpers(port.facts)
-    plans = plan_mutations(port.facts, helpers)
-    rewriter = _Rewriter(port, {plan.site.node for plan in plans})
+def rewrite_mutations(draft: Draft) -> None:
+    helpers = returning_helpers(draft.facts)
+    plans = plan_mutations(draft.facts, helpers)
+    rewriter = _Rewriter(draft, {plan.site.node for plan in plans})
     for plan in plans:
         rewriter.rewrite(plan)
     rewriter.copy_later_reads()
-    keep_layers_in_place(port, plans)
+    keep_layers_in_place(draft, plans)
     for function, helper in helpers.items():
         result = ast.Return(Text(helper.parameter))
         for node in walk_scope(function):
             if isinstance(node, ast.Return) and node.value is None:
-                port.edits.replace_statement(node, [result])
+                draft.edits.replace_statement(node, [result])
         if not isinstance(function.body[-1], ast.Return):
-            port.edits.insert_after(function.body[-1], result)
+            draft.edits.insert_after(function.body[-1], result)
 
 
 class _Rewriter:
-    def __init__(self, port: Port, writers: set[ast.expr | ast.stmt]) -> None:
+    def __init__(self, draft: Draft, writers: set[ast.expr | ast.stmt]) -> None:
         self._writers = writers
-        self.port, self.facts, self.edits = port, port.facts, port.edits
-        self._written: list[Plan] = []
-        self._state_reads: set[ast.expr] = set()  # of a parameter or buffer that was written to
+        self.draft, self.facts, self.edits = draft, draft.facts, draft.edits
+        self._stale_reads: set[ast.expr] = set()  # that a graph may answer with the old values
         self._moved: set[ast.expr] = set()
 
     def rewrite(self, plan: Plan) -> None:
-        node, stores = plan.site.node, Stores(self.port, plan)
+        node, stores = plan.site.node, Stores(self.draft, plan)
         if plan.site.change is Change.CALLEE:
             if not plan.is_seen:
                 return
@@ -70,11 +64,12 @@ class _Rewriter:
         if stores.is_compiled and (stores.has_written or plan.site.change is Change.CALLEE):
             self._guard_graph_write(plan, stores)
         if stores.is_compiled and any(self.facts.type_of(s.root).state for s in plan.stores):
-            self._state_reads |= plan.later_reads
+            parents = self.facts.parents
+            self._stale_reads.update(r for r in plan.later_reads if _is_slice_of(parents[r], r))
         if plan.lost:
             who = " or ".join(dict.fromkeys(plan.lost))
             message = f"in PyTorch this change in place can reach {who}, and here it may not"
-            self.port.warn(node, "MP301", message, "if that matters, assign the result there too")
+            self.draft.warn(node, "MP301", message, "if that matters, assign the result there too")
 
     def _call(self, plan: Plan, stores: Stores, call: ast.Call) -> None:
         statement = self.facts.statement_of(call)
@@ -84,9 +79,9 @@ class _Rewriter:
         if is_statement and self._is_unshared_item(plan):
             self._make_room(plan, call)
             item = plan.site.receiver
-            self.edits.replace_statement(statement, [assignment(new_value(self.port, plan), item)])
+            self.edits.replace_statement(statement, [assignment(new_value(self.draft, plan), item)])
         elif not is_named or not (plan.is_seen or is_statement or stores.is_untracked):
-            self.edits.replace(call, new_value(self.port, plan))
+            self.edits.replace(call, new_value(self.draft, plan))
         elif guards is None or stores.condition is not None:
             self.edits.replace(call, stores.as_expression())
         else:
@@ -112,13 +107,11 @@ class _Rewriter:
         is_sure = self.facts.type_of(target).kind is Kind.TENSOR or store.root is not target
         self._make_room(plan, statement)
         if self._is_unshared_item(plan):
-            lines: list[Line] = [assignment(new_value(self.port, plan), target)]
+            lines: list[Line] = [assignment(new_value(self.draft, plan), target)]
         elif is_sure or not (store.writes or stores.is_untracked):
             lines = stores.as_statements()
-        elif function := _RUN_TIME_OPERATORS.get(type(statement.op)):
-            value = expression(
-                f"ms_support.{function}(x, y)", x=AsWritten(target), y=statement.value
-            )
+        elif (idiom := f"in_place_{type(statement.op).__name__}") in self.draft.idiom:
+            value = self.draft.idiom(idiom, x=AsWritten(target), y=statement.value)
             lines = [assignment(value, AsWritten(target)), *stores.afterwards()]
             stores.has_written = True
         else:
@@ -148,7 +141,7 @@ class _Rewriter:
             self.edits.replace_statement(statement, stores.as_statements())
         else:
             # One of several targets: a variable takes its place, and is stored afterwards.
-            holder = self.port.new_variable("item")
+            holder = self.draft.new_variable("item")
             self.edits.replace(target, holder)
             self.edits.insert_after(statement, *stores.as_statements(holder))
 
@@ -173,14 +166,14 @@ class _Rewriter:
         statement = self.facts.statement_of(call)
         self._make_room(plan, call)
         if is_view:
-            part = self.port.new_variable("part")
-            copy = expression("ops.deepcopy(view)", view=self.edits.current(argument))
+            part = self.draft.new_variable("part")
+            copy = self.draft.idiom("copy", t=self.edits.current(argument))
             self.edits.insert_before(statement, assignment(copy, part))
-            written = expression("ops.deepcopy(t)", t=part) if stores.is_compiled else part
+            written = self.draft.idiom("copy", t=part) if stores.is_compiled else part
             lines = stores.as_statements(written)
             self.edits.replace(argument, part)
         elif needs_copy:
-            copy = expression("ops.deepcopy(t)", t=argument)
+            copy = self.draft.idiom("copy", t=argument)
             if any(memory.is_constant for memory in plan.changed):  # a graph would fold it
                 self.edits.insert_before(statement, assignment(copy, argument))
             lines = stores.as_statements(copy)
@@ -229,7 +222,7 @@ class _Rewriter:
     def _move_out(self, node: ast.expr, wish: str) -> None:
         if node not in self._moved:
             self._moved.add(node)
-            variable = self.port.new_variable(wish)
+            variable = self.draft.new_variable(wish)
             statement = self.facts.statement_of(node)
             self.edits.insert_before(statement, assignment(self.edits.current(node), variable))
             self.edits.replace(node, variable)
@@ -241,12 +234,11 @@ class _Rewriter:
         plan.lost += plan.sharers
         if stores.has_written and not any(m.owner for c in plan.changed for m in c.lineage()):
             plan.lost += [f"`{name}`" for name in sorted(plan.affected) if not plan.sharers]
-        self._written.append(plan)
+        self._stale_reads |= plan.later_reads
 
     def copy_later_reads(self) -> None:
         """Call this last: it must know which assignments stay as they are written."""
-        sliced = {r for r in self._state_reads if _is_slice_of(self.facts.parents[r], r)}
-        for read in sliced.union(*(plan.later_reads for plan in self._written)) - self._moved:
+        for read in self._stale_reads - self._moved:
             parent = self.facts.parents[read]
             is_sliced = isinstance(parent, ast.Subscript) and parent.value is read
             if is_sliced and isinstance(getattr(parent, "ctx", None), ast.Store):
@@ -257,19 +249,22 @@ class _Rewriter:
             is_stale = is_sliced or self._may_be_cast(read)
             if is_stale or (is_argument and parent not in self.facts.uses and not is_kept):
                 self._moved.add(read)
-                self.edits.replace(read, expression("ops.deepcopy(t)", t=self.edits.current(read)))
+                self.edits.replace(read, self.draft.idiom("copy", t=self.edits.current(read)))
 
     def _may_be_cast(self, read: ast.expr) -> bool:
         """Like a slice, a cast that changes nothing can give a graph the old values."""
         parent = self.facts.parents[read]
         holder = self.facts.parents[parent] if isinstance(parent, ast.Tuple | ast.List) else parent
-        return isinstance(holder, ast.Return) or getattr(parent, "attr", "") == "type_as"
+        casts = self.draft.book.members(Trait.DTYPE_OF_ARGUMENT) - self.draft.book.members(
+            Trait.MOVES
+        )
+        return isinstance(holder, ast.Return) or getattr(parent, "attr", "") in casts
 
 
 def _is_slice_of(node: ast.AST, tensor: ast.expr) -> bool:
     if not (isinstance(node, ast.Subscript) and node.value is tensor):
         return False
-    return any(isinstance(part, ast.Slice) for part in getattr(node.slice, "elts", [node.slice]))
+    return any(isinstance(entry, ast.Slice) for entry in entries_of(node))
 
 
 def _index_parts(index: ast.expr) -> list[ast.expr]:

@@ -17,33 +17,29 @@ from ms_port.transpiler.analysis.mutation.views import (
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.api.calls import applied_to
 from ms_port.transpiler.rewrite.api.subscripts import assigns_as_written, key_of
-from ms_port.transpiler.rewrite.engine.draft import Port
+from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import Line, assignment
 from ms_port.transpiler.rewrite.engine.printer import AsWritten, Text
 from ms_port.transpiler.rewrite.mutation.new_values import new_value
-from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.rulebook.matching import match_call
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT
+from ms_port.transpiler.rulebook.templates import expression, substitute
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted, literal
-
-_INITIALISERS = {
-    "Tensor.zero_": "zeros_",
-    "Tensor.fill_": "constant_",
-    "Tensor.normal_": "normal_",
-    "Tensor.uniform_": "uniform_",
-}
 
 
 class Stores:
-    def __init__(self, port: Port, plan: Plan) -> None:
-        self.port, self.facts, self.plan = port, port.facts, plan
-        self.is_compiled = port.facts.is_compiled(plan.site.node)
+    def __init__(self, draft: Draft, plan: Plan) -> None:
+        self.draft, self.facts, self.plan = draft, draft.facts, plan
+        self.is_compiled = draft.facts.is_compiled(plan.site.node)
         self.has_written = False
 
     @property
     def condition(self) -> ast.expr | None:
         """The `inplace` argument, if only the running program knows it."""
         use = self.facts.uses.get(self.plan.links[-1]) if self.plan.links else None
-        if use and use.match and use.match.flag("inplace") is None:
-            return use.match.bound.arguments.get("inplace")
+        if use and use.match and use.match.flag(IN_PLACE_ARGUMENT) is None:
+            return use.match.bound.arguments.get(IN_PLACE_ARGUMENT)
         return None
 
     @property
@@ -89,10 +85,12 @@ class Stores:
         first = self.plan.stores[0]
         if value is None and (initialiser := self._initialiser(first)):
             return [ast.Expr(initialiser), *self.afterwards()]
+        if value is None and (copied := self._copy_from(first)):
+            return [*copied, *self.afterwards()]
         if value is None:
             is_whole = all(step.sharing is Sharing.SAME for _, step in self._steps(first))
             keeps_old = first.writes and is_whole and not self._is_assigned(first)
-            value = new_value(self.port, self.plan, is_stored=True, is_overwritten=keeps_old)
+            value = new_value(self.draft, self.plan, is_stored=True, is_overwritten=keeps_old)
         return [*self._store(first, value), *self.afterwards()]
 
     def _initialiser(self, store: Store) -> ast.expr | None:
@@ -101,22 +99,44 @@ class Stores:
         if len(links) != 1 or self.is_compiled or self.plan.site.change is not Change.CALL:
             return None
         (call,), use = links, self.facts.uses[links[0]]
-        function = _INITIALISERS.get(use.name)
-        if not function or not self._hides_gradient(store) or not dotted(store.root):
+        name = use.match.rule.initialiser if use.match else None
+        if not name or not self._hides_gradient(store) or not dotted(store.root):
             return None
         if any(step.sharing not in whole for _, step in self._steps(store)):
             return None
-        if any(keyword.arg not in ("mean", "std") for keyword in call.keywords):
+        rule, arguments = self.draft.book.rules[name], [AsWritten(store.root), *call.args]
+        match = match_call(rule, arguments, call.keywords, self.facts.type_of, is_method=False)
+        if match.problem or match.bound.dynamic or rule.rename is None:
             return None
         self.has_written = True
-        arguments = [AsWritten(store.root), *call.args]
-        return ast.Call(expression(f"ms_support.init.{function}"), arguments, list(call.keywords))
+        return ast.Call(substitute(rule.rename, {}), arguments, list(call.keywords))
+
+    def _copy_from(self, store: Store) -> list[Line]:
+        """A write or an item assignment broadcasts and casts as `copy_` does, so needs no more."""
+        links = self.plan.links
+        use = self.facts.uses.get(links[0]) if len(links) == 1 else None
+        if use is None or use.match is None or not use.has(Trait.COPIES):
+            return []
+        source = use.match.bound.arguments.get(use.match.bound.signature.positional[1])
+        steps = [step.sharing for _, step in self._steps(store) if step.sharing is not Sharing.SAME]
+        if (
+            source is None
+            or self.is_compiled
+            or self.facts.type_of(store.root).kind in kinds.CONTAINERS
+        ):
+            return []
+        if steps == [Sharing.ITEM]:
+            return self._store(store, source)
+        is_real = store.writes or self._hides_gradient(store)
+        if is_real and set(steps) <= {Sharing.UNTRACKED}:
+            return [ast.Expr(self._write(store, source, may_assign=False))]
+        return []
 
     def as_expression(self) -> ast.expr:
         """A real write, for a place where no statement can stand."""
         plan, first = self.plan, self.plan.stores[0]
         value = new_value(
-            self.port, plan, is_stored=True, is_overwritten=not self._is_assigned(first)
+            self.draft, plan, is_stored=True, is_overwritten=not self._is_assigned(first)
         )
         if plan.site.reshapes:
             return value
@@ -129,7 +149,7 @@ class Stores:
             written = expression("(written, view)[1]", written=written, view=first.target)
         if self.condition is None:
             return written
-        holes = {"written": written, "flag": self.condition, "value": new_value(self.port, plan)}
+        holes = {"written": written, "flag": self.condition, "value": new_value(self.draft, plan)}
         return expression("written if flag else value", **holes)
 
     def afterwards(self) -> list[Line]:
@@ -169,13 +189,11 @@ class Stores:
             if not is_assigned or site.change is Change.ITEM:
                 return is_assigned
         # In a graph, item assignment only rebinds the variable, unless that holds a Parameter.
-        is_state = self.facts.type_of(store.root).state and isinstance(store.root, ast.Attribute)
-        if self._hides_gradient(store) and self.is_compiled and not is_state:
-            return False
-        if self._is_state_in_graph(store) and literal(target.slice) is ...:
-            return False
-        reaches_all = not (store.writes and self.is_compiled) or is_state
-        return reaches_all and assigns_as_written(self.facts, target, value)
+        if self._is_state_in_graph(store) and isinstance(store.root, ast.Attribute):
+            is_lost = literal(target.slice) is ...
+        else:
+            is_lost = self.is_compiled and (store.writes or self._hides_gradient(store))
+        return not is_lost and assigns_as_written(self.facts, target, value)
 
     def after_native_item(self) -> list[Line]:
         return [*self._rebind_aliases(self.plan.stores[0]), *self.afterwards()]
@@ -202,7 +220,7 @@ class Stores:
         if store.writes or (is_hidden and not is_own):
             return [ast.Expr(self._write(store, whole))]
         if is_hidden:
-            whole = expression("ms_support.with_data(t, value)", t=store.root, value=whole)
+            whole = self.draft.idiom("with_data", t=store.root, value=whole)
         return [assignment(whole, store.root, *map(Text, store.aliases))]
 
     def _whole(self, store: Store, value: ast.expr) -> ast.expr:
@@ -212,24 +230,24 @@ class Stores:
         """The new value of the base, from the new value of a view."""
         for node, (base, sharing) in steps:
             if isinstance(node, ast.Subscript):
-                holes = {"base": base, "key": key_of(node.slice), "value": value}
+                holes = {"base": base, "key": key_of(self.draft, node.slice), "value": value}
                 is_sure = self.facts.type_of(base).kind in kinds.TENSOR_LIKE
                 function = (
                     "index_put" if is_sure and not is_ambiguous(self.facts, node) else "with_item"
                 )
-                value = expression(f"ms_support.{function}(base, key, value)", **holes)
+                value = self.draft.idiom(function, **holes)
             elif sharing is Sharing.RESHAPE:
-                value = expression("value.reshape(base.shape)", value=value, base=base)
+                value = self.draft.idiom("shaped_as", value=value, base=base)
             elif sharing is Sharing.VIEW:
-                positions = expression("ms_support.positions(base)", base=base)
-                viewed = applied_to(self.port, node, positions)
+                positions = self.draft.idiom("positions", base=base)
+                viewed = applied_to(self.draft, node, positions)
                 holes = {"base": base, "positions": viewed, "value": value}
-                value = expression("ms_support.put_back(base, positions, value)", **holes)
+                value = self.draft.idiom("put_back", **holes)
             elif sharing is Sharing.SWAP:
                 use = self.facts.uses[node]
                 axes = list(use.match.bound.arguments.values())[1:] if use.match else []
-                swap = ast.Attribute(value, "swapaxes" if axes else "T", ast.Load())
-                value = ast.Call(swap, axes, []) if axes else swap
+                holes = {"value": value, **dict(zip(("first", "second"), axes))}
+                value = self.draft.idiom("swapped" if axes else "transposed", **holes)
         return value
 
     def _is_assigned(self, store: Store) -> bool:
@@ -241,13 +259,11 @@ class Stores:
         if isinstance(root, ast.Subscript) and not is_tensor_subscript(self.facts, root):
             is_key = self.facts.type_of(root.slice).kind is Kind.STR
             if self.facts.type_of(root.value).kind in kinds.UNDECIDED and not is_key:
-                holes = {"items": root.value, "key": key_of(root.slice), "value": value}
-                return expression("ms_support.write_item(items, key, value)", **holes)
+                holes = {"items": root.value, "key": key_of(self.draft, root.slice), "value": value}
+                return self.draft.idiom("write_item", **holes)
         is_recorded = self._hides_gradient(store) and not self.facts.no_grad_around(root)
         if known.state and may_assign and dotted(root) and not is_recorded:
-            function = "ops.assign"
+            function = "assign"
         else:
-            function = (
-                "ms_support.write_data" if self._hides_gradient(store) else "ms_support.write"
-            )
-        return expression(f"{function}(target, value)", target=AsWritten(root), value=value)
+            function = "write_data" if self._hides_gradient(store) else "write"
+        return self.draft.idiom(function, target=AsWritten(root), value=value)

@@ -3,74 +3,71 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
 
 from ms_port.transpiler.analysis.training.choice import gradient_calls
-from ms_port.transpiler.analysis.training.names import Loop, bound, is_main_guard, reads
 from ms_port.transpiler.analysis.training.plan import SetUp, Step
 from ms_port.transpiler.analysis.training.region import loss_of
-from ms_port.transpiler.rewrite.engine import moves
-from ms_port.transpiler.rewrite.engine.draft import Port
-from ms_port.transpiler.rewrite.engine.edits import assignment
+from ms_port.transpiler.analysis.training.statements import (
+    Loop,
+    is_main_guard,
+)
+from ms_port.transpiler.flow.scopes import bound, reads
+from ms_port.transpiler.rewrite.engine.draft import Draft
+from ms_port.transpiler.rewrite.engine.edits import Indented, Line, Place, assignment, definition
 from ms_port.transpiler.rewrite.engine.printer import Text
-from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import Function, children, walk
+from ms_port.transpiler.rewrite.engine.stretches import first_with_comments, movable
+from ms_port.transpiler.syntax import Function, children, dotted, first_line, walk
 
 
-def rewrite_training(port: Port) -> None:
-    plan, module = port.facts.context.training, port.facts.module
+def rewrite_training(draft: Draft) -> None:
+    plan, module = draft.facts.context.training, draft.facts.module
     for step in plan.steps.get(module, ()):
-        _StepWriter(port, step).write()
+        _StepWriter(draft, step).write()
     if module in plan.entries:
-        _set_up_process(port, plan.entries[module])
+        _set_up_process(draft, plan.entries[module])
     if module not in plan.tapes:
         return
-    calls = gradient_calls(port.facts)
-    if port.options.mode == "graph":
+    calls = gradient_calls(draft.facts)
+    if draft.options.mode == "graph":
         for call in calls:
             message = (
                 f"this gradient needs the tape, which GRAPH mode lacks: {plan.tapes[module].text}"
             )
             remedy = "run in PyNative mode, or restructure the step for ms.value_and_grad"
-            port.warn(call, "MP501", message, remedy)
+            draft.warn(call, "MP501", message, remedy)
     if module in plan.libraries:
         # No script of the project starts it, so the functions that need it do.
-        for scope in dict.fromkeys(map(port.facts.scope_of, calls)):
+        for scope in dict.fromkeys(map(draft.facts.scope_of, calls)):
             if isinstance(scope, Function):
                 first = scope.body[ast.get_docstring(scope) is not None]
-                _insert_above_warnings(port, first, "ms_support.start_tape()")
+                _insert_above_warnings(draft, first, ast.Expr(draft.idiom("start_tape")))
 
 
-def _insert_above_warnings(port: Port, statement: ast.stmt, code: str) -> None:
-    source, line = port.source, ast.Expr(expression(code))
+def _insert_above_warnings(draft: Draft, statement: ast.stmt, line: Line) -> None:
+    source = draft.source
     indent, start = source.indent(statement.lineno), source.line_starts[statement.lineno - 1]
     if len(indent) != statement.col_offset or getattr(statement, "decorator_list", None):
-        port.edits.insert_before(statement, line)
+        draft.edits.insert_before(statement, line)
     else:
-        port.edits.replace_text(
-            start, start, lambda: indent + port.renderer.line(line) + source.newline, order=0
-        )
+        draft.edits.insert_lines(start, Place.SET_UP, indent, line)
 
 
-def _set_up_process(port: Port, wanted: SetUp) -> None:
-    calls = [f"ms_support.set_up({'tape=True' if wanted.tape else ''})"]
-    calls += ["ms_support.distributed.export_rank_variables()"] * wanted.distributed
-    lines = [ast.Expr(expression(call)) for call in calls]
-    body, source = port.source.tree.body, port.source
+def _set_up_process(draft: Draft, wanted: SetUp) -> None:
+    idioms = ["set_up_tape" if wanted.tape else "set_up", *["export_ranks"] * wanted.distributed]
+    lines = [ast.Expr(draft.idiom(idiom)) for idiom in idioms]
+    body, source = draft.source.tree.body, draft.source
     definitions = Function | ast.ClassDef | ast.Import | ast.ImportFrom
     work = [s for s in body if not isinstance(s, definitions) and _calls_anything(s)]
     if work and is_main_guard(work[0]) and isinstance(work[0], ast.If):
-        port.edits.insert_before(work[0].body[0], *lines)
+        draft.edits.insert_before(work[0].body[0], *lines)
         return
     leading = 0
     while leading < len(body) - 1 and _is_preamble(body[leading]):
         leading += 1
-    offset = source.line_starts[body[leading - 1].end_lineno or 0] if leading else 0
-
-    def render() -> str:
-        return source.newline + "".join(port.renderer.line(line) + source.newline for line in lines)
-
-    port.edits.replace_text(offset, offset, render, order=0)
+    offset = source.line_starts[
+        body[leading - 1].end_lineno or 0 if leading else first_line(body[0]) - 1
+    ]
+    draft.edits.insert_lines(offset, Place.SET_UP, "", "", *lines)
 
 
 def _calls_anything(statement: ast.stmt) -> bool:
@@ -83,115 +80,114 @@ def _is_preamble(statement: ast.stmt) -> bool:
 
 
 class _StepWriter:
-    def __init__(self, port: Port, step: Step) -> None:
-        self.port, self.step, self.edits, self.source = port, step, port.edits, port.source
-        self.call = next(c for c in gradient_calls(port.facts) if c.lineno == step.backward)
-        self.backward = port.facts.statement_of(self.call)
-        loops = (node for node in port.facts.ancestors(self.call) if isinstance(node, Loop))
+    def __init__(self, draft: Draft, step: Step) -> None:
+        self.draft, self.step, self.edits, self.source = draft, step, draft.edits, draft.source
+        self.idiom = draft.idiom
+        self.call = next(c for c in gradient_calls(draft.facts) if c.lineno == step.backward)
+        self.backward = draft.facts.statement_of(self.call)
+        loops = (node for node in draft.facts.ancestors(self.call) if isinstance(node, Loop))
         self.loop = next(loop for loop in loops if loop.lineno == step.loop)
         self.function, self.grad_fn = self._new_name("forward_fn"), self._new_name("grad_fn")
         self.weights = self._new_name("weights", "trained_weights")
         self.grads = self._new_name("grads", "gradients")
         self.drawn = self._lift_data()
-        self.loss = step.loss or self._new_name("loss", "objective")
+        self.loss = Text(step.loss) if step.loss else self._new_name("loss", "objective")
 
     def _lift_data(self) -> dict[str, ast.expr]:
         """Give each call that fetches data a parameter, and keep the call for the argument."""
-        calls = {self.source.span(call): call for call in self.port.facts.all(ast.Call)}
+        calls = {self.source.span(call): call for call in self.draft.facts.all(ast.Call)}
         lifted = {}
         for call in map(calls.__getitem__, self.step.drawn):
-            name = self.port.new_variable("data")
+            name = self.draft.new_variable("data")
             lifted[name.text] = self.edits.current(call)
             self.edits.replace(call, name)
         return lifted
 
-    def _new_name(self, *wishes: str) -> str:
+    def _new_name(self, *wishes: str) -> Text:
         """The first wish that hides nothing in this scope. Other functions may have it too."""
-        facts = self.port.facts
+        facts = self.draft.facts
         scope = facts.scope_of(self.backward)
         parts = children(scope)
         taken = bound(*parts).union(*map(reads, parts))
         taken |= {node.arg for node in walk(scope) if isinstance(node, ast.arg)}
         free = (wish for wish in wishes if wish not in taken)
-        return next(free, None) or self.port.new_variable(wishes[0]).text
+        return next(map(Text, free), None) or self.draft.new_variable(wishes[0])
 
     def write(self) -> None:
-        step = self.step
-        store = ast.Expr(
-            expression("ms_support.store_grads(w, g)", w=Text(self.weights), g=Text(self.grads))
-        )
-        indent = self.source.indent(step.backward)
+        step, source = self.step, self.source
+        store = ast.Expr(self.idiom("store_grads", weights=self.weights, grads=self.grads))
         if step.loss is None:
-            self.edits.replace_statement(
-                self.backward, [assignment(loss_of(self.call), Text(self.loss))]
-            )
-            end = step.forward[-1].stop
-            self._insert(end, lambda: [indent + self.port.renderer.line(store)], order=0.2)
+            computed = assignment(loss_of(self.draft.facts, self.call), self.loss)
+            self.edits.replace_statement(self.backward, [computed])
+            end = source.line_starts[step.forward[-1].stop - 1]
+            self.edits.insert_lines(end, Place.AFTER_MOVED, source.indent(step.backward), store)
         else:
             self.edits.replace_statement(self.backward, [store])
-        self._define()
-        call_indent = self.source.indent(step.call_before)
-        first = moves.with_comments(
-            self.source, range(step.call_before, step.call_before + 1)
-        ).start
-        self._insert(first, lambda: [call_indent + self._call_line()], order=0.3)
+        self._insert_above(step.loop, self._definition())
+        self._insert_above(step.call_before, [self._call_line()])
 
-    def _insert(self, line: int, render: Callable[[], list[str]], order: float) -> None:
-        offset, newline = self.source.line_starts[line - 1], self.source.newline
-        self.edits.replace_text(
-            offset, offset, lambda: "".join(text + newline for text in render()), order=order
-        )
+    def _insert_above(self, line: int, lines: list[Line]) -> None:
+        offset = self.source.line_starts[first_with_comments(self.source, line) - 1]
+        self.edits.insert_lines(offset, Place.NEW_CODE, self.source.indent(line), *lines)
 
-    def _define(self) -> None:
+    def _definition(self) -> list[Line]:
         step, source = self.step, self.source
-        indent = source.indent(step.loop)
-        inner = source.indent(self.loop.body[0].lineno)
-        body = "".join(
-            moves.cut(source, self.edits, moves.with_comments(source, lines), inner)
-            for lines in step.forward
-        )
-        first = moves.with_comments(source, range(step.loop, step.loop + 1)).start
+        body: list[Line] = []
+        for lines in step.forward:
+            whole = range(first_with_comments(source, lines.start), lines.stop)
+            body.append(self.edits.cut(movable(source, whole, source.indent(lines.start))))
+        if not self._return_from_last_statement():
+            body.append(ast.Return(self._results()))
+        inner = source.indent(self.loop.body[0].lineno).removeprefix(source.indent(step.loop))
+        first = first_with_comments(source, step.loop)
         above = source.lines[first - 2].strip() if first > 1 else ""
-        gap = [""] if above and not above.endswith(":") else []
-
-        def render() -> list[str]:
-            owners = self._code(f"ms_support.trainable({_holes(step.owners)})", step.owners)
-            return [
-                *gap,
-                f"{indent}def {self.function}({', '.join([*step.inputs, *self.drawn])}):",
-                f"{body}{inner}return {', '.join([self.loss, *step.outputs])}",
-                "",
-                f"{indent}{self.weights} = {owners}",
-                f"{indent}{self.grad_fn} = {self._builder()}",
-            ]
-
-        self._insert(first, render, order=0.3)
-
-    def _builder(self) -> str:
-        step = self.step
-        aux = ", has_aux=True" if step.outputs else ""
-        names = (self.function, self.weights, *step.switched)
-        if step.switched:
-            return self._code(
-                f"ms_support.value_and_grad(_0, _1, [{_holes(names, 2)}]{aux})", names
-            )
-        return self._code(f"ms.value_and_grad(_0, None, _1{aux})", names)
-
-    def _call_line(self) -> str:
-        step = self.step
-        arguments = [
-            self._code(f"{wrapper}(_0)", [name]) if wrapper else name
-            for name, wrapper in step.inputs.items()
+        return [
+            *([""] if above and not above.endswith(":") else []),
+            definition(self.function.text, [*step.inputs, *self.drawn]),
+            *(Indented(line, inner) for line in body),
+            "",
+            assignment(self.idiom.call("trainable", *map(Text, step.owners)), self.weights),
+            assignment(self._gradient_function(), self.grad_fn),
         ]
-        arguments += [self.port.renderer.line(ast.Expr(call)) for call in self.drawn.values()]
-        value = f"({', '.join([self.loss, *step.outputs])})" if step.outputs else self.loss
-        return f"{value}, {self.grads} = {self.grad_fn}({', '.join(arguments)})"
 
-    def _code(self, template: str, names: Sequence[str]) -> str:
-        """Fill `_0`, `_1` and so on with the user's names, which are never a library's."""
-        holes = {f"_{position}": Text(name) for position, name in enumerate(names)}
-        return self.port.renderer.line(ast.Expr(expression(template, **holes)))
+    def _return_from_last_statement(self) -> bool:
+        """`return f(x)` reads better than `loss = f(x)` and then `return loss`."""
+        facts, line = self.draft.facts, self.step.forward[-1].start
+        last: ast.stmt = self.backward
+        value: ast.expr | None = loss_of(facts, self.call)
+        if self.step.loss is not None:
+            assignments = [node for node in facts.all(ast.Assign) if node.lineno == line]
+            last = assignments[0] if assignments else last
+            is_loss = isinstance(last, ast.Assign) and [*map(dotted, last.targets)] == [
+                self.loss.text
+            ]
+            is_plain = is_loss and not (self.edits.is_replaced(last) or last in self.edits.after)
+            value = last.value if isinstance(last, ast.Assign) and is_plain else None
+        if value is not None and not self.step.outputs:
+            self.edits.replace_statement(last, [ast.Return(value)])
+        return value is not None and not self.step.outputs
 
+    def _results(self) -> ast.expr:
+        results: list[ast.expr] = [self.loss, *map(Text, self.step.outputs)]
+        return ast.Tuple(results, ast.Load()) if self.step.outputs else self.loss
 
-def _holes(names: Sequence[str], start: int = 0) -> str:
-    return ", ".join(f"_{position}" for position in range(start, len(names)))
+    def _gradient_function(self) -> ast.expr:
+        step = self.step
+        call = self.idiom(
+            "grad_fn_following_modes" if step.switched else "grad_fn",
+            function=self.function,
+            weights=self.weights,
+            cells=ast.List(list(map(Text, step.switched)), ast.Load()),
+        )
+        more = self.idiom("with_more_results")
+        assert isinstance(call, ast.Call) and isinstance(more, ast.Call)
+        call.keywords += more.keywords if step.outputs else []
+        return call
+
+    def _call_line(self) -> Line:
+        arguments = [
+            self.idiom(wrapper, x=Text(name)) if wrapper else Text(name)
+            for name, wrapper in self.step.inputs.items()
+        ]
+        call = ast.Call(self.grad_fn, [*arguments, *self.drawn.values()], [])
+        return assignment(call, ast.Tuple([self._results(), self.grads], ast.Store()))

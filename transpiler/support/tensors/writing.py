@@ -14,6 +14,7 @@ from ..core.engine import compiling
 from ..core.overwriting import overwrite
 from ..core.package import is_support_module
 from ..training.grad_mode import enable_grad
+from .filling import filled
 from .scatter import index_put
 
 __all__ = [
@@ -40,7 +41,7 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
         return tensor  # a container, whose item `with_item` has written to
     if isinstance(tensor, ms.Parameter):
         return write_data(tensor, values)
-    values = values.astype(tensor.dtype)
+    values = _fitted(tensor, values)
     if compiling():
         tensor.copy_(values)
     elif tensor.ndim == 0:
@@ -55,7 +56,12 @@ def write_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     if compiling():
         ops.assign(tensor, ops.stop_gradient(values.astype(tensor.dtype)))
         return tensor
-    return overwrite(tensor, values)
+    return overwrite(tensor, _fitted(tensor, values))
+
+
+def _fitted(tensor: ms.Tensor, values: Any) -> ms.Tensor:
+    is_alike = isinstance(values, ms.Tensor) and values.shape == tensor.shape
+    return values.astype(tensor.dtype) if is_alike or compiling() else filled(tensor, values)
 
 
 def with_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:

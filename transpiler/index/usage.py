@@ -1,0 +1,69 @@
+"""What the project as a whole does: which frameworks it imports and which attributes it uses."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+from ms_port.transpiler.index.classes import Classes
+from ms_port.transpiler.index.resolver import Resolver, split_name
+
+
+class Usage:
+    def __init__(self, names: Resolver, classes: Classes, uses_torch: bool) -> None:
+        self.uses_torch = uses_torch
+        self._names, self._classes, self._book = names, classes, names.book
+        self._summaries = names.summaries
+
+    def is_ported(self, module: str) -> bool:
+        """Whether a file that names no torch works on MindSpore's tensors already."""
+        return module in self._mindspore_users or bool(
+            self._mindspore_users and not self.uses_torch
+        )
+
+    def is_mindspore_class(self, name: str) -> bool:
+        """Whether the class is MindSpore code already, in a file that also uses torch."""
+        return split_name(name)[0] in self._mindspore_users and any(
+            not self._book.names.ported_roots.isdisjoint(re.split(r"[./:]", base))
+            for base in self._classes.ancestors(name)[1:]
+        )
+
+    @cached_property
+    def _mindspore_users(self) -> set[str]:
+        return {
+            module
+            for module, summary in self._summaries.items()
+            if any(
+                self._book.names.ported_roots & {*n.split(".")} for n in summary.imported_modules
+            )
+        }
+
+    @cached_property
+    def imported_names(self) -> set[str]:
+        """The last part of everything that some file imports."""
+        imported = (name for s in self._summaries.values() for name in s.imported_modules)
+        return {name.rpartition(".")[2] for name in imported if not self._book.covers(name)}
+
+    @cached_property
+    def compared_classes(self) -> set[str]:
+        """The torch names that are stored as values, if the project may compare classes to them."""
+        if not any(summary.compares_classes for summary in self._summaries.values()):
+            return set()
+        spelled = {
+            (module, name)
+            for module, summary in self._summaries.items()
+            for function in summary.functions.values()
+            for name in function.mentions
+            if name.rpartition(".")[2][0].isupper()
+        }
+        return {target.name for place in spelled if (target := self._names.lookup(*place))}
+
+    @cached_property
+    def attributes_written(self) -> set[str]:
+        """Attributes that some file sets on an object other than `self`."""
+        return set().union(*(summary.attributes_written for summary in self._summaries.values()))
+
+    @cached_property
+    def attributes_used(self) -> set[str]:
+        """Attributes that some file reads or sets on an object other than `self`."""
+        return self.attributes_written.union(*(s.attributes_read for s in self._summaries.values()))

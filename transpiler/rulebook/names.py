@@ -1,0 +1,99 @@
+"""What is known of names that have no rule of their own, from rules/names/, which explains each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+Words = frozenset[str]
+Pattern = re.Pattern[str]
+
+
+@dataclass(frozen=True)
+class Names:
+    # roots.toml
+    roots: Words
+    never_the_projects: Words
+    own_if_it_has: dict[str, str]
+    ported_roots: Words
+    assumed_imports: Words
+    tensor_class: str
+    parameter_class: str
+    # paths.toml
+    paths: dict[str, str]
+    adapter_prefixes: dict[str, str]
+    namespace_prefixes: dict[str, str]
+    # tensor.toml
+    tensor_members: Words
+    data_member: str
+    dtype_parameters: list[str]
+    operand_parameters: Words
+    index_parameters: Words
+    axis_parameters: Words
+    pair_fields: list[str]
+    operators: dict[str, str]
+    # shared.toml
+    container_members: Words
+    foreign_members: Words
+    layer_members: Words
+    torch_keywords: Words
+    module_like: Pattern
+    # cell.toml
+    reserved: Words
+    # modules.toml
+    module_class: str
+    layer_packages: list[str]
+    functional_package: str
+    other_layers: Words
+    not_layers: Words
+    forward: str
+    common_methods: Words
+    mode_setter: str
+    mode_clearer: str
+    mode_parameter: str
+    cell_names: dict[str, str]
+    layer_attributes: dict[str, str]
+    often_none: Words
+    fixed_when_built: Words
+    layer_input: str
+    adding_methods: Words
+    storing_methods: Words
+    # training.toml
+    optimizer_package: str
+    step_method: str
+    clearing_method: str
+    scaling_method: str
+    decay_argument: str
+    optimizer_like: Pattern
+    scaler_like: Pattern
+    no_optimizer_like: Pattern
+    written_in_place: Words
+    adds_parameters: Words
+    bookkeeping: Words
+    # libraries.toml
+    torch_libraries: Words
+    plain_libraries: Words
+    array_libraries: Words
+    array_methods: Words
+    array_exports: Words
+    array_attributes: dict[str, str]
+    float_constants: Words
+    passing_iterators: Words
+    random_libraries: list[str]
+    clocks: list[str]
+    numpy_twins: dict[str, str]
+    float64_arrays: Pattern
+    float64_unless_told: Words
+
+    @classmethod
+    def of(cls, tables: Mapping[str, Any]) -> Names:
+        convert = {"Words": frozenset, "Pattern": re.compile}
+        return cls(
+            **{f.name: convert.get(str(f.type), _same)(tables[f.name]) for f in fields(cls)}  # type: ignore[operator]
+        )
+
+
+def _same(value: Any) -> Any:
+    return value
