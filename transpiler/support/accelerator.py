@@ -53,7 +53,7 @@ def on_device(device: Any) -> AbstractContextManager[None]:
 
 def manual_seed(seed: int) -> None:
     if accelerator_available():
-        seeds.manual_seed(seed)
+        seeds.seed_operators(int(seed))
 
 
 def synchronize(device: Any = None) -> None:

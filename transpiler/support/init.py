@@ -1,4 +1,4 @@
-"""Initialisers. Each fills a tensor in place and returns it; `ms.set_seed` seeds them."""
+"""Initialisers. Each fills a tensor in place and returns it. They draw what PyTorch's draw."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from mindspore import Tensor, ops
+from mindspore import Tensor
 
 from .core.overwriting import overwrite
+from .random import recipes
+from .random.layouts import arranged, is_packed, order_of
+from .random.seeds import or_default
 
 _GAINS = {"sigmoid": 1, "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4, "linear": 1}
 _GAINS.update({f"{kind}{rank}d": 1 for kind in ("conv", "conv_transpose") for rank in (1, 2, 3)})
@@ -68,76 +71,113 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
     return _write(tensor, values)
 
 
-def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
-    unit = _generator().random(tensor.shape, np.float32)
-    return _write(tensor, float(a) + (float(b) - float(a)) * unit)
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Any = None) -> Tensor:
+    values = recipes.uniform(or_default(generator), tensor.size, tensor.dtype, float(a), float(b))
+    return _fill(tensor, values)
 
 
-def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0) -> Tensor:
-    unit = _generator().standard_normal(tensor.shape, np.float32)
-    return _write(tensor, float(mean) + float(std) * unit)
+def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> Tensor:
+    return _fill(tensor, _normal(tensor, mean, std, generator, is_packed(tensor)))
 
 
 def trunc_normal_(
-    tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+    tensor: Tensor,
+    mean: float = 0.0,
+    std: float = 1.0,
+    a: float = -2.0,
+    b: float = 2.0,
+    generator: Any = None,
 ) -> Tensor:
-    """A normal distribution restricted to [a, b]."""
+    """A normal distribution restricted to [a, b]. Each round draws every element again."""
     if std == 0 or tensor.size == 0:
         return constant_(tensor, min(max(mean, a), b))
-    low, high = (2 * NormalDist(mean, std).cdf(bound) - 1 for bound in (a, b))
-    quantiles = Tensor(np.asarray(_generator().uniform(low, high, tensor.shape)))
-    values = mean + std * math.sqrt(2) * ops.erfinv(quantiles).asnumpy()
-    return _write(tensor, np.clip(values, a, b))
+    mean, std, a, b = float(mean), float(std), float(a), float(b)
+    source = (or_default(generator), tensor.size, tensor.dtype)
+
+    def from_normal(packed: bool) -> tuple[Any, Any]:
+        values = _normal(tensor, mean, std, generator, packed)
+        low, high = recipes.rounded([a, b], tensor.dtype)
+        return values, (values < low) | (values > high)
+
+    def from_uniform(packed: bool) -> tuple[Any, Any]:
+        values = recipes.uniform(*source, a, b)
+        peak = (min(max(mean, a), b) - mean) / std
+        with np.errstate(divide="ignore"):
+            heights = np.log(recipes.uniform(*source))
+        return values, heights > (peak**2 - ((values - mean) / std) ** 2) / 2
+
+    share = NormalDist(mean, std).cdf(b) - NormalDist(mean, std).cdf(a)
+    attempt = from_normal if share > 0.3 else from_uniform
+    result, missing = attempt(is_packed(tensor))
+    while missing.any():
+        values, rejected = attempt(order_of(tensor) is None)
+        np.copyto(result, values, where=missing)
+        missing &= rejected
+    return _fill(tensor, result)
 
 
-def xavier_uniform_(tensor: Tensor, gain: float = 1.0) -> Tensor:
+def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Any = None) -> Tensor:
     bound = gain * math.sqrt(6 / sum(fans(tensor)))
-    return uniform_(tensor, -bound, bound)
+    return uniform_(tensor, -bound, bound, generator)
 
 
-def xavier_normal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
-    return normal_(tensor, std=gain * math.sqrt(2 / sum(fans(tensor))))
+def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Any = None) -> Tensor:
+    return normal_(tensor, 0, gain * math.sqrt(2 / sum(fans(tensor))), generator)
 
 
 def kaiming_uniform_(
-    tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+    tensor: Tensor,
+    a: float = 0,
+    mode: str = "fan_in",
+    nonlinearity: str = "leaky_relu",
+    generator: Any = None,
 ) -> Tensor:
     bound = math.sqrt(3) * _kaiming_std(tensor, a, mode, nonlinearity)
-    return uniform_(tensor, -bound, bound)
+    return uniform_(tensor, -bound, bound, generator)
 
 
 def kaiming_normal_(
-    tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+    tensor: Tensor,
+    a: float = 0,
+    mode: str = "fan_in",
+    nonlinearity: str = "leaky_relu",
+    generator: Any = None,
 ) -> Tensor:
-    return normal_(tensor, std=_kaiming_std(tensor, a, mode, nonlinearity))
+    return normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
 
 
-def orthogonal_(tensor: Tensor, gain: float = 1) -> Tensor:
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tensor:
     """Orthonormal rows or columns, whichever are fewer, with the later dimensions flattened."""
     if tensor.ndim < 2:
         raise ValueError("orthogonal_ needs a tensor of at least 2 dimensions")
     rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
-    q, r = np.linalg.qr(_generator().standard_normal((max(rows, columns), min(rows, columns))))
+    matrix = _normal(tensor, 0, 1, generator).reshape(rows, columns).astype(np.float64)
+    q, r = np.linalg.qr(matrix.T if rows < columns else matrix)
     q *= np.sign(np.diag(r))  # Makes the distribution uniform.
     return _write(tensor, gain * (q.T if rows < columns else q).reshape(tensor.shape))
 
 
-def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01) -> Tensor:
+def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Any = None) -> Tensor:
     """A normal matrix with the given share of each column set to zero."""
-    rows, columns = tensor.shape
-    generator = _generator()
-    ranks = generator.random((rows, columns)).argsort(axis=0)
-    values = generator.normal(0, std, (rows, columns))
-    return _write(tensor, np.where(ranks < math.ceil(sparsity * rows), 0, values))
+    rows, _ = tensor.shape
+    values = normal_(tensor, 0, std, generator).double().asnumpy().copy()
+    for column in values.T:
+        # PyTorch does not give this draw the generator either.
+        column[recipes.permutation(or_default(), rows)[: math.ceil(sparsity * rows)]] = 0
+    return _write(tensor, values)
 
 
 def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> float:
     return calculate_gain(nonlinearity, slope) / math.sqrt(max(fan(tensor, mode), 1))
 
 
-def _generator() -> np.random.Generator:
-    # As in MindSpore's own initialisers, the seed comes from NumPy, which ms.set_seed seeds.
-    return np.random.default_rng(np.random.randint(2**31 - 1))
+def _normal(tensor: Tensor, mean: float, std: float, generator: Any, packed: bool = True) -> Any:
+    source = (or_default(generator), tensor.size, tensor.dtype)
+    return recipes.rounded(recipes.normal(*source, float(mean), float(std), packed), tensor.dtype)
+
+
+def _fill(tensor: Tensor, values: Any) -> Tensor:
+    return _write(tensor, arranged(values, tensor.shape, order_of(tensor)))
 
 
 def _write(tensor: Tensor, values: Any) -> Tensor:

@@ -8,7 +8,9 @@ import pytest
 from mindspore import ops
 
 from ms_port.transpiler.support import data
-from ms_port.transpiler.support.random.seeds import Generator, host_random, manual_seed
+from ms_port.transpiler.support.random.generator import Generator
+from ms_port.transpiler.support.random.sampling import randperm
+from ms_port.transpiler.support.random.seeds import manual_seed
 
 
 class Computed(data.Dataset):
@@ -82,7 +84,9 @@ def test_workers_send_views_as_their_values():
 
 @pytest.mark.parametrize("persistent", [False, True])
 def test_each_worker_and_epoch_draws_its_own_numbers(persistent):
-    dataset = Computed(lambda _: [host_random().random(), np.random.rand(), ops.rand(1).item()], 2)
+    dataset = Computed(
+        lambda _: [randperm(9999)[0].item(), np.random.rand(), ops.rand(1).item()], 2
+    )
 
     def run():
         manual_seed(3)
@@ -102,12 +106,36 @@ def test_workers_share_an_iterable_dataset():
 
 
 @pytest.mark.parametrize(
-    ("compute", "message"),
-    [(lambda i: 1 / 0, "ZeroDivisionError"), (lambda i: threading.Lock(), "cannot pickle")],
+    ("compute", "error", "message"),
+    [
+        (lambda i: 1 / 0, ZeroDivisionError, "in <lambda>"),
+        (lambda i: b"\xff".decode(), RuntimeError, "UnicodeDecodeError"),
+        (lambda i: threading.Lock(), RuntimeError, "cannot pickle"),
+    ],
 )
-def test_a_failure_in_a_worker_reaches_the_loop(compute, message):
-    with pytest.raises(RuntimeError, match=message):
+def test_a_failure_in_a_worker_reaches_the_loop(compute, error, message):
+    with pytest.raises(error, match=message):
         list(data.DataLoader(Computed(compute), None, num_workers=1, timeout=60))
+
+
+def test_a_loop_can_go_on_after_a_failure_and_past_a_batch_of_none():
+    dataset = Computed(lambda i: 1 / 0 if i == 2 else i or None)
+    batches = iter(data.DataLoader(dataset, None, num_workers=2, timeout=60))
+    assert [next(batches), next(batches)] == [None, 1]
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+    assert list(batches) == [3]
+
+
+def test_a_split_says_when_it_is_not_pytorchs(recwarn):
+    manual_seed(0)
+    ms.nn.Dropout(p=0.5)
+    data.random_split(range(5), [2, 3])
+    ops.randn(2)
+    data.random_split(range(5), [2, 3], Generator())
+    assert not [warning for warning in recwarn if "these parts" in str(warning.message)]
+    with pytest.warns(UserWarning, match="not those that PyTorch would choose"):
+        data.random_split(range(5), [2, 3])
 
 
 def test_impossible_requests():

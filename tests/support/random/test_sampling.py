@@ -1,12 +1,19 @@
 """Random tensors have PyTorch's distributions, and seeds and saved states repeat them."""
 
+import json
+
 import mindspore as ms
 import numpy as np
 import pytest
 import torch
-from mindspore import nn, ops
+from hypothesis import given
+from hypothesis import strategies as st
+from mindspore import ops
 
+from ms_port.transpiler.support.nn.layers.linear import Linear
 from ms_port.transpiler.support.random import sampling, seeds
+from ms_port.transpiler.support.random.ties import descending_order
+from parity.in_process import quick
 
 N = 20_000
 WEIGHTS = [0.5, 0.0, 3.0, 1.5, 0.0]
@@ -117,13 +124,13 @@ def test_multinomial_cannot_draw_more_than_there_is():
 
 def draws():
     noise = [ops.randn(4), ops.dropout(ops.ones(32)), sampling.randperm(9)]
-    return [tensor.tolist() for tensor in noise] + [seeds.host_random().random()]
+    return [tensor.tolist() for tensor in noise] + [seeds.default_generator.numpy.random()]
 
 
 def test_a_seed_repeats_weights_operators_dropout_and_shuffles():
     def run(seed):
         seeds.manual_seed(seed)
-        return [nn.Dense(2, 2).weight.tolist(), *draws()]
+        return [Linear(2, 2).weight.tolist(), *draws()]
 
     first, again, other = run(-1), run(-1), run(0)
     assert first == again
@@ -154,6 +161,39 @@ def test_a_generator_has_a_stream_of_its_own():
     assert sampling.randn((3,), generator=generator.set_state(state)).tolist() == first
 
 
-def test_a_state_that_torch_saved_is_refused():
-    with pytest.raises(ValueError, match="PyTorch saved"):
-        seeds.Generator().set_state(ms.Tensor(torch.get_rng_state().numpy()))
+def test_a_state_that_torch_saved_is_continued():
+    torch.manual_seed(4)
+    torch.randn(701), torch.randn(1)
+    seeds.default_generator.set_state(ms.Tensor(torch.get_rng_state().numpy()))
+    drawn = sampling.randn((5,), generator=seeds.default_generator)
+    np.testing.assert_allclose(drawn.asnumpy(), torch.randn(5), rtol=1e-6)
+
+
+def test_a_state_in_the_first_format_still_replays():
+    host = np.random.default_rng(3).bit_generator.state
+    saved = {"seed": 3, "host": host, "operator_seed": 3, "counters": [[["randn", 0], 7]]}
+    state = ms.Tensor(np.frombuffer(json.dumps(saved).encode(), np.uint8).copy())
+    seeds.default_generator.set_state(state)
+    first = draws()
+    seeds.default_generator.set_state(state)
+    assert (ms.get_seed(), seeds.default_generator.initial_seed()) == (3, 3)
+    assert draws() == first
+
+
+@pytest.mark.parametrize("size", [0, 16, 5056])
+def test_other_bytes_are_no_state(size):
+    with pytest.raises(ValueError, match="not the saved state"):
+        seeds.Generator().set_state(ms.Tensor(np.zeros(size, np.uint8)))
+
+
+def test_a_gpus_state_leaves_the_program_alone():
+    before = seeds.default_generator.get_state().tolist()
+    seeds.set_device_random_state(ms.Tensor(np.ones(16, np.uint8)))
+    assert seeds.default_generator.get_state().tolist() == before
+
+
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=200))
+@quick
+def test_ties_fall_as_in_pytorchs_sort(lengths):
+    wanted = torch.sort(torch.tensor(lengths * 5), descending=True).indices
+    assert descending_order(np.array(lengths * 5)).tolist() == wanted.tolist()

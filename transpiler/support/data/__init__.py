@@ -1,28 +1,33 @@
 """Datasets, samplers and the loader."""
 
-from mindspore.dataset.dataloader import (
-    BatchSampler,
-    Sampler,
-    SequentialSampler,
-    default_collate,
-    default_convert,
-    get_worker_info,
-)
+from mindspore.dataset.dataloader import BatchSampler, Sampler, SequentialSampler, default_convert
 
+from .collation import (
+    COLLATE_ERROR,
+    TEXT_DTYPES,
+    collate,
+    default_collate,
+    default_collate_fn_map,
+)
 from .datasets import (
     ChainDataset,
     ConcatDataset,
     Dataset,
     IterableDataset,
+    StackDataset,
     Subset,
     TensorDataset,
     random_split,
 )
-from .loader import DataLoader
+from .loader import Batches, DataLoader
 from .samplers import RandomSampler, SubsetRandomSampler, WeightedRandomSampler
+from .workers import get_worker_info
 
 __all__ = [
+    "COLLATE_ERROR",
+    "TEXT_DTYPES",
     "BatchSampler",
+    "Batches",
     "ChainDataset",
     "ConcatDataset",
     "DataLoader",
@@ -31,11 +36,14 @@ __all__ = [
     "RandomSampler",
     "Sampler",
     "SequentialSampler",
+    "StackDataset",
     "Subset",
     "SubsetRandomSampler",
     "TensorDataset",
     "WeightedRandomSampler",
+    "collate",
     "default_collate",
+    "default_collate_fn_map",
     "default_convert",
     "get_worker_info",
     "random_split",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -12,7 +13,8 @@ import numpy as np
 from mindspore import Tensor
 from mindspore.dataset import dataloader
 
-from ..random.seeds import host_random
+from ..random import recipes
+from ..random.seeds import operators_have_drawn, or_default
 
 Item = TypeVar("Item", covariant=True)
 
@@ -45,8 +47,32 @@ class Subset(Dataset[Item]):
             return self.dataset[[plain_index(self.indices[one]) for one in index]]
         return self.dataset[plain_index(self.indices[plain_index(index)])]
 
+    def __getitems__(self, indices: Any) -> Any:
+        if type(self).__getitem__ is not Subset.__getitem__:
+            return [self[index] for index in indices]
+        return items_at(self.dataset, [plain_index(self.indices[index]) for index in indices])
+
     def __len__(self) -> int:
         return len(self.indices)
+
+
+class StackDataset(Dataset[Item]):
+    """Items at the same position in several datasets, as a tuple or as a dict."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        lengths = {len(part) for part in (*args, *kwargs.values())}
+        if len(lengths) != 1 or (args and kwargs):
+            raise ValueError("give datasets of one length, either all by position or all by name")
+        self.datasets: Any = args or kwargs
+        (self._length,) = lengths
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(self.datasets, dict):
+            return {name: part[index] for name, part in self.datasets.items()}
+        return tuple(part[index] for part in self.datasets)
+
+    def __len__(self) -> int:
+        return self._length
 
 
 class ConcatDataset(Dataset[Item]):
@@ -90,9 +116,21 @@ def random_split(dataset: Any, lengths: Sequence[Any], generator: Any = None) ->
         lengths = [length + (part < spare) for part, length in enumerate(floors)]
     if sum(lengths) != total or min(lengths) < 0:
         raise ValueError(f"cannot split {total} items into parts of lengths {list(lengths)}")
-    order = host_random(generator).permutation(total).tolist()
+    if generator is None and operators_have_drawn():
+        warnings.warn(
+            "MindSpore has drawn random numbers since the seed was set, so these parts are not "
+            "those that PyTorch would choose; give random_split a generator of its own, or "
+            "convert with --random pytorch",
+            stacklevel=2,
+        )
+    order = recipes.permutation(or_default(generator), total)
     ends = itertools.accumulate(lengths)
     return [Subset(dataset, order[end - length : end]) for length, end in zip(lengths, ends)]
+
+
+def items_at(dataset: Any, indices: Any) -> Any:
+    fetch_all = getattr(dataset, "__getitems__", None)
+    return fetch_all(indices) if fetch_all else [dataset[index] for index in indices]
 
 
 def plain_index(index: Any) -> Any:

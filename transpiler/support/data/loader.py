@@ -1,25 +1,22 @@
-"""MindSpore's DataLoader, under the program's seed."""
+"""The loader. Its attributes are read when an iteration begins, so a subclass can replace them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable
 from typing import Any
 
 from mindspore.dataset import dataloader
 
-from ..random.seeds import host_random, manual_seed
-from .packing import PackingCollate
+from ..random.recipes import new_seed
+from ..random.seeds import or_default
+from .collation import default_collate
+from .fetching import Fetcher
 from .samplers import RandomSampler
+from .workers import Workers
 
 
-class DataLoader(dataloader.DataLoader):
-    """Its workers are forked through `mindspore.multiprocessing`, so they can make tensors."""
-
-    dataset: Any
-    collate_fn: Callable[[Any], Any]
-    worker_init_fn: Callable[[int], None] | None
-
+class DataLoader:
     def __init__(
         self,
         dataset: Any,
@@ -41,68 +38,98 @@ class DataLoader(dataloader.DataLoader):
         pin_memory_device: str = "",
         in_order: bool = True,
     ) -> None:
-        if shuffle and sampler is None and batch_sampler is None:
-            if isinstance(dataset, dataloader.IterableDataset):
-                raise ValueError("an IterableDataset cannot be shuffled by its loader")
-            shuffle, sampler = False, RandomSampler(dataset, generator=generator)
+        is_stream = isinstance(dataset, dataloader.IterableDataset)
+        orders = bool(shuffle) + (sampler is not None) + (batch_sampler is not None)
+        if is_stream and orders:
+            raise ValueError("an IterableDataset cannot be shuffled or sampled by its loader")
+        if orders > 1 or (batch_sampler is not None and (batch_size != 1 or drop_last)):
+            raise ValueError(
+                "shuffle, sampler and batch_sampler exclude each other, and the last excludes "
+                "batch_size and drop_last"
+            )
+        if num_workers < 0:
+            raise ValueError(f"num_workers must not be negative, and is {num_workers}")
+        if shuffle:
+            sampler = RandomSampler(dataset, generator=generator)
+        elif sampler is None:
+            sampler = itertools.repeat(None) if is_stream else dataloader.SequentialSampler(dataset)
+        if batch_sampler is not None:
+            batch_size = None
+        elif batch_size is not None:
+            batch_sampler = dataloader.BatchSampler(sampler, batch_size, bool(drop_last))
         if collate_fn is None:
-            batched = batch_size is not None or batch_sampler is not None
-            collate_fn = dataloader.default_collate if batched else dataloader.default_convert
-        super().__init__(
-            dataset,
-            batch_size,
-            bool(shuffle),
-            sampler,
-            batch_sampler,
-            int(num_workers),
-            collate_fn,
-            drop_last=bool(drop_last),
-            timeout=timeout,
-            worker_init_fn=worker_init_fn,
-            multiprocessing_context=multiprocessing_context,
-            prefetch_factor=prefetch_factor,
-            persistent_workers=bool(persistent_workers),
-            in_order=in_order,
-        )
-        self.generator = generator
+            collate_fn = dataloader.default_convert if batch_sampler is None else default_collate
+        self.dataset, self.sampler, self.batch_sampler = dataset, sampler, batch_sampler
+        self.batch_size, self.drop_last, self.collate_fn = batch_size, drop_last, collate_fn
+        self.generator, self.worker_init_fn, self.timeout = generator, worker_init_fn, timeout
+        self.num_workers, self.persistent_workers = num_workers, persistent_workers
+        self.prefetch_factor = prefetch_factor or (2 if num_workers else None)
+        self.multiprocessing_context, self.in_order = multiprocessing_context, in_order
+        self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
+        self._iterator: Any = None
 
     def __class_getitem__(cls, item: Any) -> type[DataLoader]:
         return cls
 
+    @property
+    def _auto_collation(self) -> bool:
+        return self.batch_sampler is not None
+
+    @property
+    def _index_sampler(self) -> Any:
+        return self.batch_sampler if self._auto_collation else self.sampler
+
+    def _get_iterator(self) -> Batches:
+        return Batches(self)
+
     def __iter__(self) -> Any:
-        if self.num_workers == 0:
-            return super().__iter__()
-        # MindSpore reads these once, as it starts the workers.
-        own = (self.dataset, self.generator, self.worker_init_fn, self.collate_fn)
-        self.generator = host_random(self.generator)
-        self.worker_init_fn = _WorkerStart(self.dataset, self.worker_init_fn)
-        self.collate_fn = PackingCollate(self.collate_fn)
-        if isinstance(self.dataset, dataloader.IterableDataset):
-            self.dataset = _StartedOnDemand(self.dataset)
-        try:
-            return super().__iter__()
-        finally:
-            self.dataset, self.generator, self.worker_init_fn, self.collate_fn = own
+        if not (self.persistent_workers and self.num_workers):
+            return self._get_iterator()
+        if self._iterator is None:
+            self._iterator = self._get_iterator()
+        else:
+            self._iterator._reset(self)
+        return self._iterator
+
+    def __len__(self) -> int:
+        if not isinstance(self.dataset, dataloader.IterableDataset):
+            return len(self._index_sampler)
+        whole, rest = divmod(len(self.dataset), self.batch_size or 1)
+        return whole + bool(rest and not self.drop_last)
 
 
-@dataclass
-class _StartedOnDemand:
-    """MindSpore starts an iteration in the main process too, where there is no worker info."""
+class Batches:
+    """One pass over a loader."""
 
-    dataset: Any
+    def __init__(self, loader: DataLoader) -> None:
+        self._dataset, self._index_sampler = loader.dataset, loader._index_sampler
+        self._sampler_iter = iter(self._index_sampler)
+        # PyTorch draws the workers' seed even if there are none.
+        self._base_seed = new_seed(or_default(loader.generator))
+        self._fetcher = Fetcher(loader)
+        self._workers = None
+        if loader.num_workers:
+            self._workers = Workers(loader, self._fetcher, self._base_seed)
+        self._reset(loader)
 
-    def __iter__(self) -> Iterator[Any]:
-        yield from self.dataset
+    def _reset(self, loader: DataLoader) -> None:
+        self._num_yielded = 0
+        (self._workers or self._fetcher).start()
 
+    def _shutdown_workers(self) -> None:
+        self._workers, self._sampler_iter = None, iter(())
 
-@dataclass
-class _WorkerStart:
-    dataset: Any
-    then: Callable[[int], None] | None
+    def __iter__(self) -> Batches:
+        return self
 
-    def __call__(self, worker_id: int) -> None:
-        worker = dataloader.get_worker_info()
-        vars(worker)["dataset"] = self.dataset
-        manual_seed(worker.seed)
-        if self.then is not None:
-            self.then(worker_id)
+    def __next__(self) -> Any:
+        batch = (
+            self._workers.take() if self._workers else self._fetcher.fetch(next(self._sampler_iter))
+        )
+        self._num_yielded += 1
+        return batch
+
+    def __len__(self) -> int:
+        return len(self._index_sampler)
+
+    next = __next__  # as older programs call it

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import io
 import pickle
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from mindspore import Tensor
@@ -17,15 +15,7 @@ from mindspore import Tensor
 _SHARED_FROM_BYTES = 2**18
 
 
-@dataclass
-class PackingCollate:
-    collate: Callable[[Any], Any]
-
-    def __call__(self, samples: Any) -> _Parcel:
-        return _Parcel(self.collate(samples))
-
-
-class _Parcel:
+class Parcel:
     """Pickles a batch at once, apart from its large tensors, and arrives as the batch itself."""
 
     def __init__(self, batch: Any) -> None:

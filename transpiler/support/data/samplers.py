@@ -1,15 +1,18 @@
-"""Samplers whose order follows the program's seed."""
+"""Samplers, which draw the order that PyTorch's draw."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
+import mindspore as ms
 import numpy as np
 from mindspore import Tensor
 from mindspore.dataset import dataloader
 
-from ..random.seeds import host_random
+from ..random import recipes
+from ..random.generator import Generator
+from ..random.seeds import default_generator, or_default
 from .datasets import plain_index
 
 
@@ -27,10 +30,14 @@ class RandomSampler(dataloader.RandomSampler):
         self.generator = generator
 
     def __iter__(self) -> Iterator[int]:
-        random = host_random(self.generator)
-        yield from dataloader.RandomSampler(
-            self.data_source, self.replacement, self.num_samples, random
-        )
+        count, wanted = len(self.data_source), self.num_samples
+        source = self.generator or Generator().manual_seed(recipes.new_seed(default_generator))
+        # The last round may yield nothing, and still advances a generator that is shared.
+        for left in range(wanted, -1, -(32 if self.replacement else count)):
+            if self.replacement:
+                yield from recipes.integers(source, min(left, 32), ms.int64, 0, count).tolist()
+            else:
+                yield from recipes.permutation(source, count)[:left]
 
 
 class SubsetRandomSampler(dataloader.Sampler):
@@ -39,7 +46,7 @@ class SubsetRandomSampler(dataloader.Sampler):
         self.generator = generator
 
     def __iter__(self) -> Iterator[int]:
-        for position in host_random(self.generator).permutation(len(self)).tolist():
+        for position in recipes.permutation(or_default(self.generator), len(self.indices)):
             yield plain_index(self.indices[position])
 
     def __len__(self) -> int:
@@ -60,12 +67,11 @@ class WeightedRandomSampler(dataloader.Sampler):
         self.generator = generator
 
     def __iter__(self) -> Iterator[int]:
-        weights = np.asarray(self.weights, np.float64)
-        yield from (
-            host_random(self.generator)
-            .choice(len(weights), self.num_samples, self.replacement, weights / weights.sum())
-            .tolist()
-        )
+        weights, source = np.asarray(self.weights, np.float64), or_default(self.generator)
+        if not self.replacement and self.num_samples > len(weights):
+            raise ValueError("cannot draw more samples than there are weights without replacement")
+        drawn = recipes.choices(source, self.num_samples, ms.int64, weights, self.replacement)
+        yield from drawn.tolist()
 
     def __len__(self) -> int:
         return self.num_samples

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import mindspore as ms
@@ -10,9 +11,8 @@ from mindspore import ops
 from ..core.arguments import as_floating
 from ..core.dtypes import finfo
 from ..math.elementwise import xlogy
-from ..random.sampling import bernoulli, poisson, rand
+from ..random.sampling import bernoulli, multinomial, poisson, rand
 from .base import Distribution, broadcast_all, clamp_probs, log_odds, softplus
-from .location_scale import Gumbel
 
 
 def _check_one_of(probs: Any, logits: Any) -> None:
@@ -98,15 +98,10 @@ class ManyOutcomes(Distribution):
             self.logits = ops.log(clamp_probs(self.probs))
         super().__init__(self.probs.shape[:-1], self.probs.shape[-1:])
 
-    def _with_noise(self, scores: ms.Tensor, sample_shape: Any) -> ms.Tensor:
-        """With Gumbel noise added, each class has the largest score as often as it is likely."""
-        return scores + Gumbel(0.0, 1.0).sample(tuple(sample_shape) + scores.shape)
-
     def _draw(self, sample_shape: Any) -> ms.Tensor:
-        # `logits` would give impossible classes a small chance.
-        return ops.argmax(
-            self._with_noise(ops.log(ops.stop_gradient(self.probs)), sample_shape), -1
-        )
+        rows = self.probs.reshape(-1, self.probs.shape[-1])
+        drawn = multinomial(rows, math.prod(sample_shape), True)
+        return drawn.T.reshape(tuple(sample_shape) + self.batch_shape)
 
     def _one_hot(self, classes: ms.Tensor) -> ms.Tensor:
         return classes.expand_dims(-1) == ops.arange(self.probs.shape[-1])
@@ -174,7 +169,8 @@ class RelaxedOneHotCategorical(ManyOutcomes):
         (self.temperature,) = broadcast_all(temperature)
 
     def rsample(self, sample_shape: Any = ()) -> ms.Tensor:
-        return ops.softmax(self._with_noise(self.logits, sample_shape) / self.temperature, -1)
+        units = clamp_probs(rand(self._extended_shape(sample_shape), self.logits.dtype))
+        return ops.softmax((self.logits - ops.log(-ops.log(units))) / self.temperature, -1)
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
         classes = ops.full_like(self.temperature, self.probs.shape[-1])

@@ -6,12 +6,12 @@ import math
 from typing import Any
 
 import mindspore as ms
-import numpy as np
 from mindspore import ops
 
 from ..core.dtypes import finfo
 from ..math.elementwise import log1p, xlogy
-from ..random.sampling import randint, randn
+from ..random import draws
+from ..random.sampling import randn
 from .base import Distribution, broadcast_all
 from .location_scale import LocationScale
 
@@ -21,10 +21,8 @@ _RELATIVE_STEP = 1e-5
 def _standard_gamma(concentration: ms.Tensor, shape: tuple[int, ...]) -> ms.Tensor:
     """Samples at rate 1. Their gradient is the movement that keeps each at its quantile."""
     alpha = ops.stop_gradient(concentration).double().broadcast_to(shape)
-    # MindSpore's gamma sampler lists only CPU. Its own generator seeds NumPy's, so seeds hold.
-    generator = np.random.default_rng(int(randint(0, 2**40, (1,))))
-    drawn = np.maximum(generator.standard_gamma(alpha.asnumpy()), finfo(concentration.dtype).tiny)
-    z, step = ms.tensor(drawn, ms.float64), alpha * _RELATIVE_STEP
+    z = ops.clamp(draws.gamma(alpha), min=finfo(concentration.dtype).tiny)
+    step = alpha * _RELATIVE_STEP
     cdf_slope = (ops.igamma(alpha + step, z) - ops.igamma(alpha - step, z)) / (2 * step)
     density = ops.exp((alpha - 1) * ops.log(z) - z - ops.lgamma(alpha))
     return (z - cdf_slope / density * (concentration - alpha)).astype(concentration.dtype)

@@ -9,7 +9,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..math.elementwise import erfinv, expm1, log1p
-from ..random.sampling import rand, randn
+from ..random.sampling import cauchy_like, exponential_like, rand, randn
 from .base import Distribution, broadcast_all, clamp_probs
 
 EULER = 0.5772156649015329
@@ -124,6 +124,9 @@ class Cauchy(LocationScale):
     _standard_variance = math.inf
     _standard_entropy = math.log(4 * math.pi)
 
+    def _standard_sample(self, shape: tuple[int, ...]) -> ms.Tensor:
+        return cauchy_like(ops.zeros(shape, self.loc.dtype))
+
     def _standard_log_prob(self, z: ms.Tensor) -> ms.Tensor:
         return -log1p(z**2) - math.log(math.pi)
 
@@ -167,6 +170,9 @@ class Exponential(LocationScale):
     def __init__(self, rate: Any, validate_args: bool | None = None) -> None:
         (self.rate,) = broadcast_all(rate)
         super().__init__(0.0, 1 / self.rate)
+
+    def _standard_sample(self, shape: tuple[int, ...]) -> ms.Tensor:
+        return exponential_like(ops.zeros(shape, self.rate.dtype))
 
     def _standard_log_prob(self, z: ms.Tensor) -> ms.Tensor:
         return -z

@@ -1,11 +1,7 @@
-"""Random tensors, all derived from `ops.rand` and `ops.randn`.
-
-Those two follow the seed, run on every device, and draw again on each call of a compiled graph.
-"""
+"""Random tensors, with PyTorch's arguments."""
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import mindspore as ms
@@ -13,10 +9,11 @@ from mindspore import ops
 
 from ..core.arguments import as_shape
 from ..core.dtypes import finfo, iinfo
-from ..tensors.creation import as_tensor
+from . import draws
 
 __all__ = [
     "bernoulli",
+    "bernoulli_like",
     "cauchy_like",
     "exponential_like",
     "geometric_like",
@@ -26,16 +23,15 @@ __all__ = [
     "normal_like",
     "poisson",
     "rand",
+    "rand_like",
     "randint",
     "randint_like",
     "randn",
+    "randn_like",
     "random_like",
     "randperm",
     "uniform_like",
 ]
-
-# Fewer random bits than a float32 draw holds.
-CHUNK = 2**22
 
 
 def _sizes(shape: Any) -> tuple[int, ...]:
@@ -43,22 +39,23 @@ def _sizes(shape: Any) -> tuple[int, ...]:
 
 
 def rand(shape: Any, dtype: Any = None, generator: Any = None) -> ms.Tensor:
-    if generator is None:
-        return ops.rand(_sizes(shape), dtype=dtype)
-    values = generator.numpy.random(tuple(shape), "float32")
-    return as_tensor(values, ms.float32 if dtype is None else dtype)
+    dtype = ms.float32 if dtype is None else dtype
+    return draws.uniform(_sizes(shape), dtype, 0, 1, generator, None)
 
 
 def randn(shape: Any, dtype: Any = None, generator: Any = None) -> ms.Tensor:
-    if generator is None:
-        return ops.randn(_sizes(shape), dtype=dtype)
-    values = generator.numpy.standard_normal(tuple(shape))
-    return as_tensor(values, ms.float32 if dtype is None else dtype)
+    dtype = ms.float32 if dtype is None else dtype
+    return draws.normal(_sizes(shape), dtype, 0, 1, generator, None)
 
 
-def _inside_unit_interval(shape: Any, generator: Any) -> ms.Tensor:
-    """Never 0 or 1, so that logarithms stay finite."""
-    return ops.clamp(rand(shape, None, generator), 2.0**-25, 1 - 2.0**-24)
+def rand_like(input: ms.Tensor, dtype: Any = None, generator: Any = None) -> ms.Tensor:
+    dtype = input.dtype if dtype is None else dtype
+    return draws.uniform(input.shape, dtype, 0, 1, generator, input)
+
+
+def randn_like(input: ms.Tensor, dtype: Any = None, generator: Any = None) -> ms.Tensor:
+    dtype = input.dtype if dtype is None else dtype
+    return draws.normal(input.shape, dtype, 0, 1, generator, input)
 
 
 def randint(
@@ -69,113 +66,99 @@ def randint(
         low, high, size = 0, low, high
     elif high is None:
         low, high = 0, low
-    low, span = int(low), int(high) - int(low)
-    if span <= 0:
-        raise ValueError("the upper bound of random integers must be above the lower one")
-    chunks = (_inside_unit_interval((2,) + as_shape(size), generator) * CHUNK).astype(ms.int64)
-    draws = chunks[0] * CHUNK + chunks[1]
-    draws = draws % span if span <= CHUNK * CHUNK else draws * (span // (CHUNK * CHUNK))
-    return (draws + low).astype(ms.int64 if dtype is None else dtype)
+    dtype = ms.int64 if dtype is None else dtype
+    return draws.integers(_sizes(as_shape(size)), dtype, int(low), int(high), generator, None)
 
 
 def randint_like(
     input: ms.Tensor, low: Any = 0, high: Any = None, dtype: Any = None, generator: Any = None
 ) -> ms.Tensor:
-    return randint(low, high, input.shape, input.dtype if dtype is None else dtype, generator)
+    if high is None:
+        low, high = 0, low
+    dtype = input.dtype if dtype is None else dtype
+    return draws.integers(input.shape, dtype, int(low), int(high), generator, input)
 
 
 def random_like(
     input: ms.Tensor, low: Any = None, high: Any = None, generator: Any = None
 ) -> ms.Tensor:
     """Like `randint_like`. With no bounds, the integers that the dtype holds exactly."""
-    if low is None and high is None:
-        if input.dtype == ms.bool_:
-            high = 2
-        elif input.is_floating_point():
-            high = int(2 / finfo(input.dtype).eps)
-        else:
-            # A graph cannot count past the largest int64.
-            high = iinfo(input.dtype).max + int(input.dtype != ms.int64)
-    return randint_like(input, 0 if low is None else low, high, None, generator)
+    if low is not None or high is not None:
+        return randint_like(input, 0 if low is None else low, high, None, generator)
+    if input.dtype == ms.bool_:
+        largest = 1
+    elif input.is_floating_point():
+        largest = int(2 / finfo(input.dtype).eps)
+    else:
+        largest = iinfo(input.dtype).max
+    return draws.any_integers(input, largest, generator)
 
 
 def randperm(n: int, dtype: Any = None, generator: Any = None) -> ms.Tensor:
-    dtype = ms.int64 if dtype is None else dtype
-    if generator is not None:
-        return as_tensor(generator.numpy.permutation(int(n)), dtype)
-    ordered = ops.arange(int(n), dtype=dtype)
-    return ops.shuffle(ordered) if n > 0 else ordered
+    return draws.permutation(int(n), ms.int64 if dtype is None else dtype, generator)
 
 
 def normal(
     mean: Any = 0.0, std: Any = 1.0, size: Any = None, dtype: Any = None, generator: Any = None
 ) -> ms.Tensor:
     """No gradient reaches `mean` or `std`."""
-    if size is None:
-        broadcast = mean + std
-        size, dtype = broadcast.shape, broadcast.dtype
-    return ops.stop_gradient(randn(size, dtype, generator) * std + mean)
+    if size is not None:
+        dtype = ms.float32 if dtype is None else dtype
+        return draws.normal(_sizes(size), dtype, mean, std, generator, None)
+    broadcast = mean + std
+    return ops.stop_gradient(randn(broadcast.shape, broadcast.dtype, generator) * std + mean)
 
 
 def normal_like(
     input: ms.Tensor, mean: Any = 0.0, std: Any = 1.0, generator: Any = None
 ) -> ms.Tensor:
-    return normal(mean, std, input.shape, None, generator).astype(input.dtype)
+    return draws.normal_in_place(input, mean, std, generator)
 
 
 def uniform_like(
     input: ms.Tensor, low: Any = 0.0, high: Any = 1.0, generator: Any = None
 ) -> ms.Tensor:
-    return (rand(input.shape, None, generator) * (high - low) + low).astype(input.dtype)
+    return draws.uniform(input.shape, input.dtype, low, high, generator, input)
 
 
 def log_normal_like(
     input: ms.Tensor, mean: float = 1.0, std: float = 2.0, generator: Any = None
 ) -> ms.Tensor:
-    return ops.exp(normal_like(input, mean, std, generator))
+    return draws.log_normal(input, mean, std, generator)
 
 
 def exponential_like(input: ms.Tensor, rate: float = 1.0, generator: Any = None) -> ms.Tensor:
-    return (-ops.log(_inside_unit_interval(input.shape, generator)) / rate).astype(input.dtype)
+    return draws.exponential(input, rate, generator)
 
 
 def geometric_like(input: ms.Tensor, p: float, generator: Any = None) -> ms.Tensor:
     """The number of trials up to and including the first success."""
-    trials = ops.log(_inside_unit_interval(input.shape, generator)) / math.log1p(-p)
-    return ops.ceil(trials).astype(input.dtype)
+    return draws.geometric(input, p, generator)
 
 
 def cauchy_like(
     input: ms.Tensor, median: float = 0.0, sigma: float = 1.0, generator: Any = None
 ) -> ms.Tensor:
-    angles = (_inside_unit_interval(input.shape, generator) - 0.5) * math.pi
-    return (ops.tan(angles) * sigma + median).astype(input.dtype)
+    return draws.cauchy(input, median, sigma, generator)
 
 
 def bernoulli(input: ms.Tensor, p: Any = None, generator: Any = None) -> ms.Tensor:
     """Ones with probability `p`, which by default is `input` itself."""
-    chance = input if p is None else p
-    return (_inside_unit_interval(input.shape, generator) < chance).astype(input.dtype)
+    return draws.bernoulli(input.shape, input.dtype, input if p is None else p, generator, None)
+
+
+def bernoulli_like(input: ms.Tensor, p: Any = 0.5, generator: Any = None) -> ms.Tensor:
+    return draws.bernoulli(input.shape, input.dtype, p, generator, input)
 
 
 def poisson(rate: ms.Tensor, generator: Any = None) -> ms.Tensor:
-    if generator is not None:
-        return as_tensor(generator.numpy.poisson(rate.asnumpy()), rate.dtype)
-    counts = ops.random_poisson(ms.tensor([1]), ops.stop_gradient(rate), dtype=rate.dtype)
-    return ops.stop_gradient(counts[0])
+    return draws.poisson(rate, generator)
 
 
 def multinomial(
     input: ms.Tensor, num_samples: int, replacement: bool = False, generator: Any = None
 ) -> ms.Tensor:
     """Positions along the last dimension, drawn in proportion to the weights there."""
-    weights = ops.stop_gradient(input).astype(ms.float32)
-    if replacement:
-        ends = ops.cumsum(weights, weights.ndim - 1)
-        places = _inside_unit_interval(weights.shape[:-1] + (num_samples,), generator)
-        return ops.searchsorted(ends, places * ends[..., -1:])
-    if num_samples > weights.shape[-1]:
+    if not replacement and num_samples > input.shape[-1]:
         raise ValueError("cannot draw more samples than there are categories without replacement")
-    # The order in which exponential clocks with these rates ring.
-    earliness = weights / exponential_like(weights, 1.0, generator)
-    return ops.topk(earliness, num_samples)[1].astype(ms.int64)
+    return draws.choices(input, int(num_samples), replacement, generator)

@@ -1,71 +1,50 @@
-"""Seeds and random state, for MindSpore's operators and for draws made on the host."""
+"""The program's own generator, which seeds MindSpore's operators too."""
 
 from __future__ import annotations
 
 import importlib
 import json
 import secrets
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import mindspore as ms
-import numpy as np
 
-from ..core.devices import Device
+from .after_seeding import after_seeding
+from .generator import STATE, Generator
 
-__all__ = ["Generator", "default_generator", "forked_random_state", "manual_seed"]
+__all__ = [
+    "default_generator",
+    "forked_random_state",
+    "manual_seed",
+    "set_device_random_state",
+    "set_rng_state",
+]
 
-# MindSpore has no public way to save this state, and a function of the same name hides the module.
+# `ms.set_seed` would reseed NumPy and Python, and nothing public saves this state.
 operator_seeds: Any = importlib.import_module("mindspore.common.seed")
 
 
-class Generator:
-    """A stream of random numbers of its own. NumPy draws them, so a graph cannot."""
+def seed_operators(seed: int | None, counters: Any = ()) -> None:
+    operator_seeds._GLOBAL_SEED = None if seed is None else seed % 2**32
+    operator_seeds._KERNEL_SEED = {tuple(key): count for key, count in counters}
 
-    def __init__(self, device: Any = "cpu") -> None:
-        self.device = Device(device)
-        self._start(0)
 
-    def manual_seed(self, seed: int) -> Generator:
-        self._start(int(seed) % 2**64)
-        return self
+def restore_operators(text: bytes) -> None:
+    saved = json.loads(text)
+    seed_operators(saved["operator_seed"], saved["counters"])
 
-    def seed(self) -> int:
-        """Start again from a seed that nobody chose, and return it."""
-        return self.manual_seed(secrets.randbits(63)).initial_seed()
 
-    def initial_seed(self) -> int:
-        return self._seed
-
-    def get_state(self) -> ms.Tensor:
-        return ms.Tensor(np.frombuffer(json.dumps(self._state()).encode(), np.uint8).copy())
-
-    def set_state(self, new_state: ms.Tensor) -> Generator:
-        try:
-            self._restore(json.loads(new_state.asnumpy().tobytes()))
-        except (KeyError, ValueError) as error:
-            raise ValueError(
-                "this random state was not saved by a generator of the same kind; "
-                "MindSpore cannot continue one that PyTorch saved"
-            ) from error
-        return self
-
-    def _start(self, seed: int) -> None:
-        self._seed = seed
-        self.numpy = np.random.default_rng(seed)
-
-    def _state(self) -> dict[str, Any]:
-        return {"seed": self._seed, "host": self.numpy.bit_generator.state}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self._seed = state["seed"]
-        self.numpy.bit_generator.state = state["host"]
+def operators_have_drawn() -> bool:
+    """Since the seed. In PyTorch those draws would have advanced the program's generator."""
+    # A dropout layer takes its count when it is built.
+    counts = [count for key, count in operator_seeds._KERNEL_SEED.items() if key[0] != "dropout"]
+    return ms.get_seed() is not None and any(counts)
 
 
 class ProcessGenerator(Generator):
-    """Stands for MindSpore's own random state too."""
+    """Its state is PyTorch's, followed by the operators' as JSON once any has drawn."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,28 +52,24 @@ class ProcessGenerator(Generator):
 
     def manual_seed(self, seed: int) -> Generator:
         super().manual_seed(seed)
-        # `ms.manual_seed` reaches neither initial weights nor the operators of `ops`.
-        ms.set_seed(self._seed % 2**32)
-        if ms.get_context("mode") == ms.GRAPH_MODE:
-            warnings.warn(
-                "once a seed is set, a function or cell that one graph calls twice with the same "
-                "shapes draws the same random numbers both times; leave the seed unset, or use "
-                "PyNative mode, if those draws must be independent",
-                stacklevel=1,
-            )
+        seed_operators(self._seed)
+        after_seeding()
         return self
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> bytes:
         # Unseeded operators draw from the system, which cannot be replayed.
         if ms.get_seed() is None:
-            operator_seeds._GLOBAL_SEED = self._seed % 2**32
+            seed_operators(self._seed)
         counters = list(operator_seeds._KERNEL_SEED.items())
-        return {**super()._state(), "operator_seed": ms.get_seed(), "counters": counters}
+        saved = json.dumps({"operator_seed": ms.get_seed(), "counters": counters})
+        return super()._state() + (saved.encode() if counters else b"")
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        operator_seeds._GLOBAL_SEED = state["operator_seed"]
-        operator_seeds._KERNEL_SEED = {tuple(key): count for key, count in state["counters"]}
+    def _restore(self, state: bytes) -> None:
         super()._restore(state)
+        seed_operators(self._seed)
+        text = state if len(state) < STATE.size else state[STATE.size :]
+        if text:
+            restore_operators(text)
 
 
 default_generator = ProcessGenerator()
@@ -103,6 +78,17 @@ default_generator = ProcessGenerator()
 def manual_seed(seed: int) -> Generator:
     """Make initial weights, random tensors, dropout and shuffling repeat."""
     return default_generator.manual_seed(seed)
+
+
+def set_rng_state(new_state: ms.Tensor, device: Any = None) -> None:
+    default_generator.set_state(new_state)
+
+
+def set_device_random_state(new_state: ms.Tensor) -> None:
+    """Restore only the operators. A state that PyTorch saved on a GPU says nothing of them."""
+    text = new_state.asnumpy().tobytes()[STATE.size :]
+    if text:
+        restore_operators(text)
 
 
 @contextmanager
@@ -116,6 +102,5 @@ def forked_random_state(enabled: bool = True) -> Iterator[None]:
             default_generator.set_state(state)
 
 
-def host_random(generator: Generator | None = None) -> np.random.Generator:
-    """The NumPy stream behind `generator`, or the one that `manual_seed` resets."""
-    return (generator or default_generator).numpy
+def or_default(generator: Generator | None = None) -> Generator:
+    return default_generator if generator is None else generator

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import gzip
+import math
 import os
 import struct
 import tarfile
 from collections.abc import Callable
 from typing import Any
 
+import mindspore as ms
 import numpy as np
 from mindspore import Tensor
 from numpy.typing import NDArray
@@ -17,6 +19,8 @@ from PIL import Image
 from ..checkpoints.formats.builders import Builders
 from ..checkpoints.formats.unpickling import unpickle
 from ..data.datasets import Dataset, plain_index
+from ..random import recipes
+from ..random.generator import Generator
 from .conversion import to_pil_image
 
 Function = Callable[..., Any]
@@ -182,9 +186,13 @@ class FakeData(VisionDataset):
         self.random_offset = random_offset
 
     def __getitem__(self, index: Any) -> tuple[Any, Any]:
-        random = np.random.default_rng(range(self.size)[plain_index(index)] + self.random_offset)
-        image = to_pil_image(Tensor(random.integers(256, size=self.image_size, dtype=np.uint8)))
-        image, target = self._transformed(image, Tensor(random.integers(self.num_classes)))
+        own = Generator().manual_seed(range(self.size)[plain_index(index)] + self.random_offset)
+        noise = recipes.normal(own, math.prod(self.image_size), ms.float32)
+        label = recipes.integers(own, 1, ms.int64, 0, self.num_classes)[0]
+        # Values outside [0, 1] wrap around.
+        pixels = (noise.astype(np.float32) * 255).astype(np.int64).astype(np.uint8)
+        image = to_pil_image(Tensor(pixels.reshape(self.image_size)))
+        image, target = self._transformed(image, Tensor(label))
         return image, target.item()
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""Augmentations. They draw from the generator that the program's seed sets."""
+"""Augmentations. They draw what torchvision's do, from the program's generator."""
 
 from __future__ import annotations
 
@@ -7,11 +7,14 @@ import random
 from dataclasses import dataclass
 from typing import Any
 
+import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
 
 from ..core.engine import compiling
-from ..random.seeds import host_random
+from ..random import recipes
+from ..random.generator import Generator
+from ..random.seeds import default_generator
 from . import color, geometry
 from .conversion import get_dimensions
 from .geometry import InterpolationMode
@@ -87,6 +90,8 @@ class RandomCrop(Sized):
         _, height, width = get_dimensions(img)
         if output_size[0] > height or output_size[1] > width:
             raise ValueError(f"cannot crop {tuple(output_size)} from {(height, width)}")
+        if tuple(output_size) == (height, width):
+            return 0, 0, height, width
         return _place(img, *output_size)
 
     def forward(self, img: Any) -> Any:
@@ -160,9 +165,10 @@ class ColorJitter(Transform):
     @staticmethod
     def get_params(brightness: Any, contrast: Any, saturation: Any, hue: Any) -> tuple[Any, ...]:
         """The order of the four adjustments, then a factor or None for each."""
+        order = recipes.permutation(_stream(), 4)
         intervals = (brightness, contrast, saturation, hue)
         factors = [None if interval is None else _uniform(interval) for interval in intervals]
-        return (Tensor.from_numpy(_stream().permutation(4)), *factors)
+        return (Tensor(order), *factors)
 
     def forward(self, img: Any) -> Any:
         order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
@@ -193,33 +199,35 @@ class RandomErasing(Transform):
         for _ in range(_ATTEMPTS if _happens(self.p) else 0):
             box_height, box_width = _random_sides(height * width, self.scale, self.ratio)
             if box_height < height and box_width < width:
-                erased = self._erase(img, *_place(img, box_height, box_width))
+                erased = self._erase(img, box_height, box_width)
                 return img.copy_(erased) if self.inplace else erased
         return img
 
-    def _erase(self, img: Tensor, top: int, left: int, height: int, width: int) -> Tensor:
-        shape = img.shape[-3:]
-        inside = np.zeros(shape, bool)
-        inside[:, top : top + height, left : left + width] = True
+    def _erase(self, img: Tensor, height: int, width: int) -> Tensor:
         if self.value == "random":
-            patch = _stream().standard_normal(shape)
+            noise = recipes.normal(_stream(), img.shape[-3] * height * width, ms.float32)
+            patch = noise.reshape(-1, height, width)
         else:
             patch = np.reshape(self.value, (-1, 1, 1))
-        return ops.where(Tensor(inside), Tensor(patch, img.dtype), img)
+        top, left, _, _ = _place(img, height, width)
+        box = np.s_[:, top : top + height, left : left + width]
+        inside, filling = np.zeros(img.shape[-3:], bool), np.zeros(img.shape[-3:])
+        inside[box], filling[box] = True, patch
+        return ops.where(Tensor(inside), Tensor(filling, img.dtype), img)
 
 
-def _stream() -> np.random.Generator:
+def _stream() -> Generator:
     if compiling():
         raise RuntimeError("a graph would repeat one random draw; augment before calling the model")
-    return host_random()
+    return default_generator
 
 
 def _happens(probability: float) -> bool:
-    return bool(_stream().random() < probability)
+    return bool(recipes.units(_stream(), 1, wide=False)[0] < np.float32(probability))
 
 
 def _uniform(interval: Any) -> float:
-    return float(interval[0] + (interval[1] - interval[0]) * _stream().random())
+    return float(recipes.uniform(_stream(), 1, ms.float32, interval[0], interval[1])[0])
 
 
 def _interval(spread: Any, centre: float, lowest: float) -> tuple[float, float]:
@@ -240,6 +248,6 @@ def _random_sides(area: int, scale: Any, ratio: Any) -> tuple[int, int]:
 
 def _place(img: Any, height: int, width: int) -> tuple[int, int, int, int]:
     _, image_height, image_width = get_dimensions(img)
-    top = int(_stream().integers(image_height - height + 1))
-    left = int(_stream().integers(image_width - width + 1))
+    top = int(recipes.integers(_stream(), 1, ms.int64, 0, image_height - height + 1)[0])
+    left = int(recipes.integers(_stream(), 1, ms.int64, 0, image_width - width + 1)[0])
     return top, left, height, width

@@ -48,8 +48,8 @@ class _Orthogonal(Cell):
     def right_inverse(self, weight: Tensor) -> Tensor:
         """Make `base` an orthonormal basis that starts with the weight, and start from no turn."""
         tall = (transposed(weight) if self.is_wide else weight).asnumpy()
-        columns = init.normal_(ops.zeros_like(self.base)).asnumpy().copy()
-        columns[..., : tall.shape[-1]] = tall
+        rest = ops.zeros(tall.shape[:-1] + (tall.shape[-2] - tall.shape[-1],), weight.dtype)
+        columns = np.concatenate([tall, init.normal_(rest).asnumpy()], -1)
         basis, triangle = np.linalg.qr(columns)
         overwrite(self.base, Tensor(basis * np.sign(triangle.diagonal(0, -2, -1))[..., None, :]))
         return ops.zeros_like(weight) - ops.eye(*weight.shape[-2:], weight.dtype)

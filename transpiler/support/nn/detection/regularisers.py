@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mindspore import Tensor, ops
 
+from ...random import draws
 from ..functions.dropout import dropout
 from ..functions.losses import binary_cross_entropy_with_logits, reduce_loss
 
@@ -17,6 +18,8 @@ def stochastic_depth(input: Tensor, p: float, mode: str, training: bool = True) 
     if not training or p == 0:
         return input
     shape = (input.shape[0] if mode == "row" else 1,) + (1,) * (input.ndim - 1)
+    if p == 1:  # PyTorch draws even so.
+        return input * draws.bernoulli(shape, input.dtype, 0.0, None, None)
     return input * dropout(ops.ones(shape, input.dtype), p)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
+from ...random import draws
 from ...tensors.empty_batches import has_no_elements
 
 __all__ = [
@@ -51,8 +52,8 @@ def rrelu(
     input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False
 ) -> Tensor:
     """A leaky ReLU whose slopes are random in training, and their mean otherwise."""
-    position = ops.rand((input.size,), dtype=input.dtype).reshape(input.shape) if training else 0.5
-    return ops.select(input > 0, input, input * (lower + (upper - lower) * position))
+    slopes = draws.leaky_slopes(input, lower, upper) if training else (lower + upper) / 2
+    return ops.select(input > 0, input, input * slopes)
 
 
 def softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
@@ -71,8 +72,7 @@ def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Ten
 
 def gumbel_softmax(logits: Tensor, tau: Any = 1, hard: bool = False, dim: int = -1) -> Tensor:
     """A relaxed one-hot sample. A `hard` one is exactly one-hot, with the relaxed gradient."""
-    uniform = ops.clamp(ops.rand(logits.shape), 1e-20, 1 - 1e-7)
-    noise = -ops.log(-ops.log(uniform)).astype(logits.dtype)
+    noise = -ops.log(draws.exponential(ops.zeros(logits.shape, logits.dtype), 1.0, None))
     relaxed = ops.softmax((logits + noise) / tau, dim)
     if not hard:
         return relaxed

@@ -94,11 +94,12 @@ def multi_head_attention(
         weights = ops.softmax(scores + mask) if need_weights else _softmax_or_zero(scores + mask)
     weights = dropout(weights, dropout_p, training)
 
-    mixed = ops.matmul(weights, v).swapaxes(1, 2).reshape(q.shape[0], q.shape[2], -1)
+    # Stored one step after another, as in PyTorch: a dropout that follows draws in that order.
+    mixed = ops.matmul(weights, v).permute(2, 0, 1, 3).reshape(q.shape[2], q.shape[0], -1)
     output = ops.dense(mixed, out_proj_weight, out_proj_bias)
     if query.ndim == 2:
-        output, weights = output.squeeze(0), weights.squeeze(0)
-    elif not batch_first:
+        output, weights = output.squeeze(1), weights.squeeze(0)
+    elif batch_first:
         output = output.swapaxes(0, 1)
     if not need_weights:
         return output, None

@@ -6,17 +6,19 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
+from ...random import draws
 from .activations import SELU_ALPHA, SELU_SCALE
 
 __all__ = ["alpha_dropout", "channel_dropout", "dropout"]
 
 
-def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+def dropout(input: Tensor, p: float = 0.5, training: bool = True, by_step: bool = False) -> Tensor:
+    """`by_step` says that in PyTorch this batch of sequences is stored one step after another."""
     if not training or p == 0:
         return input
     if p == 1:
         return input * ops.zeros((), input.dtype)
-    return ops.dropout(input, float(p))
+    return draws.dropout(input, p, by_step)
 
 
 def channel_dropout(
@@ -38,8 +40,8 @@ def alpha_dropout(
     """Dropout that keeps the mean and variance of SELU activations."""
     if not training or p == 0 or p == 1:
         return dropout(input, p, training)
-    shape = _channel_shape(input, 2) if channels else input.shape
-    kept = (dropout(ops.ones(shape or (1,)), p) > 0).astype(input.dtype).reshape(shape)
+    like = ops.ones(_channel_shape(input, 2), input.dtype) if channels else input
+    kept = draws.kept(like, p)
     saturation = -SELU_ALPHA * SELU_SCALE
     gain = ((1 - p) * (1 + p * saturation * saturation)) ** -0.5
     return gain * (input * kept + saturation * (1 - kept - p))

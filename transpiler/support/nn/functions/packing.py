@@ -9,6 +9,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ...core.engine import compiling
+from ...random.ties import descending_order
 from .encoding import as_lengths
 
 __all__ = [
@@ -53,14 +54,14 @@ def pack_padded_sequence(
 ) -> Any:
     padded = input.swapaxes(0, 1) if batch_first else input
     if compiling():
-        return _packed_in_graph(padded, lengths)
+        return _packed_in_graph(padded, lengths, enforce_sorted)
     counts = _as_array(lengths)
     if len(counts) != padded.shape[1] or counts.min() < 1 or counts.max() > padded.shape[0]:
         raise ValueError(f"lengths {counts} do not fit a batch of shape {input.shape}")
     if enforce_sorted and (np.diff(counts) > 0).any():
         raise ValueError("lengths must be in decreasing order, unless enforce_sorted=False")
     batch_sizes = Tensor((counts > np.arange(counts.max())[:, None]).sum(axis=1))
-    order = None if enforce_sorted else Tensor(np.argsort(-counts, kind="stable"))
+    order = None if enforce_sorted else Tensor(descending_order(counts.astype(np.int64)))
     return packed_like(PackedSequence(None, batch_sizes, order), padded)
 
 
@@ -125,14 +126,19 @@ def padded_form(sequence: Any) -> tuple[Tensor, Tensor]:
 def packed_like(sequence: Any, padded: Tensor) -> Any:
     """`padded`, packed with the lengths and the order of `sequence`."""
     if isinstance(sequence, dict):
-        return _packed_in_graph(padded, sequence["lengths"])
+        return _packed_in_graph(padded, sequence["lengths"], sequence["sorted"])
     times, rows = _positions(sequence)
     steps = padded.reshape((-1,) + padded.shape[2:])
     data = ops.gather(steps, Tensor(times * padded.shape[1] + rows), 0)
     return PackedSequence(data, *sequence[1:])
 
 
-def _packed_in_graph(padded: Tensor, lengths: Any) -> dict[Any, Any]:
+def came_sorted(sequence: Any) -> bool:
+    """Whether the batch was packed in the order that it was given."""
+    return sequence["sorted"] if isinstance(sequence, dict) else sequence.sorted_indices is None
+
+
+def _packed_in_graph(padded: Tensor, lengths: Any, is_sorted: bool) -> dict[Any, Any]:
     """The graph drops item 0, whose shape depends on the lengths, unless something reads it."""
     counts = as_lengths(lengths)
     steps, batch = padded.shape[:2]
@@ -140,7 +146,7 @@ def _packed_in_graph(padded: Tensor, lengths: Any) -> dict[Any, Any]:
     times = ops.arange(steps).expand_dims(1)
     sources = ops.masked_select(times * batch + order, times < ops.gather(counts, order, 0))
     data = ops.gather(padded.reshape((-1,) + padded.shape[2:]), sources, 0)
-    return {0: data, "padded": padded, "lengths": lengths}
+    return {0: data, "padded": padded, "lengths": lengths, "sorted": is_sorted}
 
 
 def _positions(sequence: PackedSequence) -> tuple[Any, Any]:

@@ -22,8 +22,10 @@ class _Dropout(Cell):
 
 
 class Dropout(_Dropout, nn.Dropout):
+    by_step = False
+
     def construct(self, input: Tensor) -> Tensor:
-        return dropout(input, self.p, self.training)
+        return dropout(input, self.p, self.training, self.by_step)
 
 
 class Dropout1d(_Dropout):

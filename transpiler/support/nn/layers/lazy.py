@@ -12,6 +12,7 @@ from mindspore import Tensor, ops
 
 from ...core.cell import Cell, compile_time_property
 from ...core.package import is_support_module
+from ...random.seeds import forked_random_state
 from ..image_layers import convolution
 from . import batch_norm
 from .linear import Linear
@@ -44,7 +45,8 @@ class _Lazy(Cell):
         cls._ordinary_construct = cls._ordinary_class().construct
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._ordinary_class().__init__(self, 0, *args, **kwargs)
+        with forked_random_state():  # PyTorch draws nothing yet.
+            self._ordinary_class().__init__(self, 0, *args, **kwargs)
         self._build_arguments = (args, kwargs)
 
     @classmethod
@@ -77,7 +79,8 @@ class _Lazy(Cell):
         load = self._ordinary_class()._load_from_state_dict
         saved = state_dict.get(prefix + "weight", state_dict.get(prefix + "running_mean"))
         if saved is not None:
-            self._become_ordinary(self._width_of(saved.shape))
+            with forked_random_state():
+                self._become_ordinary(self._width_of(saved.shape))
         load(self, state_dict, prefix, *rest)
 
     def _width_of(self, weight_shape: tuple[int, ...]) -> int:

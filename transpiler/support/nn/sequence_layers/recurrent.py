@@ -9,8 +9,9 @@ from mindspore import Tensor, ops
 
 from ... import init
 from ...core.cell import Cell
+from ...random import draws
 from ..functions.dropout import dropout
-from ..functions.packing import packed_like, padded_form
+from ..functions.packing import came_sorted, packed_like, padded_form
 from ..functions.recurrence import GATES, State, Weights, advance, scan
 from ..layers.weighted import new_parameter
 
@@ -71,7 +72,7 @@ class RNNBase(_Recurrent):
     def construct(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
         if not isinstance(input, Tensor):
             steps, lengths = padded_form(input)
-            output, final = self._run(steps, _as_state(hx), lengths)
+            output, final = self._run(steps, _as_state(hx), lengths, came_sorted(input))
             output = packed_like(input, output)
         elif input.ndim == 2:
             batch_of_one = [part.expand_dims(1) for part in _as_state(hx)]
@@ -104,11 +105,15 @@ class RNNBase(_Recurrent):
         biases = (found[2], found[3]) if self.bias else (None, None)
         return (found[0], found[1]) + biases + (found[-1] if self.proj_size else None,)
 
-    def _run(self, steps: Tensor, initial: Any, lengths: Tensor | None) -> tuple[Tensor, Any]:
+    def _run(
+        self, steps: Tensor, initial: Any, lengths: Tensor | None, is_sorted: bool = True
+    ) -> tuple[Tensor, Any]:
         directions = 2 if self.bidirectional else 1
         finals = []
         for layer in range(self.num_layers):
-            if layer > 0:
+            if layer > 0 and lengths is not None and self.training and 0 < self.dropout < 1:
+                steps = draws.packed_dropout(steps, self.dropout, lengths, is_sorted)
+            elif layer > 0:
                 steps = dropout(steps, self.dropout, self.training)
             outputs = []
             for direction in range(directions):

@@ -61,6 +61,7 @@ class _Layer(Cell):
             )
         for block in blocks:
             setattr(self, f"dropout{block}", Dropout(dropout))
+            getattr(self, f"dropout{block}").by_step = batch_first and block != blocks[-1]
         self.activation = (
             _activation_named(activation) if isinstance(activation, str) else activation
         )

@@ -7,6 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ...random.sampling import rand
 from ...tensors.empty_batches import has_no_elements
 from .per_axis import axis_sizes, to_tuple
 
@@ -39,7 +40,7 @@ def fractional_max_pool(
         return (output, output.astype(ms.int64)) if return_indices else output
     planes = input.reshape((-1,) + lengths)
     count = planes.shape[0]
-    draws = ops.rand((count, rank)) if _random_samples is None else _random_samples
+    draws = rand((count, rank), input.dtype) if _random_samples is None else _random_samples
     draws = ops.stop_gradient(draws).reshape(-1, rank)[:count]
     # The flat positions that each window covers: (plane, window, place in the window).
     windows = ops.zeros((count, 1, 1), ms.int64)
