@@ -20,6 +20,19 @@ def compiling() -> bool:
     return _is_hidden(compiling)  # type: ignore[no-any-return]
 
 
+class Tape:
+    higher_order: Any = None  # set by `start_higher_derivatives`
+
+
+def takes_higher_derivatives() -> bool:
+    return False if compiling() else Tape.higher_order is not None
+
+
+def first_order_only(x: Any, name: str) -> Any:
+    """Marks the input of a formula that has the right gradient, but no right higher derivative."""
+    return Tape.higher_order.first_order_only(x, name) if takes_higher_derivatives() else x
+
+
 @functools.cache
 def executor() -> Any:
     return _private("_pynative_executor", "mindspore.graph.api", "mindspore.common.api")
@@ -28,6 +41,12 @@ def executor() -> Any:
 @functools.cache
 def backward_runner() -> Any:
     return _private("run_backward", "mindspore._c_expression")
+
+
+@functools.cache
+def new_operator(name: str) -> Any:
+    """An operator of the newer kind, by the name that a dispatch mode sees. It takes a list."""
+    return _private(f"{name}Prim_", "mindspore._c_expression")()
 
 
 def unsupported_release(problem: str) -> RuntimeError:

@@ -9,6 +9,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..core.dtypes import finfo
+from ..core.engine import first_order_only
 from ..math.elementwise import log1p, xlogy
 from ..random import draws
 from ..random.sampling import randn
@@ -25,7 +26,8 @@ def _standard_gamma(concentration: ms.Tensor, shape: tuple[int, ...]) -> ms.Tens
     step = alpha * _RELATIVE_STEP
     cdf_slope = (ops.igamma(alpha + step, z) - ops.igamma(alpha - step, z)) / (2 * step)
     density = ops.exp((alpha - 1) * ops.log(z) - z - ops.lgamma(alpha))
-    return (z - cdf_slope / density * (concentration - alpha)).astype(concentration.dtype)
+    change = first_order_only(concentration, "a gamma sample") - alpha
+    return (z - cdf_slope / density * change).astype(concentration.dtype)
 
 
 def log_beta(concentration: ms.Tensor) -> ms.Tensor:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Sequence
+import sys
+import threading
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
-from ..core.engine import backward_runner, executor, unsupported_release
+from ..core.engine import Tape, backward_runner, executor, unsupported_release
+from ..core.user_code import user_place
 from .grad_mode import GradMode, enable_grad
 from .gradients import add_grads, requires_grad_, watched
 
@@ -17,14 +20,32 @@ __all__ = ["backward", "grad", "start_tape"]
 
 # Leaves that a search did not find, because the program no longer holds them.
 _abandoned: set[str] = set()
+_this_thread = threading.local()
 
 
 def start_tape() -> None:
-    """Record this thread's operations from now on. `mindspore.grad` ends the recording."""
+    """Record operations from now on, here and in new threads. `mindspore.grad` ends that."""
     _require_pynative()
-    if executor().grad_flag():
-        return
+    was_recording = executor().grad_flag()
+    _record_in_this_thread()
+    if not was_recording:
+        _check_engine()
+        threading.setprofile(_record_in_new_thread)
+
+
+def _record_in_this_thread() -> None:
     executor().set_grad_flag(True)
+    if Tape.higher_order and not hasattr(_this_thread, "mode"):
+        _this_thread.mode = Tape.higher_order.__enter__()
+
+
+def _record_in_new_thread(*_: Any) -> None:
+    """A profiler is the only code that Python runs at the start of every thread."""
+    sys.setprofile(None)
+    _record_in_this_thread()
+
+
+def _check_engine() -> None:
     try:
         with enable_grad():
             x = requires_grad_(Tensor(3.0))
@@ -88,11 +109,22 @@ def _run(
         raise RuntimeError(f"got {len(seeds)} gradients for {len(outputs)} outputs")
     seeds = tuple(map(_seed, outputs, seeds))
     keep = bool(create_graph if retain_graph is None else retain_graph)
-    # The engine's own accumulation needs a kernel that the CPU lacks.
-    found = backward_runner()(
-        outputs, seeds, keep, bool(create_graph), inputs, True, accumulate_grad=False
-    )
-    return tuple(found)
+
+    def run(seeds: tuple[Tensor, ...]) -> tuple[Any, ...]:
+        # The engine's own accumulation needs a kernel that the CPU lacks.
+        arguments = outputs, seeds, keep, bool(create_graph), inputs, True
+        return tuple(backward_runner()(*arguments, accumulate_grad=False))
+
+    if Tape.higher_order and create_graph:
+        return Tape.higher_order.record(run, outputs, seeds)  # type: ignore[no-any-return]
+    if Tape.higher_order:
+        return Tape.higher_order.run(lambda: run(seeds), keep)  # type: ignore[no-any-return]
+    if create_graph:
+        user_place().warn(
+            "derivatives of this gradient may be wrong: "
+            "call ms_support.start_higher_derivatives() before the forward pass"
+        )
+    return run(seeds)
 
 
 def _seed(output: Tensor, seed: Tensor | None) -> Tensor:
@@ -130,18 +162,20 @@ def _watched_by_node() -> dict[int, Tensor]:
 
 def _leaves(outputs: Sequence[Tensor]) -> dict[int, str]:
     """The id and name of each leaf node that `outputs` depend on."""
-    leaves, seen = {}, set()
+    leaves = {node._unique_id(): node for node in nodes_under(outputs) if node.is_leaf()}
+    return {key: f"{node.name()}@{key}" for key, node in leaves.items()}
+
+
+def nodes_under(outputs: Sequence[Tensor]) -> Iterator[Any]:
+    """Each node of the tape that `outputs` depend on, once."""
+    seen = set()
     pending = [output._grad_node for output in outputs]
     while pending:
         node = pending.pop()
-        if node is None or (key := node._unique_id()) in seen:
-            continue
-        seen.add(key)
-        if node.is_leaf():
-            leaves[key] = f"{node.name()}@{key}"
-        else:
+        if node is not None and (key := node._unique_id()) not in seen:
+            seen.add(key)
+            yield node
             pending += [parent for parent, _ in node.next_functions]
-    return leaves
 
 
 def _as_tuple(tensors: Any) -> tuple[Any, ...]:

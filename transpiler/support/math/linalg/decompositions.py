@@ -12,6 +12,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ...core.engine import first_order_only
+
 __all__ = [
     "cholesky",
     "eig",
@@ -56,7 +58,7 @@ def _unit_columns(a: ms.Tensor, rows: int, columns: int) -> ms.Tensor:
 
 
 def _change(x: ms.Tensor) -> ms.Tensor:
-    return x - ops.stop_gradient(x)
+    return first_order_only(x, "a matrix decomposition") - ops.stop_gradient(x)
 
 
 def _symmetric(a: ms.Tensor, upper: bool) -> ms.Tensor:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ...core.engine import first_order_only
+
 __all__ = ["embedding", "embedding_bag"]
 
 
@@ -23,7 +25,9 @@ def embedding(
     if scale_grad_by_freq:
         fixed = ops.stop_gradient(output)
         counts = ops.gather(_occurrences(input, weight), input, 0)
-        output = fixed + (output - fixed) / counts.unsqueeze(-1)
+        output = fixed + (
+            first_order_only(output, "scale_grad_by_freq") - fixed
+        ) / counts.unsqueeze(-1)
     if padding_idx is not None:
         padded = (input == padding_idx % weight.shape[0]).unsqueeze(-1)
         output = ops.where(padded, ops.stop_gradient(output), output)

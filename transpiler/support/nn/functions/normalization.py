@@ -7,6 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
+from ...core.engine import takes_higher_derivatives
 from ...tensors.empty_batches import has_no_elements
 from ..spatial.per_axis import channel_shape
 
@@ -78,6 +79,9 @@ def layer_norm(
     weight = ops.ones(shape, input.dtype) if weight is None else weight
     bias = ops.zeros(shape, input.dtype) if bias is None else bias
     first = input.ndim - len(shape)
+    if takes_higher_derivatives():  # The kernel's backward pass cannot be recorded.
+        axes = tuple(range(first, input.ndim))
+        return _standardize(input, axes, None, None, True, 0, eps) * weight + bias
     return ops.LayerNorm(first, first, float(eps))(input, weight, bias)[0]
 
 

@@ -1,0 +1,1 @@
+"""Derivatives of derivatives, which MindSpore's own backward passes often get wrong or refuse."""
