@@ -1,5 +1,6 @@
 """Assertions that a port does what its original does."""
 
+from contextlib import contextmanager
 from itertools import groupby
 
 from ms_port.transpiler.options import DEVICES
@@ -36,11 +37,17 @@ def check_examples(examples, folder, modes=ports.MODES):
             assert example.warns in codes_for(example, place), example.code
         elif example.eager:
             tolerance = None if example.random else TOLERANCE
-            check_script(eager_program(example.code), place, tolerance=tolerance)
+            with _naming(example):
+                check_script(eager_program(example.code), place, tolerance=tolerance)
         else:
             together.append(example)
-    for is_eval, group in groupby(sorted(together, key=lambda e: e.eval), lambda e: e.eval):
-        _check_in_one_module(list(group), not is_eval, folder / f"eval{is_eval}", modes)
+    for (is_eval, has_gradient), group in groupby(sorted(together, key=_kind), _kind):
+        place = folder / f"eval{is_eval}_gradient{has_gradient}"
+        _check_together(list(group), not is_eval, place, modes)
+
+
+def _kind(example):
+    return example.eval, example.gradient and not example.random
 
 
 def codes_for(example, folder):
@@ -48,8 +55,28 @@ def codes_for(example, folder):
     return {finding.code for finding in ports.port_text(text, folder, devices=DEVICES)[2]}
 
 
+@contextmanager
+def _naming(example):
+    try:
+        yield
+    except AssertionError as failure:
+        raise AssertionError(f"the example `{example.code}` fails: {failure}") from None
+
+
+def _check_together(examples, training, folder, modes):
+    """One module for them all is quicker. If it fails, each runs alone, to name the culprit."""
+    if len(examples) == 1:
+        with _naming(examples[0]):
+            return _check_in_one_module(examples, training, folder, modes)
+    try:
+        _check_in_one_module(examples, training, folder, modes)
+    except AssertionError as failure:
+        for number, example in enumerate(examples):
+            _check_together([example], training, folder / f"alone{number}", modes)
+        raise AssertionError(f"each example passes alone, but together: {failure}") from None
+
+
 def _check_in_one_module(examples, training, folder, modes):
-    """One module for them all, because each graph takes a while to compile."""
     codes = [example.code for example in examples]
     source, port, findings = ports.port_text(module_program(codes), folder)
     has_no_gradient = any(not example.gradient for example in examples)

@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 import torch
 
-from parity.values import plain
+from parity.values import difference, plain
 
 
 @contextlib.contextmanager
@@ -51,6 +51,7 @@ def run_module(path, inputs, training, differentiated):
             torch.tensor(value, requires_grad=differentiated != [] and value.dtype.kind == "f")
             for value in inputs
         ]
+        before = _state_of(net)
         outputs = net(*(leaf.clone() for leaf in leaves))
         want = dict.fromkeys(["outputs", "again"], plain(outputs))
         rng = np.random.RandomState(1)
@@ -60,6 +61,7 @@ def run_module(path, inputs, training, differentiated):
             for place, tensor in _float_tensors(outputs[number], f"[{number}]")
         ]
         job = {"inputs": inputs, "weights": weights, "training": training, "terms": []}
+        job["changes_state"] = difference(before, _state_of(net), tolerance=0) is not None
         if any(tensor.requires_grad for _, tensor, _ in terms):
             job["terms"] = [(place, factor) for place, _, factor in terms]
             sum((tensor * torch.from_numpy(factor)).sum() for _, tensor, factor in terms).backward()
@@ -70,6 +72,10 @@ def run_module(path, inputs, training, differentiated):
                 if leaf.requires_grad
             }
         return job, want
+
+
+def _state_of(net):
+    return plain({**dict(net.named_parameters()), **dict(net.named_buffers())})
 
 
 def _varied_weights(net):

@@ -19,18 +19,31 @@ from parity.values import plain
 
 SECONDS_PER_JOB = 300
 
-WEIGHTED_SUM = """\
-from mindspore import nn
+# Primitives, since MindSpore compiles the Python behind each operator and method anew.
+WRAPPERS = """\
+from mindspore import float32, nn, ops
+
+mul, cast, total, add = ops.Mul(), ops.Cast(), ops.ReduceSum(), ops.AddN()
 
 
 class WeightedSum(nn.Cell):
     def __init__(self, net, factors):
         super().__init__(auto_prefix=False)
-        self.net, self.factors = net, factors
+        self.net = net
+        {factors}, = factors
 
     def construct(self, {names}):
         out = self.net({copies})
-        return {terms}
+        return add(({terms},))
+
+
+class OutputsAndGradients(nn.Cell):
+    def __init__(self, net, gradients):
+        super().__init__(auto_prefix=False)
+        self.net, self.gradients = net, gradients
+
+    def construct(self, {names}, {twins}):
+        return self.net({names}), self.gradients({twins})
 """
 
 
@@ -53,38 +66,77 @@ def run_module(job):
         net.load_state_dict({name: ms.Tensor(value) for name, value in job["weights"].items()})
         return net
 
+    is_graph = ms.get_context("mode") == ms.GRAPH_MODE
+    if is_graph and job["terms"] and not job["changes_state"]:
+        # It keeps every output, so it also wants gradients that the weighted sum does not.
+        with contextlib.suppress(RuntimeError):
+            return _run_as_one_graph(fresh(), job, path)
     # Twice, since a kernel may keep something from its first run
-    got = {key: plain(fresh()(*map(ms.Tensor, job["inputs"]))) for key in ("outputs", "again")}
-    if ms.get_context("mode") == ms.GRAPH_MODE and not net.compile_cache:
+    got = {key: plain(fresh()(*_inputs(job))) for key in ("outputs", "again")}
+    if is_graph and not net.compile_cache:
         raise RuntimeError("no graph was compiled")
     if job["terms"]:
-        got["gradients"] = _gradients(fresh(), job, path)
+        gradients, by_name = _gradient_function(fresh(), job, _wrappers(job, path))
+        got["gradients"] = by_name(plain(gradients(*_inputs(job))))
     return got
 
 
-def _gradients(net, job, path):
+def _run_as_one_graph(net, job, path):
+    """The plain call beside the differentiated one: MindSpore then parses their code once."""
+    wrappers = _wrappers(job, path)
+    gradients, by_name = _gradient_function(net, job, wrappers)
+    both = wrappers.OutputsAndGradients(net, gradients)
+    (outputs, found), (again, _) = (plain(both(*_inputs(job), *_inputs(job))) for _ in range(2))
+    assert both.compile_cache, "no graph was compiled"
+    return {"outputs": outputs, "again": again, "gradients": by_name(found)}
+
+
+def _inputs(job):
     import mindspore as ms
 
+    return [ms.Tensor(value) for value in job["inputs"]]
+
+
+def _float_positions(job):
+    return tuple(i for i, value in enumerate(job["inputs"]) if value.dtype.kind == "f")
+
+
+def _wrappers(job, path):
+    """They are written to a file, because a graph is compiled from source."""
     names = [f"input{position}" for position in range(len(job["inputs"]))]
-    floats = tuple(i for i, value in enumerate(job["inputs"]) if value.dtype.kind == "f")
-    source = path.with_name(f"{path.stem}_sum.py")
+    floats = _float_positions(job)
+    source = path.with_name(f"{path.stem}_wrappers.py")
     source.write_text(
-        WEIGHTED_SUM.format(
+        WRAPPERS.format(
             names=", ".join(names),
+            twins=", ".join(f"twin_of_{name}" for name in names),
             copies=", ".join(f"{n} * 1" if i in floats else n for i, n in enumerate(names)),
-            terms=" + ".join(
-                f"(out{place} * self.factors[{number}]).sum().float()"
+            factors=", ".join(f"self.factor{number}" for number in range(len(job["terms"]))),
+            terms=", ".join(
+                f"cast(total(mul(out{place}, self.factor{number})), float32)"
                 for number, (place, _) in enumerate(job["terms"])
             ),
         )
     )
-    total = _import(source).WeightedSum(net, tuple(ms.Tensor(f) for _, f in job["terms"]))
+    return _import(source)
+
+
+def _gradient_function(net, job, wrappers):
+    """Also returns a function that names its plain results as the PyTorch side does."""
+    import mindspore as ms
+
+    floats = _float_positions(job)
     weights = {name: p for name, p in net.parameters_and_names() if p.requires_grad}
-    function = ms.grad(total, floats or None, list(weights.values()) or None)
-    found = function(*map(ms.Tensor, job["inputs"]))
-    of_inputs, of_weights = found if floats and weights else (found, ()) if floats else ((), found)
-    of_inputs = [of_inputs] if isinstance(of_inputs, ms.Tensor) else of_inputs
-    return plain({**dict(zip(floats, of_inputs)), **dict(zip(weights, of_weights))})
+
+    def by_name(found):
+        of_inputs, of_weights = (
+            found if floats and weights else (found, ()) if floats else ((), found)
+        )
+        of_inputs = of_inputs if isinstance(of_inputs, list) else [of_inputs]
+        return {**dict(zip(floats, of_inputs)), **dict(zip(weights, of_weights))}
+
+    total = wrappers.WeightedSum(net, tuple(ms.Tensor(factor) for _, factor in job["terms"]))
+    return ms.grad(total, floats or None, list(weights.values()) or None), by_name
 
 
 def _import(path):
