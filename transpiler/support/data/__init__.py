@@ -19,7 +19,7 @@ from .datasets import (
     TensorDataset,
     random_split,
 )
-from .loader import Batches, DataLoader
+from .loader import Batches, DataLoader, Loader
 from .samplers import RandomSampler, SubsetRandomSampler, WeightedRandomSampler
 from .workers import get_worker_info
 
@@ -33,6 +33,7 @@ __all__ = [
     "DataLoader",
     "Dataset",
     "IterableDataset",
+    "Loader",
     "RandomSampler",
     "Sampler",
     "SequentialSampler",

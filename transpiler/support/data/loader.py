@@ -16,7 +16,9 @@ from .samplers import RandomSampler
 from .workers import Workers
 
 
-class DataLoader:
+class Loader:
+    """Fetches in the program's own process. `DataLoader` adds workers."""
+
     def __init__(
         self,
         dataset: Any,
@@ -68,7 +70,7 @@ class DataLoader:
         self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
         self._iterator: Any = None
 
-    def __class_getitem__(cls, item: Any) -> type[DataLoader]:
+    def __class_getitem__(cls, item: Any) -> type[Loader]:
         return cls
 
     @property
@@ -81,6 +83,9 @@ class DataLoader:
 
     def _get_iterator(self) -> Batches:
         return Batches(self)
+
+    def _start_workers(self, fetcher: Fetcher, base_seed: int) -> Any:
+        raise NotImplementedError("a Loader has no workers; use ms_support.data.DataLoader")
 
     def __iter__(self) -> Any:
         if not (self.persistent_workers and self.num_workers):
@@ -98,10 +103,15 @@ class DataLoader:
         return whole + bool(rest and not self.drop_last)
 
 
+class DataLoader(Loader):
+    def _start_workers(self, fetcher: Fetcher, base_seed: int) -> Any:
+        return Workers(self, fetcher, base_seed)
+
+
 class Batches:
     """One pass over a loader."""
 
-    def __init__(self, loader: DataLoader) -> None:
+    def __init__(self, loader: Loader) -> None:
         self._dataset, self._index_sampler = loader.dataset, loader._index_sampler
         self._sampler_iter = iter(self._index_sampler)
         # PyTorch draws the workers' seed even if there are none.
@@ -109,10 +119,10 @@ class Batches:
         self._fetcher = Fetcher(loader)
         self._workers = None
         if loader.num_workers:
-            self._workers = Workers(loader, self._fetcher, self._base_seed)
+            self._workers = loader._start_workers(self._fetcher, self._base_seed)
         self._reset(loader)
 
-    def _reset(self, loader: DataLoader) -> None:
+    def _reset(self, loader: Loader) -> None:
         self._num_yielded = 0
         (self._workers or self._fetcher).start()
 
