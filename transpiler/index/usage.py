@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ms_port.transpiler.index.classes import Classes
 from ms_port.transpiler.index.resolver import Resolver, split_name
+from ms_port.transpiler.rulebook.traits import Trait
 
 
 class Usage:
@@ -57,6 +58,13 @@ class Usage:
             if name.rpartition(".")[2][0].isupper()
         }
         return {target.name for place in spelled if (target := self._names.lookup(*place))}
+
+    @cached_property
+    def seeds(self) -> bool:
+        """Whether some file may set a seed: torch's, or by the same word NumPy's."""
+        imported = (name for s in self._summaries.values() for name in s.imported_modules)
+        spelled = self.attributes_used | {name.rpartition(".")[2] for name in imported}
+        return not spelled.isdisjoint(self._book.members(Trait.SEEDS))
 
     @cached_property
     def attributes_written(self) -> set[str]:

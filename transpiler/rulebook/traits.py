@@ -22,6 +22,8 @@ class Trait(str, Enum):
     READS_NO_VALUES = "reads no values"
     GIVES_SIZES = "gives sizes"
     RANDOM = "random"
+    SEEDS = "seeds"
+    DRAWS_WEIGHTS = "draws weights"
     FETCHES_DATA = "fetches data"
     CREATES = "creates"
     DTYPE_OF_NUMBERS = "dtype of its numbers"

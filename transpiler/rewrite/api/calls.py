@@ -172,7 +172,7 @@ def _direct(draft: Draft, node: ast.expr, use: Use, match: Match) -> ast.expr:
     if match.form and _suits_native_layer(draft, node, match):
         filled: ast.expr = Filler(match.conditions, draft.idiom).fill(match.form.to)
         if _keeps_evaluation(draft, filled, match) and not _needs_shadowed_builtin(draft, filled):
-            return filled
+            return _under_the_seed(draft, filled) if Trait.DRAWS_WEIGHTS in rule.traits else filled
     receiver = [use.receiver] if use.receiver else []
     if not isinstance(node, ast.Call):
         return ast.Call(adapter_of(draft, rule), receiver, [])
@@ -185,6 +185,15 @@ def _direct(draft: Draft, node: ast.expr, use: Use, match: Match) -> ast.expr:
         # A graph cannot call a function with defaults by keywords alone.
         positional = [keywords.pop(0).value]
     return ast.Call(target, positional, keywords)
+
+
+def _under_the_seed(draft: Draft, layer: ast.expr) -> ast.expr:
+    """A native layer draws from NumPy's generator: it disturbs that, and misses torch's seed."""
+    if not (isinstance(layer, ast.Call) and draft.project.usage.seeds):
+        return layer
+    if (dotted(layer.func) or "").startswith(SUPPORT_PACKAGE):
+        return layer
+    return ast.Call(draft.idiom("seeded_layer"), [layer.func, *layer.args], layer.keywords)
 
 
 def _passed_keywords(node: ast.Call, match: Match) -> list[ast.keyword]:

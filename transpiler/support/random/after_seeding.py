@@ -5,11 +5,9 @@ from __future__ import annotations
 import warnings
 
 import mindspore as ms
-import numpy as np
 
 
 def after_seeding() -> None:
-    np.random.seed(ms.get_seed())  # MindSpore's own layers draw their weights from it.
     if ms.get_context("mode") == ms.GRAPH_MODE:
         warnings.warn(
             "once a seed is set, a function or cell that one graph calls twice with the same "

@@ -10,6 +10,8 @@ from mindspore import Parameter, ops
 
 from ... import init
 
+__all__ = ["seeded"]
+
 
 def new_parameter(shape: tuple[int, ...], dtype: Any = None) -> Parameter:
     sizes = tuple(int(size) for size in shape)
@@ -21,6 +23,14 @@ def reset_uniform(weight: Parameter, bias: Parameter | None, fan_in: int) -> Non
     init.uniform_(weight, -bound, bound)
     if bias is not None:
         init.uniform_(bias, -bound, bound)
+
+
+def seeded(layer_class: Any, *args: Any, **kwargs: Any) -> Any:
+    """MindSpore's own Linear or Conv2d, with the weights that PyTorch's would draw."""
+    layer = layer_class(*args, weight_init="zeros", bias_init="zeros", **kwargs)
+    layer.init_parameters_data()
+    reset_uniform(layer.weight, layer.bias, init.fans(layer.weight)[0])
+    return layer
 
 
 def reset_affine(weight: Parameter | None, bias: Parameter | None) -> None:
