@@ -17,7 +17,7 @@ import click
 from ms_port.transpiler.commands import converting as commands
 from ms_port.transpiler.commands.converting import Run
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.options import DEVICES, MODES
+from ms_port.transpiler.options import DEVICES, MODES, VARIANT_OPTIONS
 from ms_port.transpiler.report import explaining
 from ms_port.transpiler.report.formats import FORMATS
 from ms_port.transpiler.report.terminal import progress_line
@@ -122,11 +122,18 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
         multiple=True,
         help="Warn of this device's limitations; may be repeated.  [default: all three]",
     )
+    @click.option(
+        "--random",
+        type=click.Choice(VARIANT_OPTIONS["random"], case_sensitive=False),
+        help="pytorch makes a seeded port draw the numbers that PyTorch draws on a CPU; mindspore"
+        " draws on the device, which is faster.  [default: mindspore]",
+    )
     @_jobs
     @_guarded
     @wraps(command)
     def wrapper(**options: Any) -> int:
         shared = {name: options.pop(name) for name in ("paths", "mode", "devices", "jobs")}
+        shared["variants"] = {name: options.pop(name) for name in VARIANT_OPTIONS}
         debug = click.get_current_context().params["debug"]
         run = Run(**shared, debug=debug, progress=progress_line if sys.stderr.isatty() else None)
         return command(run, **options)

@@ -9,6 +9,9 @@ from ms_port.transpiler.errors import PortError
 
 MODES = ("graph", "pynative")
 DEVICES = ("cpu", "gpu", "ascend")
+# Options that choose a variant of the rules, in the order that variants apply. The first value
+# is the default, and any other has the folder rules/variants/OPTION-VALUE.
+VARIANT_OPTIONS = {"random": ("mindspore", "pytorch")}
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Options:
     mode: str = "graph"
     devices: tuple[str, ...] = DEVICES
     rule_files: tuple[Path, ...] = ()  # the user's own, which extend or override ours
+    random: str = "mindspore"  # whose random numbers a port draws
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:
@@ -25,3 +29,14 @@ class Options:
         for device in self.devices:
             if device not in DEVICES:
                 raise PortError(f"unknown device {device!r}; choose from {', '.join(DEVICES)}")
+        for option, choices in VARIANT_OPTIONS.items():
+            if (value := getattr(self, option)) not in choices:
+                raise PortError(f"unknown {option} {value!r}; choose from {', '.join(choices)}")
+
+    @property
+    def variants(self) -> tuple[str, ...]:
+        return tuple(
+            f"{option}-{getattr(self, option)}"
+            for option, (default, *_) in VARIANT_OPTIONS.items()
+            if getattr(self, option) != default
+        )

@@ -13,12 +13,13 @@ from typing import Any
 
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.findings import CODES
-from ms_port.transpiler.options import DEVICES, MODES, Options
+from ms_port.transpiler.options import DEVICES, MODES, VARIANT_OPTIONS, Options
 from ms_port.transpiler.source.files import common_root
 from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
-_SINGLE_KEYS = ("mode", "output", "baseline")  # the others hold lists
+_SINGLE_KEYS = ("mode", "output", "baseline", *VARIANT_OPTIONS)  # the others hold lists
+_CHOICES = {"mode": MODES, "devices": DEVICES, **VARIANT_OPTIONS}
 _MODEL_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(("model", "name", "port-model", "checkpoint", "key"), ((str,), "a string")),
     "inputs": ((list, str), "a list of strings"),
@@ -55,6 +56,7 @@ class Settings:
     output: Path | None = None
     mode: str = "graph"
     devices: tuple[str, ...] = DEVICES
+    random: str = "mindspore"
     exclude: tuple[str, ...] = ()
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -62,9 +64,12 @@ class Settings:
     rules: tuple[Path, ...] = ()
     verify: tuple[Model, ...] = ()
 
-    def options(self, mode: str | None = None, devices: Sequence[str] = ()) -> Options:
+    def options(
+        self, mode: str | None = None, devices: Sequence[str] = (), **variants: str | None
+    ) -> Options:
         """The command line wins over the file."""
-        return Options(mode or self.mode, tuple(devices) or self.devices, self.rules)
+        chosen = {name: variants.get(name) or getattr(self, name) for name in VARIANT_OPTIONS}
+        return Options(mode or self.mode, tuple(devices) or self.devices, self.rules, **chosen)
 
     def excludes(self, path: Path) -> bool:
         """Whether a pattern matches this very path. One without a slash matches at any depth."""
@@ -135,8 +140,7 @@ def _parse(table: Any, folder: Path) -> Settings:
 def _parse_values(key: str, values: list[str], folder: Path) -> Any:
     if key in ("select", "ignore"):
         return parse_codes(values)
-    if key in ("mode", "devices"):
-        choices = MODES if key == "mode" else DEVICES
+    if choices := _CHOICES.get(key):
         if not values:
             raise PortError(f"`{key}` is empty; choose from {', '.join(choices)}")
         for value in values:

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from ms_port import Options, convert, write_tree
+from parity.places import FIXTURES
+
 
 def compared(result):
     return {check.name: check.compared for check in result.modes[0].checks}
@@ -23,6 +26,14 @@ def compared(result):
 )
 def test_no_false_alarm(port, model, inputs, modes):
     result = port.verify(model, [inputs], modes)
+    assert result.status == "match", result
+    assert compared(result)["train gradients"] > 2
+
+
+@pytest.mark.parametrize(("model", "mode"), [("Dropouts", "pynative"), ("Noisy", "graph")])
+def test_draws_are_fixed_in_a_port_that_draws_as_pytorch_does(port, model, mode):
+    write_tree(convert(FIXTURES / "verify", Options(random="pytorch"), jobs=1), port.folder)
+    result = port.verify(f"awkward:{model}()", ["5x3x4"], [mode])
     assert result.status == "match", result
     assert compared(result)["train gradients"] > 2
 

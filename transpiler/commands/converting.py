@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,7 @@ class Run:
     paths: Sequence[Path]
     mode: str | None
     devices: Sequence[str]
+    variants: Mapping[str, str | None]
     jobs: int | None
     debug: bool
     progress: Progress | None = None
@@ -51,7 +52,7 @@ class Run:
     ) -> Conversion:
         return convert_tree(
             tree,
-            settings.options(self.mode, self.devices),
+            settings.options(self.mode, self.devices, **self.variants),
             only=only,
             cache=SummaryCache(cache_folder(), tree.root, settings.rules) if cache else None,
             jobs=self.jobs,

@@ -64,7 +64,7 @@ class Conversion:
 
     def select_support(self, names: Collection[str]) -> Selection:
         """What a support package with these names holds, for this conversion's options."""
-        return select(self.book, names)
+        return select(self.book, names, self.book.support_replacements)
 
     @property
     def findings(self) -> list[Finding]:
@@ -112,7 +112,8 @@ def convert_tree(
 ) -> Conversion:
     """With `only`, the whole tree is still the project, but just those paths are ported."""
     allow_deep_recursion()
-    book, named = load_with_user_rules(options.rule_files), [""] if only is None else only
+    book = load_with_user_rules(options.rule_files, options.variants)
+    named = [""] if only is None else only
     report = progress or (lambda done, total: None)
     tree, summaries = _summarise_tree(tree, book, named, cache, jobs, report)
     context, culprits = without_culprits(

@@ -34,6 +34,7 @@ class Rulebook:
         self.limitations: defaultdict[str, list[Limitation]] = defaultdict(list)
         self.catalogue: list[CatalogueRow] = []
         self.namespaces: set[str] = set()
+        self.support_replacements: dict[str, str] = {}  # a module -> the variant's
         self._public: dict[str, str] = {}
 
     def covers(self, name: str) -> bool:
@@ -68,6 +69,7 @@ class Rulebook:
         book = Rulebook(self.names, self.idiom)
         book.roots = self.roots
         book.rules, book.namespaces = RuleTable(dict(self.rules.entries)), set(self.namespaces)
+        book.support_replacements = self.support_replacements
         book.limitations.update((name, list(found)) for name, found in self.limitations.items())
         return book
 

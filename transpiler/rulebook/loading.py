@@ -22,25 +22,27 @@ from ms_port.transpiler.rulebook.parsing import (
 from ms_port.transpiler.rulebook.support_index import support_exports
 from ms_port.transpiler.rulebook.table import Entry
 from ms_port.transpiler.rulebook.templates import Idioms
+from ms_port.transpiler.rulebook.variants import Layers
 from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
 
 
 @cache
-def load_rulebook(folder: Path = BUILT_IN) -> Rulebook:
+def load_rulebook(folder: Path = BUILT_IN, variants: tuple[str, ...] = ()) -> Rulebook:
     book = Rulebook(_load_names(BUILT_IN / "names"), _load_idioms(BUILT_IN / "idioms.toml"))
-    for path, tables in _read_all(folder / "api"):
-        for name, table in tables.items():
-            if folder == BUILT_IN:  # The tests parse all of our own rules, so a run need not.
-                also, traits = tuple(table.get("also", ())), table.get("traits", ())
-                parse = partial(_parse, path, name, table)
-                entry = Entry(name, path.stem, also, traits, table.get("returns"), parse)
-            else:
-                entry = Entry.of(_parse(path, name, table))
-            with _blame(path, name):
-                book.add_rule(entry)
-    for path, tables in _read_all(folder / "limitations"):
+    layers = Layers(folder, variants, _read_all)
+    book.support_replacements = layers.support_replacements()
+    for path, name, table in layers.rules():
+        if folder == BUILT_IN:  # The tests parse all of our own rules, so a run need not.
+            also, traits = tuple(table.get("also", ())), table.get("traits", ())
+            parse = partial(_parse, path, name, table)
+            entry = Entry(name, path.stem, also, traits, table.get("returns"), parse)
+        else:
+            entry = Entry.of(_parse(path, name, table))
+        with _blame(path, name):
+            book.add_rule(entry)
+    for path, tables in layers.limitations():
         for key, entries in tables.items():
             for number, table in enumerate(entries, start=1):
                 with _blame(path, f"{key} {number}"):
@@ -52,11 +54,12 @@ def load_rulebook(folder: Path = BUILT_IN) -> Rulebook:
     return book
 
 
-def load_with_user_rules(paths: Sequence[Path]) -> Rulebook:
+def load_with_user_rules(paths: Sequence[Path], variants: tuple[str, ...] = ()) -> Rulebook:
     """Our rules, extended or overridden by each file in turn."""
+    book = load_rulebook(BUILT_IN, variants) if variants else load_rulebook()
     if not paths:
-        return load_rulebook()
-    book = load_rulebook().copy()
+        return book
+    book = book.copy()
     for path in paths:
         tables = _read(path)
         limitations = tables.pop("limitation", [])

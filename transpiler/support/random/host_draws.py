@@ -83,56 +83,57 @@ def _complex(parts: Tensor) -> Tensor:
     return ops.Complex()(parts[..., 0], parts[..., 1])
 
 
-_uniform = _drawing(recipes.uniform)
-_normal = _drawing(recipes.normal)
-_integers = _drawing(recipes.integers)
-_any_integers = _drawing(recipes.any_integers)
-_permutation = _drawing(recipes.permutation)
-_bernoulli = _drawing(recipes.bernoulli)
-_exponential = _drawing(recipes.exponential)
-_geometric = _drawing(recipes.geometric)
-_cauchy = _drawing(recipes.cauchy)
-_log_normal = _drawing(recipes.log_normal)
-_choices = _drawing(recipes.choices)
-_poisson = _drawing(rejection.poisson)
-_gamma = _drawing(rejection.gamma)
-_dropout_mask = _drawing(recipes.dropout_mask)
-_packed_mask = _drawing(recipes.packed_dropout_mask)
-_leaky_slopes = _drawing(recipes.leaky_slopes)
+# `ms-port verify` finds some of these by name, to fix their values.
+_draw_uniform = _drawing(recipes.uniform)
+_draw_normal = _drawing(recipes.normal)
+_draw_integers = _drawing(recipes.integers)
+_draw_any_integers = _drawing(recipes.any_integers)
+_draw_permutation = _drawing(recipes.permutation)
+_draw_bernoulli = _drawing(recipes.bernoulli)
+_draw_exponential = _drawing(recipes.exponential)
+_draw_geometric = _drawing(recipes.geometric)
+_draw_cauchy = _drawing(recipes.cauchy)
+_draw_log_normal = _drawing(recipes.log_normal)
+_draw_choices = _drawing(recipes.choices)
+_draw_poisson = _drawing(rejection.poisson)
+_draw_gamma = _drawing(rejection.gamma)
+_draw_dropout_mask = _drawing(recipes.dropout_mask)
+_draw_packed_mask = _drawing(recipes.packed_dropout_mask)
+_draw_leaky_slopes = _drawing(recipes.leaky_slopes)
 
 
 def uniform(shape: Any, dtype: Any, low: Any, high: Any, generator: Any, like: Any) -> Tensor:
     if dtype == ms.complex64 or dtype == ms.complex128:
         part = ms.float32 if dtype == ms.complex64 else ms.float64
-        return _complex(_uniform(shape + (2,), part, generator, None, (low, high)))
-    return _uniform(shape, dtype, generator, _order(like), (low, high))
+        return _complex(_draw_uniform(shape + (2,), part, generator, None, (low, high)))
+    return _draw_uniform(shape, dtype, generator, _order(like), (low, high))
 
 
 def normal(shape: Any, dtype: Any, mean: Any, std: Any, generator: Any, like: Any) -> Tensor:
     if dtype == ms.complex64 or dtype == ms.complex128:
         part = ms.float32 if dtype == ms.complex64 else ms.float64
-        return _complex(_normal(shape + (2,), part, generator, None, (mean, std * 0.5**0.5)))
+        return _complex(_draw_normal(shape + (2,), part, generator, None, (mean, std * 0.5**0.5)))
     order = _order(like)
-    return _normal(shape, dtype, generator, order, (mean, std, order is None))
+    return _draw_normal(shape, dtype, generator, order, (mean, std, order is None))
 
 
 def normal_in_place(input: Tensor, mean: Any, std: Any, generator: Any) -> Tensor:
     """A slice with gaps is filled in another way than a new tensor like it."""
     if compiling() or is_packed(input) or input.is_complex():
         return normal(input.shape, input.dtype, mean, std, generator, input)
-    return _normal(input.shape, input.dtype, generator, _order(input), (mean, std, False))
+    return _draw_normal(input.shape, input.dtype, generator, _order(input), (mean, std, False))
 
 
 def integers(shape: Any, dtype: Any, low: int, high: int, generator: Any, like: Any) -> Tensor:
-    return _integers(shape, dtype, generator, _order(like), (low, high))
+    return _draw_integers(shape, dtype, generator, _order(like), (low, high))
 
 
 def any_integers(input: Tensor, largest: int, generator: Any) -> Tensor:
-    return _any_integers(input.shape, input.dtype, generator, _order(input), (largest,))
+    return _draw_any_integers(input.shape, input.dtype, generator, _order(input), (largest,))
 
 
 def permutation(count: int, dtype: Any, generator: Any) -> Tensor:
-    return _permutation((count,), dtype, generator, None, ())
+    return _draw_permutation((count,), dtype, generator, None, ())
 
 
 def bernoulli(shape: Any, dtype: Any, chance: Any, generator: Any, like: Any) -> Tensor:
@@ -140,55 +141,55 @@ def bernoulli(shape: Any, dtype: Any, chance: Any, generator: Any, like: Any) ->
     if isinstance(chance, Tensor) and len(shape) > 0:
         chance = chance.broadcast_to(shape)
         chance = chance if order is None else chance.permute(order)
-    return _bernoulli(shape, dtype, generator, order, (chance,))
+    return _draw_bernoulli(shape, dtype, generator, order, (chance,))
 
 
 def exponential(input: Tensor, rate: Any, generator: Any) -> Tensor:
-    return _exponential(input.shape, input.dtype, generator, _order(input), (rate,))
+    return _draw_exponential(input.shape, input.dtype, generator, _order(input), (rate,))
 
 
 def geometric(input: Tensor, p: Any, generator: Any) -> Tensor:
-    return _geometric(input.shape, input.dtype, generator, _order(input), (p,))
+    return _draw_geometric(input.shape, input.dtype, generator, _order(input), (p,))
 
 
 def cauchy(input: Tensor, median: Any, sigma: Any, generator: Any) -> Tensor:
-    return _cauchy(input.shape, input.dtype, generator, _order(input), (median, sigma))
+    return _draw_cauchy(input.shape, input.dtype, generator, _order(input), (median, sigma))
 
 
 def log_normal(input: Tensor, mean: Any, std: Any, generator: Any) -> Tensor:
-    return _log_normal(input.shape, input.dtype, generator, _order(input), (mean, std))
+    return _draw_log_normal(input.shape, input.dtype, generator, _order(input), (mean, std))
 
 
 def poisson(rate: Tensor, generator: Any) -> Tensor:
-    return _poisson(rate.shape, rate.dtype, generator, None, (rate,))
+    return _draw_poisson(rate.shape, rate.dtype, generator, None, (rate,))
 
 
 def gamma(concentration: Tensor) -> Tensor:
-    return _gamma(concentration.shape, concentration.dtype, None, None, (concentration,))
+    return _draw_gamma(concentration.shape, concentration.dtype, None, None, (concentration,))
 
 
 def choices(weights: Tensor, count: int, replacement: bool, generator: Any) -> Tensor:
     order = _order(weights)
     parameters = (weights, replacement, order is not None)
-    return _choices(weights.shape[:-1] + (count,), ms.int64, generator, None, parameters)
+    return _draw_choices(weights.shape[:-1] + (count,), ms.int64, generator, None, parameters)
 
 
 def leaky_slopes(input: Tensor, low: float, high: float) -> Tensor:
-    return _leaky_slopes(input.shape, input.dtype, None, None, (input, low, high))
+    return _draw_leaky_slopes(input.shape, input.dtype, None, None, (input, low, high))
 
 
 def dropout(input: Tensor, p: float, by_step: bool = False) -> Tensor:
     """`by_step` says that PyTorch has the first two axes the other way round in memory."""
     order = (1, 0, 2) if by_step and input.ndim == 3 and compiling() else _order(input)
-    return input * _dropout_mask(input.shape, input.dtype, None, order, (p,))
+    return input * _draw_dropout_mask(input.shape, input.dtype, None, order, (p,))
 
 
 def kept(input: Tensor, p: float) -> Tensor:
-    mask = _dropout_mask(input.shape, ms.float32, None, _order(input), (p,))
+    mask = _draw_dropout_mask(input.shape, ms.float32, None, _order(input), (p,))
     return (mask > 0).astype(input.dtype)
 
 
 def packed_dropout(steps: Tensor, p: float, lengths: Tensor, is_sorted: bool) -> Tensor:
     """`steps` is (time, batch, width), and padded. PyTorch draws only for what is not padding."""
     parameters = (p, lengths, is_sorted, steps.shape[2])
-    return steps * _packed_mask(steps.shape, steps.dtype, None, None, parameters)
+    return steps * _draw_packed_mask(steps.shape, steps.dtype, None, None, parameters)

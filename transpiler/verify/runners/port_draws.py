@@ -5,6 +5,7 @@ Graphs compile these functions too, so they use only what the compiler accepts.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -55,6 +56,28 @@ def _channel_dropout_layer(self: Any, x: Any) -> Any:
     return _dropout(x, self.p, self.training)
 
 
+def _host_uniform(shape: Any, dtype: Any, generator: Any, order: Any, bounds: Any) -> Any:
+    return (_units((shape,)) * (bounds[1] - bounds[0]) + bounds[0]).astype(dtype)
+
+
+def _host_normal(shape: Any, dtype: Any, generator: Any, order: Any, moments: Any) -> Any:
+    return (_randn(shape) * moments[1] + moments[0]).astype(dtype)
+
+
+def _host_bernoulli(shape: Any, dtype: Any, generator: Any, order: Any, chance: Any) -> Any:
+    return (_units((shape,)) < chance[0]).astype(dtype)
+
+
+def _host_mask(shape: Any, dtype: Any, generator: Any, order: Any, rate: Any) -> Any:
+    return _dropout(ops.ones(shape, dtype), rate[0])
+
+
+# What a port that was converted with `--random pytorch` draws with instead.
+_HOST_DRAWS: dict[str, tuple[str, Callable[..., Any]]] = {
+    "_draw_uniform": ("uniform", _host_uniform),
+    "_draw_normal": ("normal", _host_normal),
+    "_draw_bernoulli": ("uniform", _host_bernoulli),
+}
 _DRAWS: dict[str, tuple[str, Callable[..., Any]]] = {
     "rand": ("uniform", _rand),
     "rand_like": ("uniform", _rand_like),
@@ -76,7 +99,14 @@ def pinning(log: list[str] | None = None) -> Iterator[None]:
 
         return draw if log is None else call
 
+    hosts = [module for name, module in sys.modules.items() if name.endswith("ms_support.random")]
     replacements = [
+        *((host, name, logged(*_HOST_DRAWS[name])) for name in _HOST_DRAWS for host in hosts),
+        *(
+            (host, f"_draw_{kind}_mask", _host_mask)
+            for kind in ("dropout", "packed")
+            for host in hosts
+        ),
         *((owner, name, logged(*_DRAWS[name])) for name in _DRAWS for owner in (ops, mint)),
         *((ops, f"dropout{rank}", _dropout) for rank in ("", "1d", "2d", "3d")),
         *((layer, "construct", _channel_dropout_layer) for layer in (nn.Dropout1d, nn.Dropout2d)),
