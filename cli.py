@@ -23,7 +23,7 @@ from ms_port.transpiler.report.formats import FORMATS
 from ms_port.transpiler.report.terminal import progress_line
 from ms_port.transpiler.rulebook.loading import load_with_user_rules
 from ms_port.transpiler.settings import find_settings
-from ms_port.transpiler.source.file_kinds import SOURCE_SUFFIXES, is_source
+from ms_port.transpiler.source.file_kinds import SOURCE_SUFFIXES, is_report
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _out = click.option(
@@ -33,15 +33,19 @@ _out = click.option(
 )
 
 
-def _not_source(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    """`--report a.py b.py`, with the report's name forgotten, must not overwrite a.py."""
-    if path and (path.name.endswith(SOURCE_SUFFIXES) or (path.is_file() and is_source(path))):
+def _replaceable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """`--report best.pt src`, with the report's name forgotten, must not overwrite best.pt."""
+    if path and path.name.endswith(SOURCE_SUFFIXES):
         raise click.BadParameter(f"{path} is a Python file; give a name such as report.html")
+    if path and path.is_file() and path.stat().st_size and not is_report(path):
+        raise click.BadParameter(
+            f"{path} exists and is not a report of ms-port's; choose another name"
+        )
     return path
 
 
 _report = click.option(
-    "--report", type=_FILE, callback=_not_source, help="Write an HTML report to this file."
+    "--report", type=_FILE, callback=_replaceable, help="Write an HTML report to this file."
 )
 
 
@@ -152,18 +156,40 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
     help="Overwrite files that were edited or that ms-port did not write; with --in-place, files"
     " that git could not restore.",
 )
+@click.option(
+    "--merge",
+    is_flag=True,
+    help="Bring changes into the files of the port that were edited, by a three-way merge.",
+)
+@click.option(
+    "--link",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="Link to large data here instead of copying it, so that the port can change the original;"
+    " may be repeated.",
+)
 @_report
 def convert(
-    run: Run, out: Path | None, in_place: bool, diff: bool, force: bool, report: Path | None
+    run: Run,
+    out: Path | None,
+    in_place: bool,
+    diff: bool,
+    force: bool,
+    merge: bool,
+    link: tuple[Path, ...],
+    report: Path | None,
 ) -> int:
     """Convert the files and folders in PATHS, as one project.
 
     Your code is never imported or run. Whatever needs a person gets a `# ms-port:` comment.
-    The exit status is 0 when done, 1 if a file could not be converted, and 2 if nothing could.
+    The exit status is 0 when done, 1 if a file could not be converted or a merge has conflicts,
+    and 2 if nothing could be done.
     """
     if (out is not None) + in_place + diff > 1:
         raise click.UsageError("choose one of --out, --in-place and --diff")
-    return commands.convert(run, out, in_place, diff, report, force=force)
+    if merge and (force or in_place or diff):
+        raise click.UsageError("--merge does not go with --force, --in-place or --diff")
+    return commands.convert(run, out, in_place, diff, report, force, merge, link)
 
 
 @main.command()

@@ -58,6 +58,7 @@ class Settings:
     devices: tuple[str, ...] = DEVICES
     random: str = "mindspore"
     exclude: tuple[str, ...] = ()
+    link: tuple[Path, ...] = ()
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     baseline: Path | None = None

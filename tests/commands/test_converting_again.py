@@ -39,7 +39,8 @@ def edit(project, name, line="# mine\n"):
 
 
 def contents_of(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and ".ms-port" not in path.parts)
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def provides(project, user, package="src_ms/ms_support"):
@@ -66,10 +67,8 @@ def test_only_what_differs_is_touched(project, port):
     project.write("src/a.py", TANH)
     assert "1 file updated" in convert(project)
     assert "tanh" in project.read("src_ms/a.py")
-    assert {path.name for path, now in stamps().items() if now != before[path]} == {
-        "a.py",
-        ".ms-port.json",
-    }
+    touched = {path.name for path, now in stamps().items() if now != before.get(path, now)}
+    assert touched == {"a.py", ".ms-port.json"}
 
 
 @pytest.mark.parametrize("name", ["a.py", "notes.txt", "ms_support/__init__.py"])
@@ -117,7 +116,7 @@ def test_ports_of_deleted_sources_go_only_if_unedited(project, port):
     shutil.rmtree(project.root / "src/sub")
     (project.root / "src/notes.txt").unlink()
     assert "src_ms/notes.txt: its source is gone" in convert(project, "src", "--force")
-    assert sorted(os.listdir(port)) == [".ms-port.json", "a.py", "notes.txt"]
+    assert sorted(os.listdir(port)) == [".ms-port", ".ms-port.json", "a.py", "notes.txt"]
     assert project.read("src_ms/notes.txt") == mine
 
 
@@ -251,7 +250,7 @@ def test_sync_migrates_a_version_1_manifest(project, version_1):
     assert result.exit_code == 1
     assert "removed src_ms/old.py\nupdated src_ms/b.py\n" in result.stdout
     manifest = json.loads(project.read("src_ms/.ms-port.json"))
-    assert (manifest["version"], list(manifest["files"])) == (2, ["a.py", "b.py"])
+    assert (manifest["version"], list(manifest["files"])) == (3, ["a.py", "b.py"])
     assert project.run("sync", "src").exit_code == 0
 
 
@@ -303,7 +302,7 @@ def test_a_manifest_cannot_point_outside_the_port(project, port):
     [
         ("<<<<<<< HEAD\n", "is damaged"),
         ('{"version": 2, "files": {"a.py": {"digest": 3}}}', "is damaged"),
-        ('{"version": 3}', "newer ms-port"),
+        ('{"version": 4}', "newer ms-port"),
     ],
 )
 def test_a_manifest_that_cannot_be_read_stops_the_run(project, port, text, message):

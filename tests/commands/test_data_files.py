@@ -1,4 +1,4 @@
-"""Files that are not converted are copied or linked, and links still lead somewhere."""
+"""Files that are not converted are copied, or linked where that is allowed."""
 
 import errno
 import os
@@ -26,7 +26,7 @@ def low_limits(monkeypatch):
 
 
 def convert(project, *options):
-    result = project.run("convert", "src", *map(str, options))
+    result = project.run("convert", "src", "--link", "src", *map(str, options))
     assert result.exit_code == 0, result.output
     return result.stdout
 

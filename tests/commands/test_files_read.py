@@ -146,7 +146,7 @@ def test_pipes_and_sockets_are_never_opened(project):
     with socket.socket(socket.AF_UNIX) as server:
         server.bind("src/socket.py")
         assert project.run("convert", "src").exit_code == 0
-    assert {*os.listdir("src_ms")} <= {"a.py", ".ms-port.json"}
+    assert {*os.listdir("src_ms")} <= {"a.py", ".ms-port", ".ms-port.json"}
     assert "not a regular file" in project.refusal("check", "src/pipe.py")
 
 

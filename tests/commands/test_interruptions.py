@@ -160,7 +160,7 @@ def committed(project):
     project.write("src/b.py", "from a import make\nn = make().size(0)\nm = make().std()\n")
     project.write("src/c.py", OLD + "# long\n" * 2000)
     project.git("add", ".")
-    return {name: data for name, data in fresh_port(project).items() if name != ".ms-port.json"}
+    return {name: data for name, data in fresh_port(project).items() if ".ms-port" not in name}
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])

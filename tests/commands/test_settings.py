@@ -10,7 +10,7 @@ def test_settings_choose_source_output_and_excludes(project):
     assert project.codes() == ["MP101"]
     assert project.run("convert").exit_code == 0
     ported = {path.name for path in (project.root / "port").iterdir()}
-    assert ported == {".ms-port.json", "a.py", "ms_support"}
+    assert ported == {".ms-port", ".ms-port.json", "a.py", "ms_support"}
     left_out = ("src/old/b.py", "tools/d.py", "port/a.py")
     assert project.codes("--force-exclude", *left_out) == []
     assert project.codes(*left_out[:2]) == ["MP101", "MP101"]

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from ms_port.transpiler.checking.scope import is_left_out
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output.planning import Policy, is_covered
+from ms_port.transpiler.output.plan import Policy
+from ms_port.transpiler.output.planning import is_covered
 from ms_port.transpiler.output.updating import Outcome, update_port
 from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.settings import Settings

@@ -17,7 +17,8 @@ from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.index.cache import SummaryCache, cache_folder
 from ms_port.transpiler.output.in_place import finish_interrupted
 from ms_port.transpiler.output.parts import find_part
-from ms_port.transpiler.output.planning import Policy, is_covered
+from ms_port.transpiler.output.plan import Policy
+from ms_port.transpiler.output.planning import is_covered
 from ms_port.transpiler.output.updating import update_port
 from ms_port.transpiler.pipeline.conversion import Conversion, Progress, convert_tree
 from ms_port.transpiler.report import terminal
@@ -68,8 +69,10 @@ def convert(
     diff: bool,
     report: Path | None,
     force: bool = False,
+    merge: bool = False,
+    link: Sequence[Path] = (),
 ) -> int:
-    settings = find_settings(run.paths)
+    settings, has_conflicts = find_settings(run.paths), False
     paths = run.paths or settings.source
     if not paths:
         raise PortError("name the files or folders to convert, or set `source` in [tool.ms-port]")
@@ -79,10 +82,12 @@ def convert(
         result = _convert_in_place(run, paths, settings, report, force)
     else:
         out = out or configured_output(paths, settings) or output.default_output(paths)
-        result = _convert_into(out, run, paths, settings, report, force)
+        policy = partial(Policy, force=force, merge=merge, linkable=[*settings.link, *link])
+        result, outcome = _convert_into(out, run, paths, settings, report, policy)
+        has_conflicts = merge and bool(outcome.conflicts)
     if report:
         _write_report(result, Selection(), report, run, _remark if diff else _say)
-    return 1 if result.failures else 0
+    return 1 if result.failures or has_conflicts else 0
 
 
 def check(
@@ -167,15 +172,20 @@ def _convert_in_place(
 
 
 def _convert_into(
-    out: Path, run: Run, paths: Sequence[Path], settings: Settings, report: Path | None, force: bool
-) -> Conversion:
+    out: Path,
+    run: Run,
+    paths: Sequence[Path],
+    settings: Settings,
+    report: Path | None,
+    policy_for: Callable[..., Policy],
+) -> tuple[Conversion, output.Outcome]:
     port, project, part = find_part(paths, out) or (out, paths, [])
     result = run.convert(_find(project, [port, report], settings), settings, part or None)
-    policy = Policy(partial(is_covered, result.tree, paths), force, part=part)
+    policy = policy_for(partial(is_covered, result.tree, paths), part=part)
     outcome, source = update_port(result, port, policy), shown(result.tree.root)
     _say(*terminal.summary(result, source, shown(out.resolve())))
     _say(*terminal.port_summary(outcome, source, shown(port.resolve())))
-    return result
+    return result, outcome
 
 
 def _selection(settings: Settings, select: Sequence[str], ignore: Sequence[str]) -> Selection:

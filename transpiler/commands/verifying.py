@@ -163,7 +163,7 @@ class _Command:
 
     def _temporary_port(self) -> Path:
         folder = self.bench.scratch / "port" / self.conversion.tree.root.name
-        output.write_tree(self.conversion, folder)
+        output.write_tree(self.conversion, folder, link=[self.conversion.tree.root])
         return folder
 
 

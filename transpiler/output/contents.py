@@ -7,7 +7,9 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,6 +17,8 @@ from pathlib import Path
 from ms_port.transpiler.atomic import explained
 
 _CHUNK = 1 << 20
+_FICLONE = 0x40049409  # from <linux/fs.h>
+STAMP = "stamp "
 
 
 @dataclass(frozen=True)
@@ -64,10 +68,29 @@ class Copy:
 
 
 @dataclass(frozen=True)
+class BulkCopy(Copy):
+    """Data that is too much to read on every run, so its size and time stand for its content."""
+
+    @cached_property
+    def digest(self) -> str:
+        with explained("read", self.source):
+            return stamp_of(self.source)
+
+    def is_at(self, path: Path) -> bool:
+        return is_plain_file(path) and (stamp_of(path) == self.digest or super().is_at(path))
+
+    def create(self, path: Path) -> None:
+        if not clone(self.source, path):
+            shutil.copyfile(self.source, path)
+        shutil.copystat(self.source, path)
+
+
+@dataclass(frozen=True)
 class Link:
     target: str
     source: Path  # what it stands for
     is_shared: bool = True  # it leads out of the port, to something that the source uses too
+    is_allowed: bool = False  # the user has accepted that
 
     @cached_property
     def digest(self) -> str:
@@ -95,6 +118,22 @@ def digest_at(path: Path) -> str | None:
         return _digest_of_file(path) if path.is_file() else None
     except OSError:
         return None
+
+
+def stamp_of(path: Path) -> str:
+    status = path.stat()
+    return f"{STAMP}{status.st_size} {status.st_mtime_ns}"
+
+
+def clone(source: Path, target: Path) -> bool:
+    """Try for a copy that shares its blocks until either is written, as Btrfs and XFS can make."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError), source.open("rb") as old, target.open("wb") as new:
+            fcntl.ioctl(new, _FICLONE, old.fileno())
+            return True
+    return False
 
 
 def is_plain_file(path: Path) -> bool:

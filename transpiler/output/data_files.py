@@ -1,7 +1,7 @@
 """Decides how each file that is not converted reaches the port: as a copy or as a link.
 
-A copy is safe from the running port, and a link is not. So links are for what is too large to copy,
-and a link to a folder, through which even `ms_support.save` would write, is the last resort.
+Links are for what is large, and a link to a folder, through which even `ms_support.save` would
+write, is the last resort. originals.py then takes back those that are not safe.
 """
 
 from __future__ import annotations

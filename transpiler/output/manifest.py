@@ -15,7 +15,7 @@ from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.contents import Text
 from ms_port.transpiler.source.file_kinds import MANIFEST
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 JOURNAL = ".ms-port-in-place.json"  # what an in-place run has instead, while it writes
 
 
@@ -25,6 +25,7 @@ class Entry:
     digest: str = ""  # of what was written; version 1 had none
     source: str = ""  # the digest of the file that it was converted from
     link: bool = False
+    allowed: bool = False  # the user has accepted that this link leads out of the port
     executable: bool = False
     exports: tuple[str, ...] = ()
     pending: str = ""  # the digest of what a run in progress is about to write

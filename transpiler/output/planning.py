@@ -4,58 +4,28 @@ from __future__ import annotations
 
 import filecmp
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from ms_port.transpiler.bundle.package import files_written
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output.contents import Content, Link, Text, digest_of, is_executable
+from ms_port.transpiler.output.contents import (
+    BulkCopy,
+    Content,
+    Link,
+    Text,
+    digest_of,
+    is_executable,
+    is_plain_file,
+)
 from ms_port.transpiler.output.data_files import CHECKPOINTS
 from ms_port.transpiler.output.manifest import Entry, origin_of
+from ms_port.transpiler.output.merging import Bases, conflicts_in, merge, mergeable_text
+from ms_port.transpiler.output.plan import NEEDS_MERGING, Kept, Plan, Policy
 from ms_port.transpiler.output.port_folder import PortFolder
 from ms_port.transpiler.output.support_files import package_of, plan_support
 from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.source.files import Tree, absolute, folders_above, name_in, under
-
-
-class Kept(Enum):
-    """Why a file was left as it is. The most pressing come first."""
-
-    SUPPORT_OUTDATED = auto()
-    SOURCE_CHANGED = auto()
-    PORT_CHANGED = auto()
-    UNRECORDED = auto()
-    OTHER_SOURCE = auto()
-    LINK_IN_THE_WAY = auto()
-    FOLDER_IN_THE_WAY = auto()
-    SOURCE_GONE = auto()
-    OWN_DATA = auto()
-    EDITED = auto()
-
-
-@dataclass(frozen=True)
-class Policy:
-    # Whether a file that this run does not produce has lost its source, and was not just left out.
-    is_gone: Callable[[str], bool]
-    force: bool = False
-    link_large: bool = True
-    # Where edits are saved before they are lost. With it, a deleted source's edited port goes too.
-    backups: Path | None = None
-    # Whether `is_gone` also speaks for what was converted from other source folders.
-    is_only_source: bool = False
-    # The paths whose data files are brought over, if not all.
-    part: Sequence[str] = ()
-
-
-@dataclass
-class Plan:
-    entries: dict[str, Entry]  # the manifest once it is carried out
-    writes: dict[str, Content] = field(default_factory=dict)
-    removals: set[str] = field(default_factory=set)
-    kept: dict[str, Kept] = field(default_factory=dict)
-    own_modes: set[str] = field(default_factory=set)  # files whose mode the user changed
 
 
 def is_covered(tree: Tree, paths: Sequence[Path], name: str) -> bool:
@@ -80,6 +50,7 @@ class _Planner:
         self.conversion, self.port, self.policy = conversion, port, policy
         self.origin = origin_of(conversion.tree.root, port.entries)
         self.result = Plan(dict(port.entries))
+        self.bases = Bases(port.path)
         self.clashes: dict[str, str] = {}
         self.frozen: set[str | None] = set()  # support packages that stay as they are
 
@@ -92,6 +63,7 @@ class _Planner:
         for name in dict.fromkeys([*support, *others]):
             content = support.get(name) or wanted[name]
             self._place(name, content)
+            self._note_base(name, content)
         if self.clashes:
             lines = (f"\n  {self.port.path / name}: {why}" for name, why in self.clashes.items())
             raise PortError(f"nothing was written, because these are in the way:{''.join(lines)}")
@@ -126,6 +98,10 @@ class _Planner:
             if reason := self._holds_back(name, files.get(name), files):
                 self.result.kept[name] = reason
                 self.frozen.add(package_of(name))
+        for name in [name for name in self.result.merges if package_of(name) in self.frozen]:
+            del self.result.merges[name]
+            self.result.conflicts.pop(name, None)
+            self.result.kept[name] = Kept.SUPPORT_OUTDATED
         for name in generated:
             if name not in files and name not in wanted and package_of(name) not in self.frozen:
                 # Left there, an earlier `optim/` would hide a new `optim.py`.
@@ -140,10 +116,14 @@ class _Planner:
             return None
         if new is None:
             reason = Kept.SUPPORT_OUTDATED if old and old.digest else Kept.UNRECORDED
-            return reason if f"{package_of(name)}/__init__.py" in files else None
+            if f"{package_of(name)}/__init__.py" not in files:
+                return None
+            self.result.without_base += [name] * (reason in NEEDS_MERGING)
+            return reason
         if new.is_at(port.path / name) or (old and old.digest == new.digest):
             return None
-        return self._reason(old, self._entry_for(new))
+        reason = self._reason(old, self._entry_for(new))
+        return None if self._merged(name, new, reason) else reason
 
     def _retire(self, name: str, even_if_edited: bool = False) -> None:
         if self.port.has_file(name):
@@ -174,10 +154,39 @@ class _Planner:
                 self.result.kept[name] = Kept.OWN_DATA
                 return
             elif not self._may_replace(name):
-                self.result.kept[name] = self._reason(old, new)
+                reason = self._reason(old, new)
+                if self._merged(name, content, reason):
+                    self.result.entries[name] = new
+                else:
+                    self.result.kept[name] = reason
                 return
         self.result.writes[name] = content
         self.result.entries[name] = new
+
+    def _merged(self, name: str, content: Content, reason: Kept) -> bool:
+        """Merges an edited file if that is wanted and can be done, and notes what stops it."""
+        path, result = self.port.path / name, self.result
+        if name in result.merges or reason not in (*NEEDS_MERGING, Kept.EDITED):
+            return name in result.merges
+        new = mergeable_text(name, content) if is_plain_file(path) else None
+        edited = b"" if new is None else path.read_bytes()
+        if lines := conflicts_in(edited):
+            result.conflicts[name] = lines
+        elif reason in NEEDS_MERGING:
+            base = self.bases.get(self.port.entries[name].digest)
+            if new is None or base is None or b"\0" in edited:
+                result.without_base.append(name)
+            elif self.policy.merge:
+                merged = merge(edited, base, new)
+                result.merges[name] = Text(merged.content)
+                result.conflicts |= {name: merged.conflicts} if merged.conflicts else {}
+        return name in result.merges
+
+    def _note_base(self, name: str, content: Content) -> None:
+        entry = self.result.entries.get(name)
+        if entry and (text := mergeable_text(name, content)) is not None:
+            if entry.digest == content.digest:
+                self.result.bases.append(content if isinstance(content, Text) else Text(text))
 
     def _make_way(self, name: str, content: Content) -> bool:
         port, result = self.port, self.result
@@ -224,7 +233,7 @@ class _Planner:
         """Forcing new code into a port must not cost the weights that it has trained."""
         if self.policy.backups or (self.port.path / name).is_symlink():
             return False
-        is_large = isinstance(content, Link) and content.is_shared
+        is_large = content.is_shared if isinstance(content, Link) else type(content) is BulkCopy
         return (is_large or name.endswith(CHECKPOINTS)) and not self.port.is_unedited(name)
 
     def _may_replace(self, name: str) -> bool:
@@ -237,7 +246,7 @@ class _Planner:
 
     def _entry_for(self, content: Content) -> Entry:
         if isinstance(content, Link):
-            return Entry(self.origin, content.digest, link=True)
+            return Entry(self.origin, content.digest, link=True, allowed=content.is_allowed)
         if content.source is None:
             assert isinstance(content, Text)
             return Entry(digest=content.digest, exports=content.exports)

@@ -10,7 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ms_port.transpiler.atomic import discard, explained, scratch_of
-from ms_port.transpiler.output.contents import digest_at, is_plain_folder
+from ms_port.transpiler.output.contents import (
+    STAMP,
+    digest_at,
+    is_plain_file,
+    is_plain_folder,
+    stamp_of,
+)
 from ms_port.transpiler.output.manifest import Entry
 from ms_port.transpiler.source.file_kinds import MANIFEST
 from ms_port.transpiler.source.files import folder_of, folders_above, join_path
@@ -52,7 +58,7 @@ class PortFolder:
         # Where links are not allowed, git checks one out as a short file that holds its target.
         if entry.link and (self.path / name).lstat().st_size > _LONGEST_LINK:
             return False
-        return self._digest(name) == entry.digest
+        return self._has_digest(name, entry.digest)
 
     def is_emptied(self, folder: str, removed: Collection[str]) -> bool:
         """Whether nothing of value is in the folder once these files have gone."""
@@ -63,10 +69,12 @@ class PortFolder:
                     return False
         return True
 
-    def _digest(self, name: str) -> str | None:
+    def _has_digest(self, name: str, digest: str) -> bool:
+        if digest.startswith(STAMP):
+            return is_plain_file(self.path / name) and stamp_of(self.path / name) == digest
         if name not in self._digests:
             self._digests[name] = digest_at(self.path / name)
-        return self._digests[name]
+        return self._digests[name] == digest
 
     def _settled(self, name: str, entry: Entry) -> Entry:
         """Clears up after a run that was interrupted before or after it wrote this file."""
@@ -74,7 +82,7 @@ class PortFolder:
             return entry
         if not self.obstacle_to(name):
             discard(scratch_of(self.path / name))
-            if self._digest(name) == entry.pending:
+            if self._has_digest(name, entry.pending):
                 is_link = (self.path / name).is_symlink()
                 entry = replace(entry, digest=entry.pending, source="", link=is_link)
         return replace(entry, pending="")

@@ -14,10 +14,13 @@ from pathlib import Path
 from ms_port.transpiler.atomic import discard, explained, locked, put, scratch_of
 from ms_port.transpiler.bundle.package import files_written
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output.contents import Content, digest_at
+from ms_port.transpiler.output.contents import Content, Text, digest_at
 from ms_port.transpiler.output.data_files import plan_data, without_links
 from ms_port.transpiler.output.manifest import Entry, read_manifest, write_manifest
-from ms_port.transpiler.output.planning import Kept, Plan, Policy, plan_update
+from ms_port.transpiler.output.merging import BASES, EDITS, Bases
+from ms_port.transpiler.output.originals import is_link_allowed, refusal, with_copies
+from ms_port.transpiler.output.plan import Kept, Plan, Policy
+from ms_port.transpiler.output.planning import plan_update
 from ms_port.transpiler.output.port_folder import PortFolder, remove_files
 from ms_port.transpiler.output.support_files import refuse_own_package
 from ms_port.transpiler.output.unrecorded import unedited_support, with_recognised
@@ -31,11 +34,13 @@ from ms_port.transpiler.source.other_files import torch_code_under
 class Outcome:
     """What a run did to a port. Files go by their paths inside it."""
 
-    changes: dict[str, str] = field(default_factory=dict)  # "added", "updated" or "removed"
+    changes: dict[str, str] = field(default_factory=dict)  # added, updated, merged or removed
     kept: dict[str, Kept] = field(default_factory=dict)
-    linked: list[str] = field(default_factory=list)  # links to what the source uses too
+    linked: list[str] = field(default_factory=list)  # links that can change an original
     ignored_sources: list[str] = field(default_factory=list)  # left out, as git ignores them
-    saved: dict[str, Path] = field(default_factory=dict)  # where overwritten edits went
+    saved: dict[str, Path] = field(default_factory=dict)  # the edits, as they were before this run
+    conflicts: dict[str, list[int]] = field(default_factory=dict)  # the lines of their markers
+    without_base: list[str] = field(default_factory=list)  # kept files that cannot be merged
     is_new: bool = False  # no earlier run had left a manifest or a file
     can_link: bool = True
     lost_links: list[str] = field(default_factory=list)  # if it cannot: those with no copy
@@ -50,13 +55,23 @@ def default_output(paths: Sequence[Path]) -> Path:
     return root.parent / f"{root.name}_ms"
 
 
-def write_tree(conversion: Conversion, folder: StrPath, force: bool = False) -> Outcome:
+def write_tree(
+    conversion: Conversion,
+    folder: StrPath,
+    force: bool = False,
+    *,
+    merge: bool = False,
+    link: Sequence[StrPath] = (),
+) -> Outcome:
     """Write the port into `folder`, with the files that are not Python.
 
-    Unless forced, a file that was edited or that ms-port did not write is kept, with a warning.
+    Unless forced or merged, a file that was edited or that ms-port did not write is kept, with a
+    warning. Large data under the `link` paths is linked, so the port can change the original.
     """
-    root = conversion.tree.root
-    policy = Policy(lambda name: not os.path.lexists(root / name), force)
+    root, linkable = conversion.tree.root, [Path(path) for path in link]
+    policy = Policy(
+        lambda name: not os.path.lexists(root / name), force, linkable=linkable, merge=merge
+    )
     outcome = update_port(conversion, Path(folder), policy)
     if outcome.kept:
         names = ", ".join(outcome.kept)
@@ -73,9 +88,15 @@ def update_port(conversion: Conversion, folder: Path, policy: Policy) -> Outcome
     if not policy.force:
         _refuse_to_hide_source(tree, out)
     with explained("write", folder):
+        is_made = not out.exists()
         out.mkdir(parents=True, exist_ok=True)
     with locked(out), explained("update", folder):
-        return _update(conversion, out, policy)
+        try:
+            return _update(conversion, out, policy)
+        except PortError:
+            if is_made and not os.listdir(out):
+                out.rmdir()
+            raise
 
 
 def _update(conversion: Conversion, out: Path, policy: Policy) -> Outcome:
@@ -85,14 +106,26 @@ def _update(conversion: Conversion, out: Path, policy: Policy) -> Outcome:
     data = plan_data(conversion.tree, out, policy.part, policy.link_large)
     if data.links and not _can_link(out):
         data = without_links(conversion.tree, out, policy.part)
+    unsafe: dict[str, str] = {}
+    if policy.link_large:
+        data, unsafe = with_copies(data, out, partial(is_link_allowed, root, port, policy.linkable))
     superseded = _superseded(conversion)
     contents = {name: item for name, item in data.contents.items() if name not in superseded}
     plan = plan_update(conversion, contents, port, policy)
-    _refuse_to_touch_input(conversion.tree, out, [*plan.writes, *plan.removals])
-    saved = _save_edits(plan, port, policy.backups) if policy.backups else {}
-    changes = _carry_out(plan, port)
+    in_use = (name for name in unsafe if name in plan.writes or port.is_unedited(name))
+    if refused := {name: unsafe[name] for name in in_use}:
+        raise refusal(root, refused)
+    _refuse_to_touch_input(conversion.tree, out, [*plan.writes, *plan.merges, *plan.removals])
+    if policy.backups:  # edits are never merged there, so nothing is stored for that
+        saved, changes = _save_edits(plan, port, policy.backups), _carry_out(plan, port)
+    else:
+        saved, bases = _prepare_merges(plan, port), Bases(out)
+        for text in plan.bases:
+            bases.add(text)
+        changes = _carry_out(plan, port)
+        bases.keep_only({entry.digest for entry in plan.entries.values()})
     _make_folders(out, data.empty_folders)
-    shared = {name: link for name, link in data.links.items() if link.is_shared}
+    shared = {name: link for name, link in data.links.items() if link.is_allowed}
     may_hold_edits = superseded and superseded.difference(unedited_support(conversion, root))
     return Outcome(
         changes=changes,
@@ -100,6 +133,8 @@ def _update(conversion: Conversion, out: Path, policy: Policy) -> Outcome:
         linked=sorted(name for name, link in shared.items() if link.is_at(out / name)),
         ignored_sources=data.ignored_sources,
         saved=saved,
+        conflicts=dict(sorted(plan.conflicts.items())),
+        without_base=sorted(set(plan.without_base)),
         is_new=is_new,
         can_link=data.can_link,
         lost_links=data.lost_links,
@@ -163,6 +198,19 @@ def _save_edits(plan: Plan, port: PortFolder, backups: Path) -> dict[str, Path]:
     return saved
 
 
+def _prepare_merges(plan: Plan, port: PortFolder) -> dict[str, Path]:
+    """Saves each file as it is before it is merged."""
+    if obstacle := port.obstacle_to(f"{BASES}/") or port.obstacle_to(f"{EDITS}/"):
+        raise PortError(f"{port.path / obstacle} is in the way of a folder of ms-port's; move it")
+    saved, folder = {}, port.path / EDITS
+    for name in sorted(plan.merges):
+        saved[name] = folder / (digest_at(port.path / name) or "")[:8] / f"{name}.orig"
+        put(saved[name], partial(_copy_as_it_is, port.path / name))
+    if saved:
+        put(folder / ".gitignore", Text(b"*\n").create)
+    return saved
+
+
 def _copy_as_it_is(source: Path, target: Path) -> None:
     shutil.copy2(source, target, follow_symlinks=False)
 
@@ -183,6 +231,10 @@ def _carry_out(plan: Plan, port: PortFolder) -> dict[str, str]:
     for name, content in plan.writes.items():
         like = out / name if name in plan.own_modes else None
         put(out / name, partial(_create, content, like))
+    # Not announced: a merged file holds edits, and must never count as one that ms-port wrote.
+    for name, text in plan.merges.items():
+        put(out / name, partial(_create, text, out / name))
+        changes[name] = "merged"
     write_manifest(out, plan.entries)
     if digest_at(out / MANIFEST) != manifest_before:
         changes[MANIFEST] = "updated" if manifest_before else "added"

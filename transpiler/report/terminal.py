@@ -11,9 +11,11 @@ from pathlib import PurePath
 from ms_port.transpiler.analysis.training.plan import TrainingPlan
 from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.output import Kept, Outcome
+from ms_port.transpiler.output.plan import NEEDS_MERGING
 from ms_port.transpiler.output.support_files import package_of
 from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.source.file_kinds import MANIFEST
+from ms_port.transpiler.source.files import shown
 
 _MOST_FINDINGS = 20  # past this, they are counted by code
 _MOST_UNCOMMENTED = 50
@@ -32,7 +34,6 @@ _WHY_KEPT = {
     Kept.EDITED: "edited",
 }
 _NEVER_FORCED = {Kept.FOLDER_IN_THE_WAY, Kept.SOURCE_GONE, Kept.OWN_DATA}
-_NEEDS_MERGING = {Kept.SUPPORT_OUTDATED, Kept.SOURCE_CHANGED, Kept.PORT_CHANGED}
 
 
 def summary(conversion: Conversion, source: PurePath, port: PurePath | None) -> Iterator[str]:
@@ -80,6 +81,20 @@ def port_summary(outcome: Outcome, source: PurePath, port: PurePath) -> Iterator
         yield f"{source / package} was not copied: {port / package} is written anew."
         yield "If you edited the first, make those edits in the second too."
     yield from _kept(outcome, port)
+    yield from _merged(outcome, port)
+
+
+def _merged(outcome: Outcome, port: PurePath) -> Iterator[str]:
+    if outcome.saved:
+        yield f"Merged {count_of(len(outcome.saved), 'file')}:"
+    for name, copy in outcome.saved.items():
+        yield f"  {port / name}: as it was before, it is in {shown(copy)}"
+    places = [
+        f"{port / name}:{line}" for name, lines in outcome.conflicts.items() for line in lines
+    ]
+    if places:
+        yield f"{count_of(len(places), 'conflict')} to resolve, between <<<<<<< and >>>>>>>:"
+        yield from _listed(places, _MOST_KEPT)
 
 
 def unreached_by_baseline(count: int) -> Iterator[str]:
@@ -140,16 +155,21 @@ def _kept(outcome: Outcome, port: PurePath) -> Iterator[str]:
     if reasons:
         yield f"Kept {count_of(len(outcome.kept), 'file')}:"
     for reason, why in _WHY_KEPT.items():
-        names = (name for name, each in outcome.kept.items() if each is reason)
-        yield from _listed((f"{port / name}: {why}" for name in names), _MOST_KEPT)
+        kept = (name for name, each in outcome.kept.items() if each is reason)
+        yield from _listed((f"{port / name}: {why}" for name in kept), _MOST_KEPT)
     if outcome.changes.get(MANIFEST) == "added" and Kept.UNRECORDED in reasons:
         yield "Earlier versions of ms-port kept no record, so these may be just out of date."
     unrecorded = (name for name, reason in outcome.kept.items() if reason is Kept.UNRECORDED)
     for package in sorted(set(filter(None, map(package_of, unrecorded)))):
         yield f"Newly converted files may fail until {port / package} is renewed."
         yield "If you did not edit that folder, delete it and convert again."
-    if reasons & _NEEDS_MERGING:
-        yield "To merge by hand, convert with another --out and compare."
+    outdated = {name for name, reason in outcome.kept.items() if reason in NEEDS_MERGING}
+    if outdated.difference(outcome.without_base, outcome.conflicts):
+        yield "To bring the changes into edited files, add --merge."
+    if names := outcome.without_base:
+        yield f"{count_of(len(names), 'file')} cannot be merged, for want of a stored base:"
+        yield from _listed((str(port / name) for name in names), _MOST_KEPT)
+        yield "ms-port 0.1.0 stored none. To merge by hand, convert with another --out and compare."
     if reasons - _NEVER_FORCED:
         yield "To overwrite, add --force. To renew one file, delete it and convert again."
 

@@ -9,11 +9,12 @@ from pathlib import Path, PurePath
 SUPPORT_PACKAGE = "ms_support"
 SUPPORT_MARK = "Written by ms-port."  # in the first line of that package
 MANIFEST = ".ms-port.json"  # marks a folder that holds a port
+RECORDS = ".ms-port"  # the folder beside it, with what merging needs
 SOURCE_SUFFIXES = (".py", ".pyi", ".pyw", ".ipynb")
 
 _TOOL_FOLDERS = frozenset(
     """.git .hg .svn .tox .nox .eggs __pycache__ __pypackages__ .mypy_cache .pytest_cache
-    .ruff_cache .ipynb_checkpoints site-packages dist-packages node_modules""".split()
+    .ruff_cache .ipynb_checkpoints site-packages dist-packages node_modules .ms-port""".split()
 )
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
 _SHEBANG = re.compile(rb"#![^\r\n]*[/ ](?:(?:i?python|pypy)[\d.]*w?|uv run)(?:\s|$)")
@@ -54,6 +55,14 @@ def is_written_support(folder: Path) -> bool:
     try:
         with open(folder / "__init__.py", "rb") as file:
             return SUPPORT_MARK.encode() in file.read(2000)
+    except OSError:
+        return False
+
+
+def is_report(path: Path) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return b'<meta name="generator" content="ms-port ' in file.read(2000)
     except OSError:
         return False
 

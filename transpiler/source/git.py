@@ -31,6 +31,19 @@ def git(*arguments: str, folder: Path | None = None, outside_hook: bool = False)
     return [os.fsdecode(field) for field in done.stdout.split(b"\0") if field]
 
 
+def merge_files(folder: Path, ours: str, base: str, theirs: str) -> bytes:
+    """The merge of three files, with conflicts marked by their names. It needs no repository."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    command = ["git", "merge-file", "--stdout", ours, base, theirs]
+    try:
+        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True)
+    except OSError:
+        raise GitError("merging needs git, which was not found") from None
+    if not 0 <= done.returncode < 128:  # up to there, it counts conflicts
+        raise GitError(f"git says: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
+
+
 def is_repository(folder: Path) -> bool:
     return os.path.exists(folder / ".git")
 
