@@ -133,7 +133,7 @@ def _gradient_function(net, job, wrappers):
             found if floats and weights else (found, ()) if floats else ((), found)
         )
         of_inputs = of_inputs if isinstance(of_inputs, list) else [of_inputs]
-        return {**dict(zip(floats, of_inputs)), **dict(zip(weights, of_weights))}
+        return {**dict(zip(map(str, floats), of_inputs)), **dict(zip(weights, of_weights))}
 
     total = wrappers.WeightedSum(net, tuple(ms.Tensor(factor) for _, factor in job["terms"]))
     return ms.grad(total, floats or None, list(weights.values()) or None), by_name
