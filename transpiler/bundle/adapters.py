@@ -41,7 +41,9 @@ class AdapterWriter:
             (n for n in sorted(self.book.namespaces) if self.book.namespace_name(n) == name), None
         )
         sort, _, member = name.partition("_")
-        if rule:
+        if rule and rule.rename:  # files that were kept may know it from when it had a template
+            self.definitions[name] = f"{name} = {self._code(rule.rename)}\n"
+        elif rule:
             self._function(rule)
         elif namespace:
             self._namespace(namespace)

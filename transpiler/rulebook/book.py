@@ -150,7 +150,7 @@ class Rulebook:
     def adapted_as(self, name: str) -> Rule | None:
         """The rule that has an adapter of this name."""
         entry = self._by_adapter.get(name)
-        return entry.rule if entry and not entry.rule.rename else None
+        return entry.rule if entry else None
 
     @cached_property
     def _members(self) -> dict[str, frozenset[str]]:
