@@ -150,6 +150,39 @@ def test_subjects_that_need_each_other_do_not_import_in_a_circle(bundle):
     assert "class Other" in written["nn.py"]
 
 
+EXTRAS = {
+    "core/base.py": """
+        from ..tape.recording import start
+        __all__ = ["Base"]
+        class Base:
+            def begin(self):
+                # Only a program that records needs this.
+                # Bundled only with: finish, other
+                return start()
+
+            # Bundled only with: start
+            @property
+            def is_recorded(self):
+                return True
+    """,
+    "tape/recording.py": "__all__ = ['finish']\ndef start(): return 1\ndef finish(): pass\n",
+}
+
+
+def test_a_marked_statement_is_left_out_with_all_that_it_needs(bundle):
+    package, files = bundle(EXTRAS, "Base")
+    assert package.Base().begin() is None and not hasattr(package.Base, "is_recorded")
+    assert sorted(files) == ["__init__.py", "core.py"]
+    assert "records" not in files["core.py"]
+
+
+@pytest.mark.parametrize("names", ["Base finish", "finish Base"])
+def test_a_marked_statement_comes_with_the_definition_that_it_names(bundle, names):
+    package, files = bundle(EXTRAS, names)
+    assert package.Base().begin() == 1 and package.Base().is_recorded
+    assert "records" in files["core.py"] and "Bundled" not in files["core.py"]
+
+
 NAMESPACES = {
     "optim/__init__.py": """
         from collections import Counter

@@ -40,6 +40,23 @@ def test_every_exported_name_is_bundled_and_imports(everything, tmp_path):
     assert names_provided(tmp_path / "ms_support") == set(names)
 
 
+def test_every_mark_names_definitions_that_exist(everything):
+    extras = [extra for definition in everything.definitions for extra in definition.extras]
+    assert extras and set(extras) == everything.sources.extras_taken
+    names = {symbol.name for symbol in everything.symbols()}
+    assert {name for extra in extras for name in extra.triggers} <= names
+    assert b"Bundled only" not in b"".join(write_package(everything).values())
+
+
+def test_no_adapter_has_an_undefined_name():
+    book = load_rulebook()
+    selection = select(book, [book.adapter_name(r) for r in book.rules.values() if r.signature])
+    for definition in selection.definitions:
+        resolved = {use.reference for use in selection.sources.uses(definition)}
+        names = {each.parts[0] for each in definition.references if each not in resolved}
+        assert definition.module.path != ("adapters",) or not names, definition.names
+
+
 def test_a_class_has_the_same_name_in_every_bundle(everything):
     """Checkpoints name classes, so two of one name must not meet in a file."""
     trees = map(ast.parse, write_package(everything).values())

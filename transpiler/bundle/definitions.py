@@ -36,7 +36,19 @@ class Library:
     name: str
 
 
+_EXTRA_MARK = b"# Bundled only with:"
 Imports = dict[str, Symbol | Library]
+
+
+@dataclass(frozen=True, eq=False)
+class Extra:
+    """A statement or method that only matters to ports that have one of some other definitions."""
+
+    block: list[ast.stmt]
+    node: ast.stmt
+    triggers: frozenset[str]
+    mark: tuple[int, int]  # the line that says so
+    span: tuple[int, int]  # with the comments and blank lines above it
 
 
 @dataclass(eq=False)
@@ -66,20 +78,32 @@ class Definition:
     @cached_property
     def inner_imports(self) -> list[tuple[list[ast.stmt], ast.stmt]]:
         """Each with the block that holds it."""
-        if b"from ." not in self.module.code.data[self.start : self.end]:
-            return []
-        blocks = (
-            getattr(node, part, None)
-            for node in ast.walk(self.node)
-            for part in ("body", "orelse", "finalbody")
-        )
-        return [
-            (block, statement)
-            for block in blocks
-            if isinstance(block, list)
-            for statement in block
-            if is_relative_import(statement)
-        ]
+        statements = self._statements() if b"from ." in self._text else ()
+        return [(block, node) for block, node in statements if is_relative_import(node)]
+
+    @cached_property
+    def extras(self) -> list[Extra]:
+        code, found = self.module.code, []
+        for block, node in self._statements() if _EXTRA_MARK in self._text else ():
+            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+            if (above := code.line(first - 1).strip()).startswith(_EXTRA_MARK):
+                triggers = above.removeprefix(_EXTRA_MARK).decode().replace(",", " ").split()
+                mark = code.line_start(first - 1), code.line_start(first)
+                while code.line(first - 1).strip()[:1] in (b"", b"#"):
+                    first -= 1
+                span = code.line_start(first), code.line_start((node.end_lineno or 0) + 1)
+                found.append(Extra(block, node, frozenset(triggers), mark, span))
+        return found
+
+    @property
+    def _text(self) -> bytes:
+        return self.module.code.data[self.start : self.end]
+
+    def _statements(self) -> Iterator[tuple[list[ast.stmt], ast.stmt]]:
+        for node in ast.walk(self.node):
+            for block in (getattr(node, part, None) for part in ("body", "orelse", "finalbody")):
+                if isinstance(block, list):
+                    yield from ((block, statement) for statement in block)
 
 
 @dataclass(eq=False)

@@ -46,6 +46,9 @@ class Code:
     def line_start(self, line: int) -> int:
         return self._lines[line]
 
+    def line(self, line: int) -> bytes:
+        return self.data[self._lines[line] : self._lines[line + 1]]
+
     def start(self, node: ast.expr | ast.stmt | ast.alias) -> int:
         return self._lines[node.lineno] + node.col_offset
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ms_port.transpiler.bundle.definitions import Definition, Dotted, Symbol
+from ms_port.transpiler.bundle.definitions import Definition, Dotted, Extra, Symbol
 from ms_port.transpiler.bundle.sources import Namespace, Sources, Target
 
 ADAPTERS = ("adapters",)
@@ -18,6 +18,8 @@ class Selection:
         self.sources = sources
         self.namespaces: dict[Dotted, dict[str, Target]] = {(): {}}
         self.definitions: dict[Definition, None] = {}
+        self._names: set[str] = set()  # that those definitions bind
+        self._waiting: list[tuple[Definition, Extra]] = []
         self._whole: set[Dotted] = set()
 
     def add(self, name: str) -> None:
@@ -94,6 +96,13 @@ class Selection:
         pending: list[Target] = [target]
         while pending:
             pending += self._needs(pending.pop())
+            pending = pending or list(self._needs_of_extras())
+
+    def _needs_of_extras(self) -> Iterator[Target]:
+        for definition, extra in [pair for pair in self._waiting if pair[1].triggers & self._names]:
+            self._waiting.remove((definition, extra))
+            self.sources.extras_taken.add(extra)
+            yield from (use.target for use in self.sources.uses(definition))
 
     def _needs(self, target: Target) -> Iterator[Target]:
         if isinstance(target, Namespace):
@@ -101,4 +110,6 @@ class Selection:
         for definition in self.sources.definitions(target) if isinstance(target, Symbol) else ():
             if definition not in self.definitions:
                 self.definitions[definition] = None
+                self._names.update(definition.names)
+                self._waiting += [(definition, extra) for extra in definition.extras]
                 yield from (use.target for use in self.sources.uses(definition))

@@ -11,6 +11,7 @@ from pathlib import Path
 from ms_port.transpiler.bundle.definitions import (
     Definition,
     Dotted,
+    Extra,
     Library,
     Module,
     Symbol,
@@ -50,6 +51,7 @@ class Sources:
     def __init__(self, replacements: Mapping[str, str] | None = None, root: Path = SUPPORT) -> None:
         self.root = root
         self.generated: dict[Dotted, Module] = {}
+        self.extras_taken: set[Extra] = set()
         pairs = (replacements or {}).items()
         self._variants = {tuple(old.split(".")): tuple(new.split(".")) for old, new in pairs}
         self._uses: dict[Definition, list[Use]] = {}
@@ -110,7 +112,12 @@ class Sources:
         if definition not in self._uses:
             found = (self._use(definition, reference) for reference in definition.references)
             self._uses[definition] = list(filter(None, found))
-        return self._uses[definition]
+        spans = [extra.span for extra in self.left_out(definition)]
+        uses = self._uses[definition]
+        return [use for use in uses if not any(a <= use.reference.start < b for a, b in spans)]
+
+    def left_out(self, definition: Definition) -> list[Extra]:
+        return [extra for extra in definition.extras if extra not in self.extras_taken]
 
     def _use(self, definition: Definition, reference: Reference) -> Use | None:
         module, name = definition.module, reference.parts[0]

@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ms_port.transpiler.bundle.definitions import Definition, Dotted, Library, Module, Symbol
+from ms_port.transpiler.bundle.definitions import Definition, Dotted, Extra, Library, Module, Symbol
 from ms_port.transpiler.bundle.placement import Placement
 from ms_port.transpiler.bundle.sources import Namespace, Target
 from ms_port.transpiler.bundle.spelling import Spelling
@@ -73,15 +73,16 @@ class Bundle:
             last = definition
 
     def _respelled(self, definition: Definition, spelling: Spelling) -> str:
-        changes = list(_without_inner_imports(definition))
+        changes = list(_removals(definition, self.sources.left_out(definition)))
         for use in self.sources.uses(definition):
             reference, name = use.reference, spelling.of(use)
             if (name,) != reference.parts[: use.length]:
                 end = reference.ends[use.length - 1]
                 changes.append((reference.start, end, reference.form.format(name)))
         data, position, text = definition.module.code.data, definition.start, ""
-        for start, end, new in sorted(set(changes)):
-            text, position = text + data[position:start].decode() + new, end
+        for start, end, new in sorted(changes, key=lambda change: (change[0], -change[1])):
+            if start >= position:  # else it lies in what was removed
+                text, position = text + data[position:start].decode() + new, end
         return text + data[position : definition.end].decode()
 
     def _imports(self, path: Dotted, names: dict[str, Target]) -> Iterator[str]:
@@ -131,8 +132,14 @@ def _gap(above: Definition | None, below: Definition) -> str:
     return "" if above and below.follows_closely else "\n"
 
 
-def _without_inner_imports(definition: Definition) -> Iterator[tuple[int, int, str]]:
+def _removals(definition: Definition, left_out: list[Extra]) -> Iterator[tuple[int, int, str]]:
+    """Of extras or their marks, and of imports that move to the top. No block is left empty."""
     code = definition.module.code
+    gone = [*(extra.node for extra in left_out), *(node for _, node in definition.inner_imports)]
+    for extra in definition.extras:
+        is_last = extra.node is extra.block[-1] and all(node in gone for node in extra.block)
+        filler = f"{' ' * extra.node.col_offset}pass\n" if is_last else ""
+        yield (*extra.span, filler) if extra in left_out else (*extra.mark, "")
     for block, node in definition.inner_imports:
         if node is block[-1]:
             yield code.start(node), code.end(node), "pass"

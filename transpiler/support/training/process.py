@@ -15,5 +15,6 @@ def set_up(tape: bool = False) -> None:
         # Handing each kernel to another thread costs more than it saves.
         ms.runtime.launch_blocking()
     # In GRAPH mode the program can still run its models; `backward` raises if it is reached.
+    # Bundled only with: start_tape, backward_runner
     if tape and ms.get_context("mode") == ms.PYNATIVE_MODE:
         start_tape()
