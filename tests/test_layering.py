@@ -5,10 +5,9 @@ from pathlib import Path
 
 TRANSPILER = Path(__file__).parents[1] / "transpiler"
 LAYERS = """
-    support errors atomic syntax flow
+    support errors wording verification atomic syntax flow
     kinds toml_files options findings workers rulebook source index
-    settings analysis rewrite bundle pipeline output checking verify.results report weights verify
-    commands
+    settings analysis rewrite bundle pipeline output checking weights verify report commands
 """.split()
 IMPORT = re.compile(
     r"^ *(?:import ms_port\.transpiler\.([\w.]+)"
@@ -37,3 +36,9 @@ def test_imports_run_in_one_direction():
     ]
     assert ("commands.converting", "output") in imports
     assert [(user, used) for user, used in imports if layer_of(used) > layer_of(user)] == []
+
+
+def test_the_report_and_verify_share_only_their_records():
+    imports = [name for path in TRANSPILER.glob("report/*.py") for name in imported_by(path)]
+    assert "verification.Verification" in imports
+    assert [name for name in imports if name.startswith("verify.")] == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ms_port.transpiler.verify.results import Verification
+from ms_port.transpiler.verification import Verification
 
 BOTH = ("pynative", "graph")
 # The text to replace, its replacement, the submodule, and the first check that fails.

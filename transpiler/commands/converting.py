@@ -32,6 +32,7 @@ from ms_port.transpiler.source.files import (
     find_files,
     shown,
 )
+from ms_port.transpiler.wording import count_of
 
 SYNC_FOLDER = "mindspore_port"  # for a source that is the whole repository
 
@@ -163,7 +164,7 @@ def _convert_in_place(
     run: Run, paths: Sequence[Path], settings: Settings, report: Path | None, force: bool
 ) -> Conversion:
     if left := finish_interrupted(common_root(paths)):
-        _say(f"Finished an interrupted run, which had {terminal.count_of(left, 'file')} to go.")
+        _say(f"Finished an interrupted run, which had {count_of(left, 'file')} to go.")
     result = run.convert(_find(paths, [report], settings), settings)
     output.write_in_place(result, force)
     source = shown(result.tree.root)

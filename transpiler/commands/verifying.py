@@ -16,9 +16,9 @@ from ms_port.transpiler.checking.scope import is_left_out
 from ms_port.transpiler.commands.port_folders import find_folders
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.pipeline.conversion import Conversion, convert_tree
-from ms_port.transpiler.report.terminal import count_of
 from ms_port.transpiler.settings import Model, Settings, find_settings
 from ms_port.transpiler.source.files import common_root, find_files
+from ms_port.transpiler.verification import MODE_NAMES, ModelResult, ModeResult, Verification
 from ms_port.transpiler.verify import terminal
 from ms_port.transpiler.verify.bench import Bench, Conditions, SourceFailure, open_bench
 from ms_port.transpiler.verify.choosing import Choice
@@ -30,7 +30,7 @@ from ms_port.transpiler.verify.recordings import (
     read_recording,
     write_recording,
 )
-from ms_port.transpiler.verify.results import MODE_NAMES, ModelResult, ModeResult, Verification
+from ms_port.transpiler.wording import count_of
 
 Recorder = Callable[[bool], RecordedModel]
 

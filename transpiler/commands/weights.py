@@ -15,7 +15,6 @@ import numpy as np
 
 from ms_port.transpiler.atomic import replacing
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.report.terminal import count_of
 from ms_port.transpiler.support.checkpoints.formats.unpickling import Placeholder
 from ms_port.transpiler.weights.choosing import key_option, printable
 from ms_port.transpiler.weights.contents import is_tensor
@@ -23,6 +22,7 @@ from ms_port.transpiler.weights.formats import WRITERS, obstacle
 from ms_port.transpiler.weights.naming import PARALLEL
 from ms_port.transpiler.weights.reading import Model, read_model
 from ms_port.transpiler.weights.tensors import Weight
+from ms_port.transpiler.wording import count_of
 
 _OTHER_FLOATS = ("float16", "bfloat16", "float64")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ms_port.transpiler.verify.results import Culprit, Layer, ModeResult
+from ms_port.transpiler.verification import Culprit, Layer, ModeResult
 
 # A log scale has no place for an exact match, nor for a wrong shape. Each gets a row of its own.
 _ZERO_ROW, _PROBLEM_ROW = 96.0, 4.0

@@ -23,9 +23,9 @@ from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.report import listing
 from ms_port.transpiler.report.error_plot import layer_name, plots
 from ms_port.transpiler.report.figures import Figures, printable
-from ms_port.transpiler.report.terminal import count_of
 from ms_port.transpiler.rewrite.passes import PortedFile
-from ms_port.transpiler.verify.results import MODE_NAMES, Verification
+from ms_port.transpiler.verification import MODE_NAMES, Verification
+from ms_port.transpiler.wording import count_of
 from ms_port.transpiler.workers import map_files
 
 _ASSETS = Path(__file__).with_name("assets")

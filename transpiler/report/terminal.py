@@ -16,6 +16,7 @@ from ms_port.transpiler.output.support_files import package_of
 from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.source.file_kinds import MANIFEST
 from ms_port.transpiler.source.files import shown
+from ms_port.transpiler.wording import count_of
 
 _MOST_FINDINGS = 20  # past this, they are counted by code
 _MOST_UNCOMMENTED = 50
@@ -191,7 +192,3 @@ def _gradient_style(plan: TrainingPlan, source: PurePath) -> Iterator[str]:
         yield f"{which} use the tape, which works in PyNative mode only, because:"
     reasons = dict.fromkeys(plan.tapes.values())
     yield from _listed((f"{source / r.path}:{r.line}: {r.text}" for r in reasons), _MOST_NAMES)
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -15,13 +15,13 @@ from typing import Any
 
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.settings import Model
+from ms_port.transpiler.verification import MODE_NAMES, Failure, ModelResult
 from ms_port.transpiler.verify.failures import details_of, explain
 from ms_port.transpiler.verify.inputs import prepare_inputs
 from ms_port.transpiler.verify.judging import Judging
 from ms_port.transpiler.verify.models import Reference
 from ms_port.transpiler.verify.processes import MINDSPORE, TORCH, Outcome, Side
 from ms_port.transpiler.verify.recordings import RecordedModel
-from ms_port.transpiler.verify.results import MODE_NAMES, Failure, ModelResult
 from ms_port.transpiler.verify.runners.schema import Recording, Target
 from ms_port.transpiler.verify.runners.store import Store
 from ms_port.transpiler.weights.reading import read_arrays

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ms_port.transpiler.verification import Culprit, Location, Measure
 from ms_port.transpiler.verify.locations import location_of, warnings_at
-from ms_port.transpiler.verify.results import Culprit, Location, Measure
 from ms_port.transpiler.verify.runners.measures import any_differs, differs, explained_by
 from ms_port.transpiler.verify.runners.schema import (
     Call,

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ms_port.transpiler.verification import Failure
 from ms_port.transpiler.verify.locations import location_in
 from ms_port.transpiler.verify.processes import TORCH, Framework, Outcome
-from ms_port.transpiler.verify.results import Failure
 from ms_port.transpiler.verify.runners import journal
 
 _STACK_LINE = re.compile(r'^  File "(.+)", line (\d+) in ', re.MULTILINE)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ms_port.transpiler.report.terminal import count_of
+from ms_port.transpiler.verification import Check, Culprit, Failure, Layer, ModeResult, Status
 from ms_port.transpiler.verify.culprits import (
     Culprits,
     faint_origin,
@@ -18,7 +18,6 @@ from ms_port.transpiler.verify.culprits import (
 from ms_port.transpiler.verify.failures import Stop, explain
 from ms_port.transpiler.verify.locations import warnings_at
 from ms_port.transpiler.verify.processes import MINDSPORE, Outcome
-from ms_port.transpiler.verify.results import Check, Culprit, Failure, Layer, ModeResult, Status
 from ms_port.transpiler.verify.runners.measures import any_differs, differs
 from ms_port.transpiler.verify.runners.schema import (
     GROUPS,
@@ -29,6 +28,7 @@ from ms_port.transpiler.verify.runners.schema import (
     Pass,
     Recording,
 )
+from ms_port.transpiler.wording import count_of
 
 _VAGUE = 0.1  # an output with a threshold above this could hide a real fault
 _WITHOUT_GRAPHS = "If you need no graphs, give --mode pynative."

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ms_port.transpiler.rewrite.engine.comments import PREFIX
 from ms_port.transpiler.source.lines import text_lines
-from ms_port.transpiler.verify.results import Location
+from ms_port.transpiler.verification import Location
 from ms_port.transpiler.verify.runners.importing import FOREIGN_FOLDERS
 from ms_port.transpiler.verify.runners.schema import Site
 

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from ms_port.transpiler.report.terminal import count_of
-from ms_port.transpiler.verify.results import (
+from ms_port.transpiler.verification import (
     MODE_NAMES,
     Check,
     Culprit,
@@ -21,6 +20,7 @@ from ms_port.transpiler.verify.results import (
     ModeResult,
     Verification,
 )
+from ms_port.transpiler.wording import count_of
 
 _VERDICTS = {
     "match": "matches",

@@ -6,11 +6,11 @@ from itertools import pairwise
 import pytest
 from playwright.sync_api import expect
 
+from ms_port.transpiler import verification as r
 from ms_port.transpiler.checking.problems import Selection
 from ms_port.transpiler.output import write_tree
 from ms_port.transpiler.pipeline.conversion import convert
 from ms_port.transpiler.report.page import render
-from ms_port.transpiler.verify import results as r
 
 ODD = "</title></svg><img src=x onerror=alert(1)>\"'{{ 1 + 1 }}"
 SOURCE = "import torch\n" + "pass\n" * 30 + "scale = 2\n" + "pass\n" * 30 + "torch.ones(1)\n"
