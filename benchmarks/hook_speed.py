@@ -4,7 +4,7 @@
     python benchmarks/hook_speed.py timm
 
 It works on a copy. Before each run a file gains a function, so its summary is never in the cache.
-The files are spread evenly from the smallest to the largest. The target is 4 times as long as
+The files are spread evenly from the smallest to the largest. The target is 3 times as long as
 `python -c "import libcst"`, which is timed in turn with the checks so that both meet the same load.
 """
 

@@ -15,7 +15,9 @@ def stored(folder, source, rule_files=()):
 
 
 def test_a_summary_comes_back_equal(tmp_path, checkout):
-    for path in sorted((checkout / "transpiler" / "project").glob("s*.py")):
+    paths = sorted((checkout / "tests/fixtures/programs/training").glob("*.py"))
+    assert paths
+    for path in paths[::3]:
         summary = stored(tmp_path, path.read_bytes())
         assert SummaryCache(tmp_path, tmp_path).get("a.py", path.read_bytes()) == summary
 
@@ -27,3 +29,15 @@ def test_changed_rules_empty_it(tmp_path):
     assert SummaryCache(tmp_path, tmp_path, [rules]).get("a.py", b"x = 1") == summary
     rules.write_text("version = 1\n")
     assert SummaryCache(tmp_path, tmp_path, [rules]).get("a.py", b"x = 1") is None
+
+
+def test_it_builds_nothing_but_summaries(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "sprung").touch, ()
+
+    cache = SummaryCache(tmp_path, tmp_path)
+    cache.get("a.py", b"")
+    cache.save({"a.py": Trap()})
+    assert SummaryCache(tmp_path, tmp_path).get("a.py", b"") is None
+    assert not (tmp_path / "sprung").exists()

@@ -27,6 +27,7 @@ class Context:
     layout: Layout
     # Planned in a context without one
     training: TrainingPlan = field(default_factory=TrainingPlan)
+    is_read: bool = True  # False if only the findings are wanted, so that the look does not matter
 
     @classmethod
     def of(

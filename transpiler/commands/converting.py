@@ -50,13 +50,19 @@ class Run:
     progress: Progress | None = None
 
     def convert(
-        self, tree: Tree, settings: Settings, only: Sequence[str] | None = None, cache: bool = False
+        self,
+        tree: Tree,
+        settings: Settings,
+        only: Sequence[str] | None = None,
+        cache: bool = False,
+        only_findings: bool = False,
     ) -> Conversion:
         return convert_tree(
             tree,
             settings.options(self.mode, self.devices, **self.variants),
             only=only,
             cache=SummaryCache(cache_folder(), tree.root, settings.rules) if cache else None,
+            only_findings=only_findings,
             jobs=self.jobs,
             progress=self.progress,
             debug=self.debug,
@@ -115,7 +121,7 @@ def check(
             sys.stdout.write(FORMATS[output_format]([]))
             return 0
     tree, chosen = find_scope(paths, settings)
-    result = run.convert(tree, settings, chosen, cache=not no_cache)
+    result = run.convert(tree, settings, chosen, cache=not no_cache, only_findings=not report)
     problems = problems_of(result, selection)
     if baseline and update:
         update_baseline(baseline, problems, [tree.root / path for path in chosen], selection)

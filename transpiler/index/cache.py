@@ -1,28 +1,31 @@
 """Keeps a project's summaries between runs, so that checking one file need not parse them all.
 
-The file is a header line, then a line for each source: its digest and its summary as JSON. A cache
-that is damaged, unwritable or from another ms-port is only slower, never an error.
+The file is a header line and a pickle, which may build nothing but summaries. A cache that is
+damaged, unwritable or from another ms-port is only slower, never an error.
 """
 
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import os
+import pickle
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import is_dataclass
-from functools import cache
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Any
 
-from ms_port import rules
 from ms_port.transpiler.atomic import write_file
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.index.summary import Hint, Summary
+from ms_port.transpiler.index.summary import Summary
+from ms_port.transpiler.rulebook.loading import BUILT_IN_TABLES
+from ms_port.transpiler.rulebook.model import BUILT_IN
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def cache_folder() -> Path:
@@ -32,43 +35,83 @@ def cache_folder() -> Path:
 
 
 class SummaryCache:
+    """It also spares the rulebook from parsing our own rule files again."""
+
     def __init__(self, folder: Path, root: Path, rule_files: Sequence[Path] = ()) -> None:
         self.path = folder / f"{_digest(os.fsencode(root))}.summaries"
         self._maker = _fingerprint(rule_files)
-        self._codec = _codec_for(Summary)
-        self._stored = self._read()
+        self._stored, tables = self._read()
         self._digests: dict[str, str] = {}
+        BUILT_IN_TABLES.update(tables)
 
     def get(self, path: str, source: bytes) -> Summary | None:
         digest = self._digests[path] = _digest(source)
-        if digest not in self._stored:
-            return None
-        summary: Summary = self._codec.decode(json.loads(self._stored[digest]))
-        return summary
+        with suppress(KeyError, pickle.UnpicklingError):
+            summary: Summary = _load(self._stored[digest])
+            return summary
+        return None
 
     def save(self, summaries: Mapping[str, Summary]) -> None:
         """Store the summaries of the files that `get` was asked for, and drop all others."""
         if set(self._digests.values()) == self._stored.keys():
             return
         self._stored = {
-            digest: self._stored.get(digest)
-            or json.dumps(self._codec.encode(summaries[path]), separators=(",", ":"))
+            digest: self._stored.get(digest) or _dump(summaries[path])
             for path, digest in self._digests.items()
         }
-        body = "".join(f"{digest} {text}\n" for digest, text in self._stored.items()).encode()
+        body = pickle.dumps((self._stored, BUILT_IN_TABLES))
         with suppress(PortError):
             write_file(self.path, self._header(body) + b"\n" + body)
 
     def _header(self, body: bytes) -> bytes:
-        header = {"version": FORMAT_VERSION, "made_by": self._maker, "checksum": _digest(body)}
+        header = {"version": FORMAT_VERSION, "made_by": self._maker, "checksum": zlib.crc32(body)}
         return json.dumps(header).encode()
 
-    def _read(self) -> dict[str, str]:
-        with suppress(OSError):
+    def _read(self) -> tuple[dict[str, bytes], dict[str, str]]:
+        with suppress(OSError, pickle.UnpicklingError):
             header, _, body = self.path.read_bytes().partition(b"\n")
             if header == self._header(body):
-                return dict(line.split(" ", 1) for line in body.decode().splitlines())
-        return {}
+                summaries, tables = _load(body)
+                return summaries, tables
+        return {}, {}
+
+
+class _OnlySummaries(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = vars(sys.modules[module]).get(name) if module == Summary.__module__ else None
+        if not (is_dataclass(found) and found.__module__ == module):
+            raise pickle.UnpicklingError(f"{module}.{name} is no part of a summary")
+        return found
+
+
+class _Compact(pickle.Pickler):
+    """Records go by position, and equal hints once, since loading is most of a short run."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self._seen: dict[Any, Any] = {}
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type) or not is_dataclass(value):
+            return NotImplemented
+        return type(value), tuple(self._once(getattr(value, f.name)) for f in fields(value))
+
+    def _once(self, value: Any) -> Any:
+        if type(value) is dict:
+            return {self._once(key): self._once(item) for key, item in value.items()}
+        if type(value) is set:
+            return set(map(self._once, value))
+        return self._seen.setdefault(value, value) if type(value) in (str, frozenset) else value
+
+
+def _dump(summary: Summary) -> bytes:
+    stream = io.BytesIO()
+    _Compact(stream).dump(summary)
+    return stream.getvalue()
+
+
+def _load(data: bytes) -> Any:
+    return _OnlySummaries(io.BytesIO(data)).load()
 
 
 def _digest(data: bytes) -> str:
@@ -77,47 +120,16 @@ def _digest(data: bytes) -> str:
 
 def _fingerprint(rule_files: Sequence[Path]) -> str:
     """Changes with Python, with the converter's own source and with any rule."""
-    converter, built_in = Path(__file__).parent.parent, Path(rules.__file__).parent
-    own = sorted([*converter.rglob("*.py"), *built_in.rglob("*.toml")], key=str)
-    return _digest(b"\0".join([sys.version.encode(), *map(Path.read_bytes, [*own, *rule_files])]))
+    converter = os.path.dirname(os.path.dirname(__file__))
+    own = [*_files_under(converter, ".py", "support"), *_files_under(str(BUILT_IN), ".toml")]
+    digest = hashlib.sha256(sys.version.encode())
+    for path in (*own, *map(str, rule_files)):
+        with open(path, "rb", buffering=0) as file:
+            digest.update(file.read() + b"\0")
+    return digest.hexdigest()[:32]
 
 
-class _Codec(NamedTuple):
-    encode: Callable[[Any], Any]
-    decode: Callable[[Any], Any]
-
-
-_PLAIN = _Codec(lambda value: value, lambda value: value)
-
-
-def _codec_for(annotation: Any) -> _Codec:
-    """Between a type and JSON. The annotation decides what is built, never the data."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if isinstance(annotation, type) and is_dataclass(annotation):
-        return _record_codec(annotation)
-    if origin is dict:
-        encode, decode = item = _codec_for(arguments[1])
-        if item is _PLAIN:  # pairs, since JSON would turn integer keys into strings
-            return _Codec(lambda table: list(table.items()), dict)
-        return _Codec(
-            lambda table: [part for key, value in table.items() for part in (key, encode(value))],
-            lambda flat: dict(zip(flat[::2], map(decode, flat[1::2]))) if flat else {},
-        )
-    if annotation == Hint:  # most of the data, with few distinct values
-        decode = cache(lambda text: frozenset(json.loads(text)))
-        return _Codec(lambda hint: json.dumps(sorted(hint)), decode)
-    if origin in (list, tuple, set, frozenset):
-        encode, decode = item = _codec_for(arguments[0])
-        if item is _PLAIN:
-            return _Codec(list, origin)
-        return _Codec(lambda items: [*map(encode, items)], lambda items: origin(map(decode, items)))
-    return _PLAIN
-
-
-def _record_codec(record: type) -> _Codec:
-    codecs = {name: _codec_for(hint) for name, hint in get_type_hints(record).items()}
-    decoders = [codec.decode for codec in codecs.values()]
-    return _Codec(
-        lambda value: [codec.encode(getattr(value, name)) for name, codec in codecs.items()],
-        lambda row: record(*[decode(value) for decode, value in zip(decoders, row)]),
-    )
+def _files_under(top: str, suffix: str, *left_out: str) -> Iterator[str]:
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = sorted({*subfolders} - {"__pycache__", *left_out})
+        yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(suffix))

@@ -38,6 +38,7 @@ class CallGraph:
         self.callers: defaultdict[str, list[Call]] = defaultdict(list)
         self.callees: defaultdict[str, set[str]] = defaultdict(set)
         self.mentioned: defaultdict[str, set[str]] = defaultdict(set)
+        self._defined: dict[str, dict[str, bool]] = {}
         # A name runs the same functions throughout a class, unless a function defines its own.
         nesting = {name.rpartition(".")[0] for name in (*self.functions, *project.classes)}
         shared: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
@@ -48,9 +49,11 @@ class CallGraph:
             self._add(name, function, shared[key])
 
     def _add(self, name: str, function: FunctionSummary, targets: dict[str, list[str]]) -> None:
+        module = split_name(name)[0]
         for spelled in (*[call.callee for call in function.calls], *function.mentions):
             if spelled not in targets:
-                targets[spelled] = list(self._targets(name, spelled))
+                may_be_own = self._may_be_own(module, spelled.partition(".")[0])
+                targets[spelled] = list(self._targets(name, spelled)) if may_be_own else []
         for call in function.calls:
             for callee in targets[call.callee]:
                 is_unbound = "." in call.callee and not call.callee.startswith(("self.", "super."))
@@ -60,6 +63,18 @@ class CallGraph:
                 self.callees[name].add(callee)
         for mention in function.mentions:
             self.mentioned[name].update(targets[mention])
+
+    def _may_be_own(self, module: str, first: str) -> bool:
+        """Most names are variables, built-ins or a library's, and need not be looked up."""
+        if module not in self._defined:
+            summary = self.project.summaries[module]
+            inner = (name.rpartition(".")[2] for name in (*summary.functions, *summary.classes))
+            self._defined[module] = dict.fromkeys(("self", "super", *inner), True)
+        known = self._defined[module]
+        if first not in known:
+            target = self.project.names.member(module, first)
+            known[first] = target is not None and ":" in target.name
+        return known[first]
 
     def _targets(self, caller: str, spelled: str) -> Iterator[str]:
         """The project functions that a name may run. A class runs its `__init__`."""

@@ -83,6 +83,8 @@ class Classes:
     def overrides(self, cls: str, method: str) -> set[str]:
         """What `self.method` may be, in the class or any subclass."""
         owners = self._method_owners.get(method, ())
+        if not owners:
+            return set()
         is_settled = all(owner in self.ancestors(cls) for owner in owners)
         family = [cls] if is_settled else [cls, *self.descendants.get(cls, ())]
         return {found for member in family if (found := self.find_method(member, method))}

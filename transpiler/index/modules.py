@@ -22,10 +22,17 @@ class Modules:
         self.summaries = {module_key(path): summary for path, summary in summaries.items()}
         self.packages = {key for key, path in self.paths.items() if path.endswith("__init__.py")}
         modules = (path for path in summaries if path.endswith(".py"))
+        self._starts: dict[tuple[str, str], str | None] = {}
         self.folders = {folder for path in modules for folder in _folders_above(path)}
 
     def import_start(self, module: str, name: str) -> str | None:
         """The folder in which the import finds its first name; None if outside the project."""
+        key = module, name[: len(name) - len(name.lstrip("."))] or name.partition(".")[0]
+        if key not in self._starts:
+            self._starts[key] = self._import_start(*key)
+        return self._starts[key]
+
+    def _import_start(self, module: str, name: str) -> str | None:
         folder = folder_of(self.paths[module])
         level = len(name) - len(name.lstrip("."))
         if level:

@@ -106,11 +106,15 @@ def convert_tree(
     *,
     only: Sequence[str] | None = None,
     cache: SummaryCache | None = None,
+    only_findings: bool = False,
     jobs: int | None = None,
     progress: Progress | None = None,
     debug: bool = False,
 ) -> Conversion:
-    """With `only`, the whole tree is still the project, but just those paths are ported."""
+    """With `only`, the whole tree is still the project, but just those paths are ported.
+
+    With `only_findings`, the ports do not keep the line breaks inside calls, which needs libcst.
+    """
     allow_deep_recursion()
     book = load_with_user_rules(options.rule_files, options.variants)
     named = [""] if only is None else only
@@ -119,6 +123,7 @@ def convert_tree(
     context, culprits = without_culprits(
         partial(_context, tree, book, options, debug), summaries, debug
     )
+    context = replace(context, is_read=not only_findings)
     sources = under(tree.sources, named)
     ported = {path: copied(read_file(tree, path), bug) for path, bug in culprits.items()}
     rest = [path for path in sources if path not in culprits]

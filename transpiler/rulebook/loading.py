@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -26,6 +27,8 @@ from ms_port.transpiler.rulebook.variants import Layers
 from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
+# Our own rule files as JSON, which reads many times faster. index/cache.py keeps it between runs.
+BUILT_IN_TABLES: dict[str, str] = {}
 
 
 @cache
@@ -119,7 +122,10 @@ def _read_all(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    tables = read_toml(path, RuleError)
+    known = BUILT_IN_TABLES.get(str(path))
+    tables: dict[str, Any] = json.loads(known) if known else read_toml(path, RuleError)
+    if not known and path.is_relative_to(BUILT_IN):
+        BUILT_IN_TABLES[str(path)] = json.dumps(tables)
     if tables.pop("version", None) != FORMAT_VERSION:
         raise RuleError(f"{path}: needs `version = {FORMAT_VERSION}` at its top")
     return tables

@@ -189,7 +189,7 @@ class Renderer:
         return "'" if text.count("'") > text.count('"') - 3 * text.count('"""') + 2 else '"'
 
     def _lay_out(self, new: ast.Call, function: str, arguments: list[str]) -> str:
-        if old := self.edits.layouts.get(new):
+        if (old := self.edits.layouts.get(new)) and self.facts.context.is_read:
             return borrow_layout(self.source, old, new, function, arguments, self.text_between)
         return f"{function}({', '.join(arguments)})"
 
