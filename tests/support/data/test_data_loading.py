@@ -134,7 +134,7 @@ def test_a_split_says_when_it_is_not_pytorchs(recwarn):
     ops.randn(2)
     data.random_split(range(5), [2, 3], Generator())
     assert not [warning for warning in recwarn if "these parts" in str(warning.message)]
-    with pytest.warns(UserWarning, match="not those that PyTorch would choose"):
+    with pytest.warns(RuntimeWarning, match="not those that PyTorch would choose"):
         data.random_split(range(5), [2, 3])
 
 

@@ -5,6 +5,9 @@ Each case is code that ends in an expression. It runs for several seeds, and for
 """
 
 import ast
+import re
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -14,6 +17,7 @@ from ms_port.transpiler.output import write_tree
 from ms_port.transpiler.pipeline.conversion import convert
 from parity import ports, reference
 from parity.places import FIXTURES
+from parity.snippets import write_files
 from parity.values import difference
 
 HEAD = """\
@@ -120,3 +124,26 @@ def test_a_graph_draws_in_order_on_every_call(tmp_path):
     text = (FIXTURES / "draws" / "in_a_graph.py").read_text()
     want, got = run_both(text, tmp_path, "pytorch", "graph")
     assert difference(want, got) is None
+
+
+def test_a_seeded_port_ends_cleanly_and_warns_of_layouts_only_in_a_graph(tmp_path):
+    text = """
+        import torch
+        class Net(torch.nn.Module):
+            def forward(self, x):
+                return torch.nn.functional.dropout(x.transpose(0, 1))
+        torch.manual_seed(0)
+        Net()(torch.ones(2, 3, 4))
+        print("compiling")
+        """
+    source = write_files(tmp_path / "source", {"main.py": text})
+    write_tree(convert(source, Options(random="pytorch")), tmp_path / "port")
+    script = tmp_path / "port" / "main.py"
+    compiled = "import mindspore as ms\nms.jit(Net())(ms.ops.ones((2, 3, 4)))\n"
+    script.write_text(script.read_text() + compiled)
+    merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    run = subprocess.run([sys.executable, "-u", script], cwd=tmp_path, text=True, **merged)
+    before, _, after = run.stdout.partition("compiling")
+    assert run.returncode == 0, run.stdout
+    assert "Warning" not in before
+    assert re.search(r"main.py:\d+: RuntimeWarning: a graph cannot tell", after), after

@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +12,7 @@ import numpy as np
 from mindspore import Tensor
 from mindspore.dataset import dataloader
 
+from ..core.user_code import user_place
 from ..random import recipes
 from ..random.seeds import operators_have_drawn, or_default
 
@@ -117,11 +117,10 @@ def random_split(dataset: Any, lengths: Sequence[Any], generator: Any = None) ->
     if sum(lengths) != total or min(lengths) < 0:
         raise ValueError(f"cannot split {total} items into parts of lengths {list(lengths)}")
     if generator is None and operators_have_drawn():
-        warnings.warn(
+        user_place().warn(
             "MindSpore has drawn random numbers since the seed was set, so these parts are not "
             "those that PyTorch would choose; give random_split a generator of its own, or "
-            "convert with --random pytorch",
-            stacklevel=2,
+            "convert with --random pytorch"
         )
     order = recipes.permutation(or_default(generator), total)
     ends = itertools.accumulate(lengths)

@@ -14,6 +14,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ..core.engine import compiling
+from ..core.user_code import user_place
 from . import recipes, rejection
 from .layouts import arranged, is_packed, order_of
 from .seeds import or_default
@@ -75,8 +76,22 @@ def _as_tensor(values: Any, dtype: Any) -> Tensor:
 
 
 def _order(like: Tensor | None) -> tuple[int, ...] | None:
-    """None for row-major order. A graph does not tell."""
-    return None if like is None or compiling() else order_of(like)
+    """None for row-major order."""
+    if like is None:
+        return None
+    if compiling():
+        return _guess_order(like.ndim)  # type: ignore[no-any-return]
+    return order_of(like)
+
+
+@ops.constexpr(reuse_result=False)
+def _guess_order(rank: int) -> None:
+    if rank > 2:
+        user_place().warn(
+            "a graph cannot tell how PyTorch would store a tensor, and draws dropout masks and "
+            "noise row by row; if their input was transposed, the numbers land on other elements "
+            "than in PyTorch, so compare the two in PyNative mode"
+        )
 
 
 def _complex(parts: Tensor) -> Tensor:

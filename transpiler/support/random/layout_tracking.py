@@ -6,9 +6,11 @@ row by row. So once a seed is set, a dispatch mode notes the results for which t
 
 from __future__ import annotations
 
+import atexit
 import collections
 import contextlib
 import functools
+from threading import current_thread, main_thread
 from typing import Any, NamedTuple
 
 import mindspore as ms
@@ -60,6 +62,7 @@ _views: collections.deque[Tensor] = collections.deque(maxlen=_REMEMBERED // 4)
 
 
 def strides_of(tensor: Tensor) -> tuple[int, ...]:
+    tensor = _original(tensor)
     own = tuple(tensor.stride())
     record = _record_of(tensor)
     if record is None:
@@ -72,22 +75,25 @@ def strides_of(tensor: Tensor) -> tuple[int, ...]:
 
 
 def contiguous(input: Tensor) -> Tensor:
-    if compiling() or _record_of(input) is None or not input.is_contiguous():
+    if compiling() or not input.is_contiguous() or order_of(input) is None:
         return input.contiguous()
     copy = ops.deepcopy(input)
-    _records.pop(copy.untyped_storage().data_ptr(), None)
+    _records.pop(_address(copy), None)
     _remember(copy, tuple(copy.stride()))
     return copy
 
 
 def after_seeding() -> None:
-    if ms.get_context("mode") == ms.PYNATIVE_MODE:
+    """A mode belongs to its thread, and a graph knows no layouts."""
+    # Bundled only with: dropout, kept, rand_like, randn_like, normal_like, uniform_like
+    if ms.get_context("mode") == ms.PYNATIVE_MODE and current_thread() is main_thread():
         _start_tracking()
 
 
 @functools.cache
 def _start_tracking() -> None:
-    _Tracker().__enter__()
+    # A mode that is still entered when Python exits aborts the process.
+    atexit.register(_Tracker().__enter__().__exit__, None, None, None)
 
 
 class _Tracker(ms.MsDispatchMode):
@@ -104,7 +110,7 @@ class _Tracker(ms.MsDispatchMode):
         elif name in _ELEMENTWISE:
             _follow_operands(first, [_original(v) for v in args if _has_layout(v)], name)
         elif name in _ON_IMAGES and first.ndim == 4:
-            _follow_images(first, map(_original, args[0] if name == "Concat" else args[:1]))
+            _follow_images(first, args[0] if name == "Concat" else args[:1])
         elif name in _RESHAPING and not args[0].is_contiguous():
             _follow_reshape(first, args[0])
         elif name == "Contiguous":  # so that it does not pass for the view that it copies
@@ -113,12 +119,18 @@ class _Tracker(ms.MsDispatchMode):
 
 
 def _original(operand: Tensor) -> Tensor:
-    """The mode is handed a packed copy in place of a view, and only its values tell of which."""
+    """MindSpore swaps a view for a packed copy unseen, and only its values tell of which view."""
     for view in _views:
-        if view.shape == operand.shape and view.dtype == operand.dtype and _is_plain(operand):
-            if view.dtype != ms.bfloat16 and np.array_equal(view.asnumpy(), operand.asnumpy()):
-                return view
+        if view.shape == operand.shape and view.dtype == operand.dtype != ms.bfloat16:
+            if _is_plain(operand) and _address(view) != _address(operand):
+                values = operand.asnumpy()
+                if np.array_equal(values, view.asnumpy()) and (values != values.flat[0]).any():
+                    return view
     return operand
+
+
+def _address(tensor: Tensor) -> int:
+    return int(tensor.untyped_storage().data_ptr())
 
 
 def _has_layout(value: Any) -> bool:
@@ -128,7 +140,7 @@ def _has_layout(value: Any) -> bool:
 def _record_of(tensor: Tensor) -> _Record | None:
     if not (_records and tensor.size > 1):
         return None
-    return _records.get(tensor.untyped_storage().data_ptr())
+    return _records.get(_address(tensor))
 
 
 def _is_plain(tensor: Tensor) -> bool:
@@ -159,7 +171,7 @@ def _follow_images(result: Tensor, images: Any) -> None:
 
 def _follow_reshape(result: Tensor, source: Tensor) -> None:
     """MindSpore copies in some cases where PyTorch, like NumPy, makes a view."""
-    if result.untyped_storage().data_ptr() == source.untyped_storage().data_ptr():
+    if _address(result) == _address(source):
         return
     unread = np.lib.stride_tricks.as_strided(np.zeros(1, np.int8), source.shape, strides_of(source))
     with contextlib.suppress(AttributeError):

@@ -8,6 +8,7 @@ import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
 from ...core.engine import takes_higher_derivatives
+from ...random.layouts import contiguous
 from ...tensors.empty_batches import has_no_elements
 from ..spatial.per_axis import channel_shape
 
@@ -89,7 +90,7 @@ def rms_norm(
     input: Tensor, normalized_shape: Any, weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
     axes = tuple(range(-len(_trailing_shape(input, normalized_shape)), 0))
-    wide = input if input.dtype == ms.float64 else input.astype(ms.float32)
+    wide = contiguous(input if input.dtype == ms.float64 else input.astype(ms.float32))
     if eps is None:
         eps = 2.220446049250313e-16 if input.dtype == ms.float64 else 1.1920928955078125e-07
     output = (wide * ops.rsqrt(ops.mean(wide * wide, axes, True) + eps)).astype(input.dtype)
