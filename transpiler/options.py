@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,3 +41,15 @@ class Options:
             for option, (default, *_) in VARIANT_OPTIONS.items()
             if getattr(self, option) != default
         )
+
+
+def options_behind(variants: Collection[str]) -> dict[str, str]:
+    """The value of each option that chooses these variants."""
+    return {
+        option: next((value for value in values if f"{option}-{value}" in variants), values[0])
+        for option, values in VARIANT_OPTIONS.items()
+    }
+
+
+def as_flags(variants: Collection[str]) -> str:
+    return " ".join(f"--{option} {value}" for option, value in options_behind(variants).items())

@@ -110,3 +110,19 @@ def test_bad_rules_name_their_file(project, text, complaint):
     message = project.refusal("check")
     assert "mine.toml" in message
     assert complaint in message
+
+
+def test_the_choice_of_random_numbers_holds_for_a_whole_port(project):
+    for name in ("src/a.py", "src/b.py"):
+        project.write(name, "import torch\nx = torch.svd_lowrank(torch.rand(3, 3))\n")
+    project.settings('random = "pytorch"\ndevices = ["cpu"]')
+    assert project.codes("src") == ["MP201", "MP201"]
+    assert project.codes("src", "--random", "mindspore") == []
+    assert project.run("convert", "src").exit_code == 0
+    assert "ms_support.rand(" in project.read("src_ms/a.py")
+    refusal = project.refusal("convert", "src/a.py", "--out", "src_ms", "--random", "mindspore")
+    assert "b.py was converted with --random pytorch" in refusal
+    assert project.run("convert", "src", "--random", "mindspore").exit_code == 0
+    assert "ops.rand(" in project.read("src_ms/b.py")
+    project.settings('random = "torch"')
+    assert "unknown random 'torch'; did you mean 'pytorch'?" in project.refusal("check", "src")

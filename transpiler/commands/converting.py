@@ -57,11 +57,13 @@ class Run:
         cache: bool = False,
         only_findings: bool = False,
     ) -> Conversion:
+        options = settings.options(self.mode, self.devices, **self.variants)
+        rules = (options.rule_files, options.variants)
         return convert_tree(
             tree,
-            settings.options(self.mode, self.devices, **self.variants),
+            options,
             only=only,
-            cache=SummaryCache(cache_folder(), tree.root, settings.rules) if cache else None,
+            cache=SummaryCache(cache_folder(), tree.root, *rules) if cache else None,
             only_findings=only_findings,
             jobs=self.jobs,
             progress=self.progress,

@@ -15,6 +15,8 @@ from ms_port.transpiler.checking.problems import Selection
 from ms_port.transpiler.checking.scope import is_left_out
 from ms_port.transpiler.commands.port_folders import find_folders
 from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.options import Options, options_behind
+from ms_port.transpiler.output.manifest import read_manifest
 from ms_port.transpiler.pipeline.conversion import Conversion, convert_tree
 from ms_port.transpiler.settings import Model, Settings, find_settings
 from ms_port.transpiler.source.files import common_root, find_files
@@ -90,7 +92,15 @@ class _Command:
         left_out = [path for path in (self.folders.port, self.request.report) if path]
         tree = find_files(self.folders.paths, left_out, partial(is_left_out, self.settings))
         jobs, debug = self.request.jobs, self.bench.conditions.debug
-        return convert_tree(tree, self.settings.options(), jobs=jobs, debug=debug)
+        return convert_tree(tree, self._options(), jobs=jobs, debug=debug)
+
+    def _options(self) -> Options:
+        """A port on disk is compared with a conversion that has the same variants."""
+        port = self.folders.port
+        entries = read_manifest(port, even_if_damaged=True) if port else {}
+        recorded = next((entry.variants for entry in entries.values() if entry.source), None)
+        chosen = {} if recorded is None else options_behind(recorded)
+        return self.settings.options(None, (), **chosen)
 
     def record(self, path: Path) -> int:
         recorded = []

@@ -37,9 +37,15 @@ def cache_folder() -> Path:
 class SummaryCache:
     """It also spares the rulebook from parsing our own rule files again."""
 
-    def __init__(self, folder: Path, root: Path, rule_files: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        root: Path,
+        rule_files: Sequence[Path] = (),
+        variants: Sequence[str] = (),
+    ) -> None:
         self.path = folder / f"{_digest(os.fsencode(root))}.summaries"
-        self._maker = _fingerprint(rule_files)
+        self._maker = " ".join([_fingerprint(rule_files), *variants])
         self._stored, tables = self._read()
         self._digests: dict[str, str] = {}
         BUILT_IN_TABLES.update(tables)

@@ -28,6 +28,7 @@ class Entry:
     allowed: bool = False  # the user has accepted that this link leads out of the port
     executable: bool = False
     exports: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()  # of the rules that it was converted with
     pending: str = ""  # the digest of what a run in progress is about to write
 
 
@@ -100,6 +101,7 @@ def _holds_most(folder: Path, names: Collection[str]) -> bool:
 def _entry(row: dict[str, Any]) -> Entry:
     fields = {key: row.get(key, default) for key, default in _DEFAULTS.items()}
     fields["exports"] = tuple(n for n in fields["exports"] if n.replace(".", "_").isidentifier())
+    fields["variants"] = tuple(map(str, fields["variants"]))
     if any(type(fields[key]) is not type(default) for key, default in _DEFAULTS.items()):
         raise TypeError
     return Entry(**fields)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ms_port.transpiler.bundle.package import files_written
 from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.options import as_flags
 from ms_port.transpiler.output.contents import (
     BulkCopy,
     Content,
@@ -57,6 +58,7 @@ class _Planner:
     def plan(self, wanted: dict[str, Content]) -> Plan:
         for name in self._stale(wanted):
             self._retire(name)
+        self._refuse_mixed_variants(wanted)
         support = self._support(wanted)
         # The package comes first, so that no file lands before the names that it uses.
         others = (name for name in sorted(wanted) if package_of(name) not in self.frozen)
@@ -68,6 +70,18 @@ class _Planner:
             lines = (f"\n  {self.port.path / name}: {why}" for name, why in self.clashes.items())
             raise PortError(f"nothing was written, because these are in the way:{''.join(lines)}")
         return self.result
+
+    def _refuse_mixed_variants(self, wanted: Collection[str]) -> None:
+        """Files share one support package, which a variant changes under them."""
+        chosen = self.conversion.options.variants
+        for name, entry in self.result.entries.items():
+            stays = entry.source and name not in wanted and self.port.has_file(name)
+            if stays and entry.variants != chosen and not self.policy.force:
+                raise PortError(
+                    f"nothing was written, because {self.port.path / name} was converted with "
+                    f"{as_flags(entry.variants)} and would stay; convert with the same options, "
+                    "or convert all of the port's sources at once"
+                )
 
     def _stale(self, wanted: Collection[str]) -> list[str]:
         folders = folders_above(wanted)
@@ -253,7 +267,9 @@ class _Planner:
         original = content.original if isinstance(content, Text) else None
         source = content.digest if original is None else digest_of(original)
         source = "" if source == content.digest else source
-        return Entry(self.origin, content.digest, source, executable=is_executable(content.source))
+        variants = self.conversion.options.variants if source else ()
+        executable = is_executable(content.source)
+        return Entry(self.origin, content.digest, source, executable=executable, variants=variants)
 
     def _reason(self, old: Entry | None, new: Entry) -> Kept:
         if not (old and old.digest):
