@@ -121,11 +121,14 @@ class _Tracker(ms.MsDispatchMode):
 def _original(operand: Tensor) -> Tensor:
     """MindSpore swaps a view for a packed copy unseen, and only its values tell of which view."""
     for view in _views:
-        if view.shape == operand.shape and view.dtype == operand.dtype != ms.bfloat16:
-            if _is_plain(operand) and _address(view) != _address(operand):
-                values = operand.asnumpy()
-                if np.array_equal(values, view.asnumpy()) and (values != values.flat[0]).any():
-                    return view
+        is_alike = view.shape == operand.shape and view.dtype == operand.dtype != ms.bfloat16
+        if not (is_alike and _is_plain(operand)):
+            continue
+        if np.array_equal(values := view.asnumpy(), operand.asnumpy()):
+            # A symmetric or constant tensor equals its own transpose without being a copy of it.
+            stored = values.transpose(memory_order(view.shape, view.stride()))
+            if not np.array_equal(stored.ravel(), values.ravel()):
+                return view
     return operand
 
 
