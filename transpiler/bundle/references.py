@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from ms_port.transpiler.syntax import children
+
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _Named = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -67,14 +69,15 @@ def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
             yield node.name
         elif isinstance(node, ast.alias):
             yield node.asname or node.name.partition(".")[0]
-        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            yield node.id
+        elif isinstance(node, ast.Name):
+            if not isinstance(node.ctx, ast.Load):
+                yield node.id
         elif isinstance(node, ast.comprehension):
             yield from bound_names(node.ifs)
         elif not (isinstance(node, ast.Lambda) or is_relative_import(node)):
             if isinstance(node, ast.ExceptHandler) and node.name:
                 yield node.name
-            yield from bound_names(ast.iter_child_nodes(node))
+            yield from bound_names(children(node))
 
 
 def references_in(statement: ast.stmt, code: Code) -> list[Reference]:
@@ -107,7 +110,7 @@ class _Finder:
             elif isinstance(node, ast.alias):
                 self._import(node, scope)
             elif node and not is_relative_import(node):
-                self.visit(ast.iter_child_nodes(node), scope)
+                self.visit(children(node), scope)
 
     def _add(
         self, parts: list[str], start: int, ends: list[int], scope: _Scope, form: str = "{}"
