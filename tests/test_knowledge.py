@@ -20,6 +20,7 @@ OURS = {
     *("also", "device", "dtype", "gradient", "mode", "random", "shape", "tensor", "eval"),
     *("keep", "to", "true", "write", "view", "layout", "round", "reduce", "span", "positions"),
     *("index_put", "set_data", "loss", "cast", "numpy"),
+    *("contiguous", "equal", "grad_fn", "new"),
 }
 
 

@@ -36,6 +36,8 @@ class Sort(IntEnum):
     NUMBER = auto()  # an OBJECT that is an int, a float or a bool
     SHAPE = auto()  # a TUPLE
     RANGE = auto()
+    CONTIGUOUS = auto()  # an ARRAY that is no view
+    GUESSED = auto()  # a MODULE, to judge by the members that are read from it
     KEYED = auto()  # a MODULE that is iterated by key, as a dict is
     PLAIN = auto()  # an OBJECT with no tensor or module anywhere inside it
     RECORD_CLASS = auto()  # what `namedtuple` returns
@@ -88,6 +90,7 @@ MAY_BE_TENSOR = UNDECIDED | {Kind.TENSOR}
 DTYPE_FAMILIES = ("bool", "short", "int", "half", "float", "double", "complex")
 NARROW_FAMILIES = ("bool", "short", "half")
 
+IN_PLACE = "in place"  # suspected of a layer that may overwrite its input, or of what builds one
 _SUSPECT_KINDS = {Kind.ARRAY: "numpy", Kind.LIST: "list"}
 _CONSTANTS: dict[type, Type] = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
 

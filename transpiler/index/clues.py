@@ -7,8 +7,10 @@ from functools import lru_cache
 
 from ms_port.transpiler.flow.scopes import Scope, Scopes
 from ms_port.transpiler.index.summary import ANYTHING, Hint
+from ms_port.transpiler.kinds import IN_PLACE
 from ms_port.transpiler.rulebook.book import Rulebook
-from ms_port.transpiler.syntax import dotted, is_super_call, parameters
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT
+from ms_port.transpiler.syntax import dotted, is_super_call, literal, parameters
 
 _LITERALS: dict[type, str] = {
     ast.Tuple: "tuple",
@@ -49,7 +51,10 @@ class Clues:
         if isinstance(node, ast.Constant):
             return clue(_CONSTANTS.get(type(node.value), "?"))
         if isinstance(node, ast.Call):
-            return self._of_call(node)
+            found = self._of_call(node)
+            return found | clue(IN_PLACE) if asks_for_in_place(node) else found
+        if isinstance(node, ast.Lambda) and asks_for_in_place(node.body):
+            return ANYTHING | clue(IN_PLACE)
         if isinstance(node, ast.Attribute) and self.is_self(node.value):
             return clue(f"attr:{self.scope.owner}:{node.attr}")
         if isinstance(node, ast.IfExp):
@@ -118,6 +123,12 @@ class Clues:
 def clue(text: str) -> Hint:
     """Shared, since a large project repeats a few hints a million times."""
     return frozenset({text})
+
+
+def asks_for_in_place(node: ast.AST) -> bool:
+    """For `nn.ReLU(inplace=True)`, or a `partial` that builds such a layer."""
+    keywords = node.keywords if isinstance(node, ast.Call) else ()
+    return any(k.arg == IN_PLACE_ARGUMENT and literal(k.value) is not False for k in keywords)
 
 
 def annotated(annotation: ast.expr | None) -> Hint | None:

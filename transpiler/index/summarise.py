@@ -201,6 +201,17 @@ class _Reader:
         if node.value:
             self.function.returns |= self.clues.of(node.value)
             self.function.results.add(getattr(node.value, "id", "?"))
+            self.function.returns_kept |= self._is_kept(node.value)
+
+    def _is_kept(self, value: ast.expr | None, may_follow: bool = True) -> bool:
+        if isinstance(value, ast.Name) and value.id in self.scope.variables:
+            assigned = self.clues.assigned(value.id) if may_follow else []
+            return any(self._is_kept(one, may_follow=False) for one in assigned)
+        while isinstance(value, ast.Subscript | ast.Attribute):
+            value = value.value
+        if not isinstance(value, ast.Name):
+            return False
+        return self.clues.is_self(value) or value.id not in self.scope.variables
 
     def _global(self, node: ast.Global) -> None:
         self.summary.variables.update(dict.fromkeys(node.names, ANYTHING))

@@ -18,6 +18,7 @@ from ms_port.transpiler.rulebook.names import Names
 #   param:F:P    whatever callers pass for parameter P of this file's function F
 #   attr:C:A     attribute A of an instance of this file's class C
 #   tensor                                           a tensor
+#   in place                                         beside others: it was given `inplace`
 #   state        a registered buffer
 Hint = frozenset[str]
 ANYTHING: Hint = frozenset({"?"})
@@ -45,6 +46,7 @@ class FunctionSummary:
     rebound: set[str] = field(default_factory=set)  # parameters that it assigns to
     mutated: set[str] = field(default_factory=set)  # parameters that it changes in place
     returned: set[str] = field(default_factory=set)  # parameters that it may return
+    returns_kept: bool = False  # it may return what an object, a container or a global holds
 
     def sets_mode(self, names: Names) -> bool:
         """For a method named `train`: whether it overrides Module's, and is no training loop."""

@@ -26,6 +26,7 @@ from ms_port.transpiler.rewrite.graph.lambdas import rewrite_graph_lambdas
 from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_syntax
 from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
+from ms_port.transpiler.rewrite.mutation.parameters import share_parameters
 from ms_port.transpiler.rewrite.tidying.constants import fold_constants
 from ms_port.transpiler.rewrite.tidying.idle_statements import drop_idle_statements
 from ms_port.transpiler.rewrite.training.steps import rewrite_training
@@ -41,6 +42,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_classes,
     rewrite_subscripts,
     rewrite_operators,
+    share_parameters,
     rewrite_mutations,
     rewrite_graph_syntax,
     rewrite_graph_builtins,

@@ -167,6 +167,7 @@ _TESTS: dict[str, Callable[..., bool | None]] = {
     "integral": lambda c, p: kinds.is_integral(c.type_of(p)),
     "boolean": lambda c, p: kinds.is_boolean(c.type_of(p)) or None,
     "complex": lambda c, p: kinds.is_complex(c.type_of(p)),
+    "contiguous": lambda c, p: c.type_of(p).sort is Sort.CONTIGUOUS,
     "indexed": lambda c, p: isinstance(c.argument(p), ast.Subscript),
     "may_be": lambda c, p, what: kinds.may_be(c.type_of(p), str(literal(what))),
     "mixed": lambda c, p: _has_unusual_dtype(c.type_of(p)),

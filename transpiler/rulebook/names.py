@@ -78,6 +78,7 @@ class Names:
     array_libraries: Words
     array_methods: Words
     array_exports: Words
+    new_arrays: Words
     array_attributes: dict[str, str]
     float_constants: Words
     passing_iterators: Words

@@ -15,7 +15,7 @@ from ms_port.transpiler.rulebook.model import SUPPORT_PACKAGE
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, literal
 
 MACROS = frozenset({"always", "same", "sizes", "floating"})
-_SOURCE_TESTS = ("indexed", "literal", "may_be", "mixed", "nonnegative", "selected")
+_SOURCE_TESTS = ("contiguous", "indexed", "literal", "may_be", "mixed", "nonnegative", "selected")
 
 Node = TypeVar("Node", bound=ast.AST)
 

@@ -10,6 +10,7 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import has_effects, operands
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.mutation.memory import (
+    ITS_MAKER,
     Definition,
     Memories,
     Memory,
@@ -211,11 +212,10 @@ class Evaluator:
                 if function.only_returns(parameter):
                     return [value]
             found += [v for p, v in zip(function.parameters, given) if p in function.returned]
-            if (
-                any(clue.startswith("attr:") for clue in function.returns)
-                and len(function.returns) == 1
-            ):
-                found.append(self._owned(node))
+        if function and function.returns_kept:
+            found.append(self._owned(node))
+        elif function is None and self.facts.type_of(node).kind is Kind.UNKNOWN:
+            found += [] if self.facts.is_compiled(node) else [owned_by(ITS_MAKER)]
         return found
 
     def _comprehension(self, node: Comprehension) -> Value:

@@ -9,6 +9,7 @@ from functools import reduce
 from typing import NamedTuple
 
 THE_CALLER = "the caller"
+ITS_MAKER = "its maker"  # a function out of sight, which may have kept its result
 
 
 @dataclass(eq=False)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ms_port.transpiler import kinds
-from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.analysis.mutation.helpers import Helper
 from ms_port.transpiler.analysis.mutation.views import is_ambiguous, is_tensor_subscript
-from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.kinds import IN_PLACE, Kind, Sort
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, OUTPUT_ARGUMENT
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import literal
@@ -35,6 +35,7 @@ class Site:
     receiver: ast.expr
     change: Change
     reshapes: bool = False  # it changes the object and not the memory, so views do not see it
+    asks_layer: bool = False  # only the running program knows if the layer works in place
     heads: frozenset[ast.Call] = frozenset()  # layers that have to work in place if this is seen
 
 
@@ -48,7 +49,7 @@ def find_sites(facts: Facts, helpers: Iterable[Helper]) -> dict[ast.AST, list[Si
     sites += [
         Site(s, s.target, Change.AUGMENTED)
         for s in facts.all(ast.AugAssign)
-        if _is_tensors(facts, s)
+        if _may_change_tensor(facts, s)
     ]
     for target in facts.all(ast.Subscript):
         if isinstance(target.ctx, ast.Store) and is_tensor_subscript(facts, target):
@@ -70,14 +71,22 @@ def _has_tensor_item(facts: Facts, target: ast.Subscript, statement: ast.Assign)
     return kind is not Kind.UNKNOWN or facts.type_of(statement.value).kind is Kind.TENSOR
 
 
+def output_of(call: ast.Call, use: Use) -> ast.expr | None:
+    """The `out` argument, by keyword or by position."""
+    by_position = use.match.bound.arguments.get(OUTPUT_ARGUMENT) if use.match else None
+    out = next((k.value for k in call.keywords if k.arg == OUTPUT_ARGUMENT), by_position)
+    return None if out is None or literal(out) is None else out
+
+
 def _in_call(facts: Facts, call: ast.Call) -> Iterator[Site]:
     use = facts.uses.get(call)
     if use and use.match and not use.match.problem:
-        out = next(
-            (keyword.value for keyword in call.keywords if keyword.arg == OUTPUT_ARGUMENT), None
-        )
-        if out is not None and literal(out) is not None:
-            yield Site(call, out, Change.OUT)
+        out = output_of(call, use)
+        if out is not None:
+            if len(facts.type_of(out).items) < 2:  # several are written as the program runs
+                yield Site(call, out, Change.OUT)
+            else:
+                yield from (Site(call, part, Change.CALLEE) for part in getattr(out, "elts", [out]))
         elif use.subject and use.is_in_place and use.certain:
             yield Site(call, use.subject, Change.CALL, reshapes=use.has(Trait.CHANGES_OBJECT))
         elif use.subject and (use.is_in_place or use.match.rule.writes):
@@ -91,6 +100,9 @@ def _in_call(facts: Facts, call: ast.Call) -> Iterator[Site]:
             yield Site(call, call.args[0], Change.LAYER)
         else:
             yield Site(call, call.args[0], Change.CALLEE, heads=layer.heads)
+    elif IN_PLACE in layer.suspected and call.args and not isinstance(call.args[0], ast.Starred):
+        if facts.type_of(call.args[0]).kind in kinds.MAY_BE_TENSOR:
+            yield Site(call, call.args[0], Change.CALLEE, asks_layer=True)
     name = facts.callees.get(call, "")
     mutated, function = facts.context.calls.mutated.get(name), facts.context.project.function(name)
     if mutated and function:
@@ -108,34 +120,21 @@ def _is_always_in_place(facts: Facts, constructor: ast.Call) -> bool:
     return bool(use.match.flag(IN_PLACE_ARGUMENT))
 
 
-def _is_tensors(facts: Facts, statement: ast.AugAssign) -> bool:
+def _may_change_tensor(facts: Facts, statement: ast.AugAssign) -> bool:
     target, operand = facts.type_of(statement.target), facts.type_of(statement.value)
     if target.kind is Kind.TENSOR:
         return True
-    if target.kind not in kinds.UNDECIDED or operand.kind in _NEVER_WITH_A_TENSOR:
+    if target.kind not in kinds.UNDECIDED or target.sort is Sort.NO_TENSOR:
         return False
-    if target.kind is Kind.DATA or operand.kind in kinds.TENSOR_LIKE:
-        return True
-    if not isinstance(statement.target, ast.Attribute) and facts.is_in_model(statement):
+    return operand.kind not in _NEVER_WITH_A_TENSOR and facts.context.project.usage.uses_torch
+
+
+def is_likely_tensor(facts: Facts, statement: ast.AugAssign) -> bool:
+    """Whether `x += y` may be spelled `x = x + y`, which a list or an array would notice."""
+    target, operand = facts.type_of(statement.target), facts.type_of(statement.value)
+    if target.kind in kinds.TENSOR_LIKE or operand.kind in kinds.TENSOR_LIKE:
         return True
     if isinstance(statement.target, ast.Attribute):
         book, member = facts.context.book, statement.target.attr
         return member == book.names.data_member or member in book.members(Trait.STORED_GRADIENT)
-    return isinstance(statement.target, ast.Name) and _may_be_tensor_argument(
-        facts, statement.target
-    )
-
-
-def _may_be_tensor_argument(facts: Facts, name: ast.Name) -> bool:
-    """A caller passes a tensor, or the change would be pointless for a number."""
-    scope = facts.scope_of(name)
-    if not isinstance(scope, ast.FunctionDef) or name.id not in [a.arg for a in scope.args.args]:
-        return False
-    function = facts.names.get(scope, "")
-    is_known = function in facts.context.calls.functions
-    if is_known and facts.context.hints.may_get(function, name.id, kinds.TENSOR_LIKE):
-        return True
-    later = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.lineno > name.lineno)
-    in_loop = any(isinstance(above, ast.For | ast.While) for above in facts.ancestors(name))
-    is_read = in_loop or any(n.id == name.id and isinstance(n.ctx, ast.Load) for n in later)
-    return not is_read and facts.context.project.usage.uses_torch
+    return facts.is_in_model(statement)

@@ -14,8 +14,10 @@ from ms_port.transpiler.analysis.types.declarations import narrowed
 from ms_port.transpiler.analysis.types.externals import instance_type
 from ms_port.transpiler.analysis.types.receivers import Receivers
 from ms_port.transpiler.analysis.types.variables import Variables
+from ms_port.transpiler.index.clues import asks_for_in_place
 from ms_port.transpiler.index.resolver import Target
-from ms_port.transpiler.kinds import Kind, Type
+from ms_port.transpiler.kinds import IN_PLACE, Kind, Type
+from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.rulebook.matching import match_call
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, TENSOR
 from ms_port.transpiler.rulebook.traits import Trait
@@ -162,7 +164,7 @@ class ExpressionTypes(ABC):
             return of_layer if name in names.layer_attributes else owner.item or kinds.UNKNOWN
         if owner.kind is Kind.ARRAY and name in names.array_attributes:
             found = kinds.RESULTS[names.array_attributes[name]]
-            return owner if found.kind is Kind.ARRAY else found
+            return found._replace(dtype=owner.dtype) if found.kind is Kind.ARRAY else found
         if (rule := self.book.rules.get(TENSOR + name)) and rule.returns == "device":
             return kinds.DEVICE
         if owner.kind is Kind.ARRAY or owner == kinds.PLAIN:
@@ -241,6 +243,8 @@ class ExpressionTypes(ABC):
                 flag and not node.args and literal(flag) is not False
             ):  # as in `act_layer(inplace=True)`
                 return Type(Kind.MODULE, heads=frozenset({node}))
+            if IN_PLACE in callee.suspected and not node.args:  # what a `partial` builds
+                return Type(Kind.UNKNOWN, suspected=callee.suspected)
             has_data = any(self.facts.type_of(a).kind in kinds.TENSOR_LIKE for a in node.args)
             in_model = self.variables.name in self.context.compiled
             return kinds.DATA if has_data and in_model else kinds.UNKNOWN
@@ -253,7 +257,8 @@ class ExpressionTypes(ABC):
             return instance_type(self.project, self.variables.owner)
         if node.func in self.facts.references or callee.ported:
             return self._call_torch(node, callee)
-        return results.of_builtin(self.facts, name, node)
+        result = results.of_builtin(self.facts, name, node)
+        return kinds.suspecting(result, IN_PLACE, asks_for_in_place(node))
 
     def _call_torch(self, node: ast.Call, callee: Type) -> Type:
         rule, type_of = self.book.find(callee.name), self.facts.type_of
@@ -268,10 +273,16 @@ class ExpressionTypes(ABC):
             return self._sequential(node, result)
         if result.kind is Kind.MODULE and match and match.flag(IN_PLACE_ARGUMENT) is not False:
             return result._replace(heads=frozenset({node}))
+        if result.kind is Kind.MODULE and match and self._may_be_set_in_place(match.bound):
+            return kinds.suspecting(result, IN_PLACE)
         if use.has(Trait.HOLDS_LAYERS) and node.args:
             item = kinds.element(type_of(node.args[0]))
             return result._replace(item=item if item.kind is Kind.MODULE else kinds.MODULE)
         return result
+
+    def _may_be_set_in_place(self, bound: Bound) -> bool:
+        is_set_later = IN_PLACE_ARGUMENT in self.project.usage.attributes_written
+        return IN_PLACE_ARGUMENT in bound.signature.names and (is_set_later or bound.dynamic)
 
     def _sequential(self, node: ast.Call, result: Type) -> Type:
         """Its input reaches each layer up to the first that makes a new tensor."""
@@ -285,6 +296,7 @@ class ExpressionTypes(ABC):
         for argument in node.args:
             layer = self.facts.type_of(argument)
             heads |= layer.heads
+            result = kinds.suspecting(result, IN_PLACE, IN_PLACE in layer.suspected)
             if not (layer.passes_input or layer.heads):
                 return result._replace(heads=heads)
         return result._replace(heads=heads, passes_input=True)
@@ -423,7 +435,7 @@ class ExpressionTypes(ABC):
 
     def _Lambda(self, node: ast.Lambda) -> Type:
         self.define_lambda(node)
-        return kinds.OBJECT
+        return kinds.suspecting(kinds.OBJECT, IN_PLACE, asks_for_in_place(node.body))
 
 
 _HANDLERS: dict[type, Callable[[ExpressionTypes, Any], Type]] = {

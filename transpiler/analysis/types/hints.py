@@ -10,7 +10,7 @@ from ms_port.transpiler.index.call_graph import CallGraph
 from ms_port.transpiler.index.project import Project
 from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import Hint
-from ms_port.transpiler.kinds import Kind, Type
+from ms_port.transpiler.kinds import IN_PLACE, Kind, Type
 from ms_port.transpiler.rulebook.model import MODULE, TENSOR
 
 _SIMPLE = {
@@ -35,6 +35,7 @@ class Hints:
     def __init__(self, project: Project, calls: CallGraph) -> None:
         self.project, self.calls, self.names = project, calls, project.book.names
         self._found: dict[_Clue, list[Type]] = {}
+        self._in_place: set[_Clue] = set()
 
     def parameter(self, function: str, name: str, *, is_compiled: bool, gets_tensor: bool) -> Type:
         """`gets_tensor`: the function's own file is seen to pass one."""
@@ -83,6 +84,7 @@ class Hints:
 
     def _resolve(self, start: _Clue) -> Type:
         found = kinds.join_all(self._evidence(start))
+        found = kinds.suspecting(found, IN_PLACE, start in self._in_place)
         return kinds.UNKNOWN if found.kind is Kind.NONE else found  # it may be set later
 
     def _evidence(self, start: _Clue) -> list[Type]:
@@ -96,6 +98,8 @@ class Hints:
                     s for s in dict.fromkeys(steps) if not isinstance(s, Type) and s not in seen
                 ]
                 seen.update(level)
+            if any(clue == IN_PLACE for _, clue in seen):
+                self._in_place.add(start)
             self._found[start] = [*found, *[kinds.UNKNOWN] * bool(level)]
         return self._found[start]
 
@@ -114,7 +118,7 @@ class Hints:
             yield from _clues(module, function.returns if function else None)
         elif sort == "variable":
             yield from _clues(module, self.project.summaries[module].variables.get(subject))
-        else:
+        elif clue != IN_PLACE:
             yield _SIMPLE[clue]
 
     def _called(self, module: str, spelled: str) -> Type | _Clue:

@@ -200,8 +200,12 @@ def of_builtin(facts: Facts, name: str, call: ast.Call) -> Type:
         has_dtype = len(given) > 1 or any(k.arg in names.dtype_parameters for k in call.keywords)
         is_default = name in names.float64_unless_told and not has_dtype
         is_double = is_default or names.float64_arrays.match(name)
-        return Type(Kind.ARRAY, dtype="double" if is_double else "")
+        return _array(names, name.rpartition(".")[2])._replace(dtype="double" if is_double else "")
     return result
+
+
+def _array(names: Names, made_by: str) -> Type:
+    return Type(Kind.ARRAY, sort=Sort.CONTIGUOUS if made_by in names.new_arrays else Sort.ANY)
 
 
 def of_plain_method(names: Names, receiver: Type, method: str, given: list[Type]) -> Type:
@@ -210,7 +214,7 @@ def of_plain_method(names: Names, receiver: Type, method: str, given: list[Type]
     if method == "parse_args":
         return PLAIN
     if receiver.kind is Kind.ARRAY or method in names.array_methods:
-        return PLAIN if method in names.array_exports else kinds.ARRAY
+        return PLAIN if method in names.array_exports else _array(names, method)
     if receiver.kind is Kind.STR:
         if "split" in method:
             return Type(Kind.LIST, item=kinds.STR)

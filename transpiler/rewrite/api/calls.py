@@ -8,7 +8,8 @@ import builtins
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import has_effects
 from ms_port.transpiler.analysis.facts import Use
-from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.index.clues import asks_for_in_place
+from ms_port.transpiler.kinds import IN_PLACE, Kind
 from ms_port.transpiler.rewrite.api.limitations import warn_of_limitations
 from ms_port.transpiler.rewrite.api.references import adapter_of, unsupported
 from ms_port.transpiler.rewrite.engine.draft import Draft
@@ -303,12 +304,20 @@ def _suits_native_layer(draft: Draft, node: ast.expr, match: Match) -> bool:
         or draft.book.names.fixed_when_built & project.usage.attributes_written
     ):
         return False
+    if asks_for_in_place(node) and _leaves_its_function(draft, node):
+        return False  # its callers ask it whether it works in place
     given = [facts.type_of(value) for value in match.bound.arguments.values()]
     if any(kinds.may_be(t, "numpy") or "list" in t.suspected for t in given):
         return False
     return not rule.needs_parent or any(
         above in facts.cell_classes for above in facts.ancestors(node)
     )
+
+
+def _leaves_its_function(draft: Draft, layer: ast.expr) -> bool:
+    scope = draft.facts.scope_of(layer)
+    function = draft.project.function(draft.facts.names.get(scope, ""))
+    return IN_PLACE in function.returns if function else isinstance(scope, ast.Lambda)
 
 
 def _new_nodes(node: ast.AST) -> list[ast.AST]:

@@ -7,11 +7,18 @@ import ast
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.analysis.mutation.aliasing import plan_mutations
 from ms_port.transpiler.analysis.mutation.helpers import returning_helpers
+from ms_port.transpiler.analysis.mutation.memory import ITS_MAKER
 from ms_port.transpiler.analysis.mutation.planning import Plan
-from ms_port.transpiler.analysis.mutation.sites import Change
-from ms_port.transpiler.analysis.mutation.views import Sharing, is_tensor_subscript, root_of
+from ms_port.transpiler.analysis.mutation.sites import Change, is_likely_tensor, output_of
+from ms_port.transpiler.analysis.mutation.views import (
+    Sharing,
+    is_ambiguous,
+    is_tensor_subscript,
+    root_of,
+)
+from ms_port.transpiler.flow.scopes import bound
 from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.rewrite.api.subscripts import entries_of
+from ms_port.transpiler.rewrite.api.subscripts import entries_of, key_of
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import Indented, Line, assignment
 from ms_port.transpiler.rewrite.engine.printer import AsWritten, Text
@@ -32,6 +39,9 @@ def rewrite_mutations(draft: Draft) -> None:
         rewriter.rewrite(plan)
     rewriter.copy_later_reads()
     keep_layers_in_place(draft, plans)
+    _write_several_outputs(draft)
+    if draft.facts.context.training.tapes:
+        _assign_items_in_place(draft)
     for function, helper in helpers.items():
         result = ast.Return(Text(helper.parameter))
         for node in walk_scope(function):
@@ -39,6 +49,35 @@ def rewrite_mutations(draft: Draft) -> None:
                 draft.edits.replace_statement(node, [result])
         if not isinstance(function.body[-1], ast.Return):
             draft.edits.insert_after(function.body[-1], result)
+
+
+def _write_several_outputs(draft: Draft) -> None:
+    for call, use in draft.facts.uses.items():
+        out = output_of(call, use) if isinstance(call, ast.Call) and use.match else None
+        if out is not None and len(draft.facts.type_of(out).items) > 1:
+            holes = {"target": out, "value": draft.edits.current(call)}
+            draft.edits.replace(call, draft.idiom("write_output", **holes))
+
+
+def _assign_items_in_place(draft: Draft) -> None:
+    """On the tape, assigning an item gives a tensor new memory, which a detached one had shared.
+
+    A caller that passes such a tensor writes the change back, but cannot see one in a container.
+    """
+    facts = draft.facts
+    for statement in facts.all(ast.Assign):
+        target, *others = statement.targets
+        if others or not isinstance(target, ast.Subscript) or draft.edits.is_replaced(statement):
+            continue
+        is_tensors = is_tensor_subscript(facts, target) and not is_ambiguous(facts, target)
+        if not is_tensors or facts.type_of(target.value).state:
+            continue
+        loops = (above for above in facts.ancestors(statement) if isinstance(above, ast.For))
+        is_item = any(dotted(target.value) in bound(loop.target) for loop in loops)
+        if is_item and not facts.is_compiled(statement):
+            holes = {"items": target.value, "key": key_of(draft, target.slice)}
+            call = draft.idiom("set_item", value=statement.value, **holes)
+            draft.edits.replace_statement(statement, [ast.Expr(call)])
 
 
 class _Rewriter:
@@ -53,6 +92,11 @@ class _Rewriter:
         if plan.site.change is Change.CALLEE:
             if not plan.is_seen:
                 return
+            if plan.site.asks_layer:
+                assert isinstance(node, ast.Call)
+                asking = self.draft.idiom.call("call_in_place", node.func, *node.args)
+                asking.keywords += node.keywords
+                self.edits.replace(node, asking)
             self._callee(plan, stores)
         elif isinstance(node, ast.AugAssign):
             self._augmented(plan, stores, node)
@@ -66,8 +110,8 @@ class _Rewriter:
         if stores.is_compiled and any(self.facts.type_of(s.root).state for s in plan.stores):
             parents = self.facts.parents
             self._stale_reads.update(r for r in plan.later_reads if _is_slice_of(parents[r], r))
-        if plan.lost:
-            who = " or ".join(dict.fromkeys(plan.lost))
+        if lost := [who for who in dict.fromkeys(plan.lost) if who != ITS_MAKER]:
+            who = " or ".join(lost)
             message = f"in PyTorch this change in place can reach {who}, and here it may not"
             self.draft.warn(node, "MP301", message, "if that matters, assign the result there too")
 
@@ -76,7 +120,9 @@ class _Rewriter:
         guards = order.guards(self.facts, call)
         is_statement = isinstance(statement, ast.Expr) and statement.value is call
         is_named = bool(plan.stores) and (dotted(plan.stores[0].root) or plan.stores[0].writes)
-        if is_statement and self._is_unshared_item(plan):
+        if plan.site.change is Change.OUT and plan.stores and stores.may_need_new_shape:
+            self.edits.replace(call, stores.as_output())
+        elif is_statement and self._is_unshared_item(plan):
             self._make_room(plan, call)
             item = plan.site.receiver
             self.edits.replace_statement(statement, [assignment(new_value(self.draft, plan), item)])
@@ -105,19 +151,39 @@ class _Rewriter:
     def _augmented(self, plan: Plan, stores: Stores, statement: ast.AugAssign) -> None:
         target, store = statement.target, plan.stores[0]
         is_sure = self.facts.type_of(target).kind is Kind.TENSOR or store.root is not target
-        self._make_room(plan, statement)
-        if self._is_unshared_item(plan):
-            lines: list[Line] = [assignment(new_value(self.draft, plan), target)]
-        elif is_sure or not (store.writes or stores.is_untracked):
-            lines = stores.as_statements()
-        elif (idiom := f"in_place_{type(statement.op).__name__}") in self.draft.idiom:
-            value = self.draft.idiom(idiom, x=AsWritten(target), y=statement.value)
-            lines = [assignment(value, AsWritten(target)), *stores.afterwards()]
-            stores.has_written = True
+        if not is_likely_tensor(self.facts, statement):
+            if not (
+                store.writes or store.aliases or plan.stores[1:] or plan.refreshes or plan.lost
+            ):
+                return  # with nothing else to see it, it is right as written for any type
+            lines = self._update_of_anything(plan, stores, statement)
         else:
-            plan.lost.append("whatever else holds it")
-            return
-        self.edits.replace_statement(statement, lines)
+            self._make_room(plan, statement)
+            if self._is_unshared_item(plan):
+                lines = [assignment(new_value(self.draft, plan), target)]
+            elif is_sure or not (store.writes or stores.is_untracked):
+                lines = stores.as_statements()
+            else:
+                lines = self._update_of_anything(plan, stores, statement)
+        if lines:
+            self.edits.replace_statement(statement, lines)
+
+    def _update_of_anything(
+        self, plan: Plan, stores: Stores, statement: ast.AugAssign
+    ) -> list[Line]:
+        """The running program sees whether the target is a tensor."""
+        target = statement.target
+        if plan.stores[0].root is not target:
+            # `a[i, j] += b` assigns the item for an array and a tensor alike.
+            self.edits.insert_after(statement, *stores.after_native_item())
+            return []
+        self._make_room(plan, statement)
+        idiom = f"in_place_{type(statement.op).__name__}"
+        value = self.draft.idiom(idiom, x=AsWritten(target), y=statement.value)
+        stores.has_written = True
+        if not stores.is_compiled:
+            plan.lost.clear()  # there a real write reaches all that shares the memory
+        return [assignment(value, AsWritten(target)), *stores.afterwards()]
 
     def _is_unshared_item(self, plan: Plan) -> bool:
         """Whether the change is to `items[i]`, which nothing but its list or dict holds."""

@@ -132,6 +132,17 @@ class Stores:
             return [ast.Expr(self._write(store, source, may_assign=False))]
         return []
 
+    @property
+    def may_need_new_shape(self) -> bool:
+        """Whether this `out` is really written to, as a whole. PyTorch would resize it."""
+        store = self.plan.stores[0]
+        is_whole = store.target is store.root and len(self.plan.stores) == 1
+        return is_whole and store.writes and not (self.is_compiled or self.plan.refreshes)
+
+    def as_output(self) -> ast.expr:
+        holes = {"target": self.plan.stores[0].root, "value": new_value(self.draft, self.plan)}
+        return self.draft.idiom("write_output", **holes)
+
     def as_expression(self) -> ast.expr:
         """A real write, for a place where no statement can stand."""
         plan, first = self.plan, self.plan.stores[0]

@@ -41,12 +41,13 @@ def is_assignable(tensor: Tensor) -> bool:
 
 def _assign(tensor: Tensor, values: Tensor) -> bool:
     """False for a view, which `ops.assign` refuses and which nothing else tells apart."""
-    was_recording = executor().grad_flag()
+    was_recording, was_enabled = executor().grad_flag(), executor().enable_grad()
     try:
         ops.assign(tensor, values)
     except RuntimeError as error:
         if "view" not in str(error):
             raise
         executor().set_grad_flag(was_recording)  # Any error in an operator stops the tape.
+        executor().set_enable_grad(was_enabled)
         return False
     return True

@@ -8,30 +8,26 @@ from __future__ import annotations
 from typing import Any
 
 import mindspore as ms
-from mindspore import nn, ops
+from mindspore import ops
 
 from ..core.engine import compiling
 from ..core.overwriting import overwrite
-from ..core.package import is_support_module
-from ..training.grad_mode import enable_grad
+from ..training.grad_mode import enable_grad, is_grad_enabled
 from .filling import filled
 from .scatter import index_put
 
 __all__ = [
-    "iadd",
-    "imul",
-    "in_place",
-    "isub",
-    "itruediv",
     "kept_data",
     "positions",
     "put_back",
     "set_data",
+    "set_item",
     "with_data",
     "with_item",
     "write",
     "write_data",
     "write_item",
+    "write_output",
 ]
 
 
@@ -44,6 +40,8 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     values = _fitted(tensor, values)
     if compiling():
         tensor.copy_(values)
+    elif not _is_recorded(tensor, values):
+        overwrite(tensor, values)  # A recorded assignment would give it memory of its own.
     elif tensor.ndim == 0:
         tensor[...] = values
     elif tensor.size > 0:
@@ -122,50 +120,24 @@ def put_back(tensor: ms.Tensor, places: ms.Tensor, values: ms.Tensor) -> ms.Tens
     return flat.reshape(tensor.shape)
 
 
-def iadd(target: Any, other: Any) -> Any:
-    """`target += other`, in place for a tensor too."""
-    if isinstance(target, ms.Tensor):
-        return write(target, target + other)
-    target += other
-    return target
+def set_item(items: Any, key: Any, values: Any) -> None:
+    """`items[key] = values`, which also reaches the tensors that share the memory of `items`."""
+    if isinstance(items, ms.Tensor) and not _is_recorded(items, values):
+        with ms._no_grad():
+            items[key] = values
+    else:
+        items[key] = values
 
 
-def isub(target: Any, other: Any) -> Any:
-    if isinstance(target, ms.Tensor):
-        return write(target, target - other)
-    target -= other
-    return target
+def write_output(out: Any, values: Any) -> Any:
+    """Fill the tensor, or the tuple of them, that a call got as `out`. It takes on their shape."""
+    if not isinstance(out, ms.Tensor):
+        return tuple([write_output(part, value) for part, value in zip(out, values)])
+    if out.shape == values.shape or compiling():
+        return write(out, values)
+    out.data = ops.deepcopy(values.astype(out.dtype))
+    return out
 
 
-def imul(target: Any, other: Any) -> Any:
-    if isinstance(target, ms.Tensor):
-        return write(target, ops.deepcopy(target) * other)
-    target *= other
-    return target
-
-
-def itruediv(target: Any, other: Any) -> Any:
-    if isinstance(target, ms.Tensor):
-        return write(target, ops.deepcopy(target) / other)
-    target /= other
-    return target
-
-
-class InPlace(nn.Cell):
-    """A layer without weights that writes its result into its input."""
-
-    def __init__(self, layer: nn.Cell) -> None:
-        super().__init__()
-        self.layer = layer
-
-    def construct(self, x: ms.Tensor) -> ms.Tensor:
-        written = write(x, self.layer(ops.deepcopy(x)))
-        # In a graph, a cast of the tensor itself would read what it held before.
-        return ops.deepcopy(written) if compiling() else written
-
-
-def in_place(layer: nn.Cell, enabled: bool = True) -> nn.Cell:
-    """A class from outside this package has its own reading of `inplace`, which its port keeps."""
-    home = type(layer).__module__
-    is_ours = home.startswith("mindspore.") or is_support_module(home)
-    return InPlace(layer) if enabled and is_ours else layer
+def _is_recorded(tensor: ms.Tensor, values: Any) -> bool:
+    return is_grad_enabled() and (tensor._requires_grad or getattr(values, "_requires_grad", False))
