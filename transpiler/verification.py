@@ -6,7 +6,7 @@ Errors are relative, finite and not negative. docs/verifying.md says how they ar
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 JSON_VERSION = 1
@@ -75,6 +75,20 @@ class Culprit:
     port: Location | None = None
     warnings: tuple[str, ...] = ()  # the port's `# ms-port:` comments there
     hint: str | None = None
+    edit: Location | None = None  # the first line of its method that `convert` would not write
+
+    def with_edit(self, edit: Location) -> Culprit:
+        hint = " ".join(filter(None, [self.hint, _edit_sentence(edit)]))
+        return replace(self, hint=hint, edit=edit)
+
+    @property
+    def hint_beside_edit(self) -> str:
+        about_edit = _edit_sentence(self.edit) if self.edit else ""
+        return (self.hint or "").removesuffix(about_edit).strip()
+
+
+def _edit_sentence(edit: Location) -> str:
+    return f"Line {edit.line} of the port is not as `convert` writes it: {edit.text}"
 
 
 @dataclass(frozen=True)

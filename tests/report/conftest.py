@@ -1,29 +1,62 @@
-"""Headless Chromium. Set MS_PORT_CHROMIUM if it is not on PATH."""
+"""Opens reports from file:// in headless Chromium. Set MS_PORT_CHROMIUM if it is not on PATH."""
 
 import os
 import shutil
 
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import sync_playwright
 
+from ms_port.cli import main
 
-@pytest.fixture(scope="module")
-def browser():
+
+@pytest.fixture(scope="session")
+def tab():
+    """One for all tests, since each new one starts a process."""
     names = (os.environ.get("MS_PORT_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
     assert program, "these tests need Chromium"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program).new_page()
 
 
 @pytest.fixture
-def page(browser, report):
+def blank_page(tab):
     """Every test also shows that the page logs nothing and asks for nothing but itself."""
-    page, noise = browser.new_page(), []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda happening: noise.append(str(happening)))
-    page.on("request", lambda request: request.url.startswith(report) or noise.append(request.url))
-    page.goto(report)
-    yield page
-    page.close()
+    noise = []
+    listeners = {
+        **dict.fromkeys(["console", "pageerror", "dialog"], lambda event: noise.append(str(event))),
+        "request": lambda request: request.is_navigation_request() or noise.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    tab.emulate_media(color_scheme="light")
+    yield tab
+    if tab.url.startswith("file:"):
+        tab.evaluate("localStorage.clear(); sessionStorage.clear()")
+    tab.goto("about:blank")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert noise == []
+
+
+@pytest.fixture
+def page(blank_page, report):
+    blank_page.goto(report)
+    return blank_page
+
+
+@pytest.fixture(scope="session")
+def write_report():
+    """Runs a command on a source folder, and gives its report's address."""
+
+    def write(command, source, *options):
+        path = source.with_name("report.html")
+        options += ("--no-cache",) if command == "check" else ()
+        arguments = [command, str(source), "--jobs", "1", "--report", str(path), *options]
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code in (0, 1), result.output
+        return path.as_uri()
+
+    return write

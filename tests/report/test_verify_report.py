@@ -37,7 +37,7 @@ CULPRIT = r.Culprit(
     r.Location("model.py", 1, ODD),
     warnings=(ODD,),
     hint=ODD,
-)
+).with_edit(r.Location("model.py", 33, "scale = 2"))
 CHECKS = (
     r.Check("weights", 4, 0, LAYERS[0].output),
     r.Check("eval outputs", 2, 1, LAYERS[5].output),
@@ -91,9 +91,14 @@ def test_each_model_mode_and_check_has_its_verdict(page):
 
 
 def test_the_culprit_leads_to_its_lines_in_the_source_and_the_edited_port(page):
-    for link, line in (("model.py:32", "scale = 2"), ("model.py:1", "edited = True")):
-        page.click(f".culprit >> text={link}")
-        expect(page.locator(".marked")).to_have_text(line)
+    expect(page.locator(".culprit")).not_to_contain_text("Line 33")
+    for line, side, text in (
+        (32, "old", "scale = 2"),
+        (1, "new", "edited = True"),
+        (33, "new", "scale = 2"),
+    ):
+        page.click(f".culprit >> text='model.py:{line}'")
+        expect(page.locator(f".{side}.marked")).to_have_text(text)
         expect(page.locator(".marked")).to_be_in_viewport()
         page.go_back()
 
@@ -111,7 +116,7 @@ def test_the_plot_puts_each_error_where_its_axis_says(page):
     assert heights(".rounding") == pytest.approx([(ticks["exact"] + ticks["1e-7"]) / 2], abs=1)
     expect(plot.locator(".starts")).to_contain_text("wrong (Linear)")
     expect(plot.locator("text.blame")).to_have_text("wrong")
-    assert "3 beyond the threshold, first wrong" in plot.get_attribute("aria-label")
+    assert "3 beyond the threshold, starting in wrong" in plot.get_attribute("aria-label")
     expect(page.locator("figure >> nth=1").locator("tbody tr")).to_have_count(300)
 
 
@@ -131,3 +136,15 @@ def test_a_replay_has_a_report_without_the_source(page, report):
     expect(page.locator(".culprit")).to_contain_text("model.py:32 scale = 2")
     expect(page.locator(".culprit a")).to_have_count(0)
     page.keyboard.type("/1jt")
+
+
+def test_the_plot_names_the_culprit_and_not_the_first_call_that_it_misled(blank_page, tmp_path):
+    layers = (layer("block.inner", 1e-2, inputs_match=False), layer("block", 1e-2))
+    mode = r.ModeResult("pynative", "differ", (), layers, replace(CULPRIT, path="block"))
+    verification = r.Verification((r.ModelResult("net", "net", (mode,)),), None, None)
+    (tmp_path / "report.html").write_text(render(None, Selection(), 1, verification), "utf-8")
+    blank_page.goto((tmp_path / "report.html").as_uri())
+    expect(blank_page.locator(".culprit b, text.blame")).to_have_text(["block", "block"])
+    expect(blank_page.locator("figcaption .quiet")).to_have_text(
+        "2 calls: 2 beyond the threshold, starting in block"
+    )

@@ -13,6 +13,7 @@ from ms_port.transpiler.checking.baseline import Comparison, compare, update_bas
 from ms_port.transpiler.checking.problems import Selection, problems_of
 from ms_port.transpiler.checking.scope import belongs, find_scope, is_left_out
 from ms_port.transpiler.checking.sync import sync, tracked_tree
+from ms_port.transpiler.commands.port_folders import SYNC_FOLDER, configured_output, existing_port
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.index.cache import SummaryCache, cache_folder
 from ms_port.transpiler.output.in_place import finish_interrupted
@@ -26,15 +27,12 @@ from ms_port.transpiler.report.formats import FORMATS
 from ms_port.transpiler.settings import Settings, find_settings, parse_codes
 from ms_port.transpiler.source.files import (
     Tree,
-    absolute,
     can_be_checked,
     common_root,
     find_files,
     shown,
 )
 from ms_port.transpiler.wording import count_of
-
-SYNC_FOLDER = "mindspore_port"  # for a source that is the whole repository
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,7 @@ def convert(
     paths = run.paths or settings.source
     if not paths:
         raise PortError("name the files or folders to convert, or set `source` in [tool.ms-port]")
+    port = None
     if diff:
         result = _print_diff(run, paths, settings, report)
     elif in_place:
@@ -92,10 +91,10 @@ def convert(
     else:
         out = out or configured_output(paths, settings) or output.default_output(paths)
         policy = partial(Policy, force=force, merge=merge, linkable=[*settings.link, *link])
-        result, outcome = _convert_into(out, run, paths, settings, report, policy)
+        result, outcome, port = _convert_into(out, run, paths, settings, report, policy)
         has_conflicts = merge and bool(outcome.conflicts)
     if report:
-        _write_report(result, Selection(), report, run, _remark if diff else _say)
+        _write_report(result, Selection(), port, report, run, _remark if diff else _say)
     return 1 if result.failures or has_conflicts else 0
 
 
@@ -135,7 +134,8 @@ def check(
     files = len(result.files or result.other_files)
     _remark(terminal.check_summary(files, len(new), len(problems) - len(new) - unreached))
     if report:
-        _write_report(result, selection, report, run, _remark)
+        port = existing_port(tree.root, paths, settings)
+        _write_report(result, selection, port, report, run, _remark)
     return 1 if new else 0
 
 
@@ -150,12 +150,6 @@ def keep_in_step(run: Run, out: Path | None) -> int:
     outcome, folder = sync(result, out, run.paths), shown(out.resolve())
     _say(*terminal.sync_summary(result, shown(result.tree.root), folder, outcome))
     return 1 if outcome.changes or result.failures else 0
-
-
-def configured_output(paths: Sequence[Path], settings: Settings) -> Path | None:
-    """The port of a part of the source must not overwrite the support package of the whole."""
-    is_whole = not settings.source or set(map(absolute, paths)) == set(settings.source)
-    return settings.output if is_whole else None
 
 
 def _print_diff(
@@ -187,14 +181,14 @@ def _convert_into(
     settings: Settings,
     report: Path | None,
     policy_for: Callable[..., Policy],
-) -> tuple[Conversion, output.Outcome]:
+) -> tuple[Conversion, output.Outcome, Path]:
     port, project, part = find_part(paths, out) or (out, paths, [])
     result = run.convert(_find(project, [port, report], settings), settings, part or None)
     policy = policy_for(partial(is_covered, result.tree, paths), part=part)
     outcome, source = update_port(result, port, policy), shown(result.tree.root)
     _say(*terminal.summary(result, source, shown(out.resolve())))
     _say(*terminal.port_summary(outcome, source, shown(port.resolve())))
-    return result, outcome
+    return result, outcome, port
 
 
 def _selection(settings: Settings, select: Sequence[str], ignore: Sequence[str]) -> Selection:
@@ -209,11 +203,18 @@ def _find(paths: Sequence[Path], outputs: Sequence[Path | None], settings: Setti
 
 
 def _write_report(
-    conversion: Conversion, selection: Selection, path: Path, run: Run, say: Callable[[str], None]
+    conversion: Conversion,
+    selection: Selection,
+    port: Path | None,
+    path: Path,
+    run: Run,
+    say: Callable[[str], None],
 ) -> None:
     from ms_port.transpiler.report.page import render  # Jinja2 and Pygments are slow to import
 
-    output.write_file(path, render(conversion, selection, run.jobs).encode(errors="replace"))
+    output.write_file(
+        path, render(conversion, selection, run.jobs, port=port).encode(errors="replace")
+    )
     say(f"The report is in {path}.")
 
 

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ms_port.transpiler.commands.converting import SYNC_FOLDER, configured_output
 from ms_port.transpiler.output import default_output
 from ms_port.transpiler.settings import Settings, folders_up_to_repository
-from ms_port.transpiler.source.files import common_root
+from ms_port.transpiler.source.file_kinds import holds_port
+from ms_port.transpiler.source.files import absolute, common_root
+
+SYNC_FOLDER = "mindspore_port"  # for a source that is the whole repository
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,19 @@ def find_folders(
     # A port that lacks the file is reported as such.
     ports = [named] if named else _usual_ports(paths, settings)
     return Folders(paths, next((port.resolve() for port in ports if port.is_dir()), None))
+
+
+def existing_port(root: Path, paths: Sequence[Path], settings: Settings) -> Path | None:
+    """The port that `convert` or `sync` wrote for the project at `root`, in a usual place."""
+    sources = (each for each in (paths, settings.source, [root]) if each)
+    ports = (port for s in sources if common_root(s) == root for port in _usual_ports(s, settings))
+    return next(filter(holds_port, ports), None)
+
+
+def configured_output(paths: Sequence[Path], settings: Settings) -> Path | None:
+    """The port of a part of the source must not overwrite the support package of the whole."""
+    is_whole = not settings.source or set(map(absolute, paths)) == set(settings.source)
+    return settings.output if is_whole else None
 
 
 def _usual_ports(paths: Sequence[Path], settings: Settings) -> Iterator[Path]:

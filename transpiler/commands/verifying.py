@@ -151,11 +151,7 @@ class _Command:
             return mode
         fresh = [file.content for file in self.conversion.files if file.path == culprit.port.path]
         edit = first_edit(port, culprit.port, fresh[0]) if fresh else None
-        if edit is None:
-            return mode
-        found = f"Line {edit.line} of the port is not as `convert` writes it: {edit.text}"
-        hint = " ".join(filter(None, [culprit.hint, found]))
-        return replace(mode, culprit=replace(culprit, hint=hint))
+        return replace(mode, culprit=culprit.with_edit(edit)) if edit else mode
 
     def _report(self, verification: Verification) -> None:
         is_json, path = self.request.output_format == "json", self.request.report

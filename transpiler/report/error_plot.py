@@ -66,18 +66,18 @@ def _plot(layers: Sequence[Layer], scale: _Scale, culprit: Culprit | None) -> Pl
         Point(round((number + 0.5) * width, 3), scale.y(layer.output.error), layer)
         for number, layer in enumerate(layers)
     ]
-    blamed = (
+    blamed = [
         point
         for point in points
         if culprit and point.layer.path == culprit.path and point.layer.output.differs
-    )
+    ]
     stride = math.ceil(len(points) / _MOST_NAMES)
     # A name is centred on its point, and needs half a stride of room on either side.
     named = points[stride // 2 : len(points) - (stride - 1) // 2 : stride]
     return Plot(
         layers[0].phase,
         points,
-        next(blamed, None),
+        max(blamed, key=lambda point: point.layer.inputs_match, default=None),
         scale.ticks(),
         [Label(point.x, _shortened(layer_name(point.layer))) for point in named],
         _steps((layer.output.threshold for layer in layers), scale, width),

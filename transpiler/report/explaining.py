@@ -100,6 +100,12 @@ def _rules_named(subject: str, book: Rulebook) -> dict[str, Rule]:
     return {known: rule for rule, known in reversed(by_rule.items())}
 
 
+def usual_spellings(name: str) -> list[str]:
+    """What people write for a name, such as `F.relu`."""
+    start, _, last = name.rpartition(".")
+    return [f"{alias}.{last}" for alias, meant in _USUAL_ALIASES.items() if meant == start]
+
+
 def _spelled_out(subject: str) -> str:
     start, _, last = subject.rpartition(".")
     return f"{_USUAL_ALIASES[start]}.{last}" if start in _USUAL_ALIASES else subject

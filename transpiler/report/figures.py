@@ -5,19 +5,56 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ms_port.transpiler.checking.problems import Problem, Selection, problems_of
+from ms_port.transpiler.checking.problems import Selection, problems_of
 from ms_port.transpiler.findings import EXPLANATIONS, SEVERITIES, Finding
 from ms_port.transpiler.options import DEVICES, MODES
 from ms_port.transpiler.pipeline.conversion import Conversion
-from ms_port.transpiler.rulebook.describing import targets
+from ms_port.transpiler.report.progress import FileOnDisk
+from ms_port.transpiler.report.subjects import (
+    NO_LIBRARY,
+    UNCONVERTED,
+    folders_of,
+    library_of,
+    subject_of,
+)
+from ms_port.transpiler.rulebook.model import Limitation
 
-_NO_RULE, _UNFIT_CALL = "MP101", "MP102"
 _OWN_NAME = re.compile(r"`[^`]*`")
+
+
+@dataclass(frozen=True)
+class Place:
+    finding: Finding  # as the terminal gives it
+    row: int  # its line in the listing, which for a notebook is of the code cells alone
+    source: str
+    library: str
+    is_done: bool  # by hand, in the port on disk
+
+    @property
+    def severity(self) -> str:
+        return self.finding.explanation.severity
+
+    @property
+    def api(self) -> str:
+        return subject_of(self.finding) if self.finding.code in UNCONVERTED else ""
+
+    @property
+    def folders(self) -> list[str]:
+        return folders_of(printable(self.finding.path))
+
+    @property
+    def at(self) -> str:
+        return f"{self.finding.line}:{self.finding.column}:{self.finding.code}"
+
+    @property
+    def in_cell(self) -> str:
+        cell, line = self.finding.cell, self.finding.cell_line
+        return f"(cell {cell}, line {line})" if cell else ""
 
 
 @dataclass(eq=False)
@@ -27,15 +64,19 @@ class Cause:
     remedy: str
     modes: Sequence[str]
     devices: Sequence[str]
-    places: list[Problem]
+    places: list[Place]
 
     @property
     def severity(self) -> str:
         return EXPLANATIONS[self.code].severity
 
+    @cached_property
+    def left(self) -> list[Place]:
+        return [place for place in self.places if not place.is_done]
+
     @property
     def paths(self) -> set[str]:
-        return {place.finding.path for place in self.places}
+        return {place.finding.path for place in self.left}
 
 
 class Reach(NamedTuple):
@@ -45,66 +86,78 @@ class Reach(NamedTuple):
     clear_files: int
 
 
-class Api(NamedTuple):
-    name: str
-    uses: int
-    files: int
-    targets: list[str]  # empty if it has no rule
-    note: str
-
-
-class FileRow(NamedTuple):
-    path: str
-    uses: int
-    changed: bool
-    severities: Counter[str]
-
-
 def printable(path: str) -> str:
     """A file's name need not be valid UTF-8."""
     return os.fsencode(path).decode(errors="replace")
 
 
 class Figures:
-    def __init__(self, conversion: Conversion, selection: Selection) -> None:
-        self.conversion = conversion
-        self.problems = problems_of(conversion, selection)
-        self.left_out = len(conversion.findings) - len(self.problems)
-        self.converted = sum(sum(file.converted.values()) for file in conversion.files)
-        self.refused = sum(f.code in (_NO_RULE, _UNFIT_CALL) for f in conversion.findings)
-        self.by_severity = Counter(p.finding.explanation.severity for p in self.problems)
+    def __init__(
+        self, conversion: Conversion, selection: Selection, on_disk: Mapping[str, FileOnDisk]
+    ) -> None:
+        self.conversion, self.files = conversion, conversion.files + conversion.other_files
+        self.modes = [m for m in MODES if m != "graph" or conversion.options.mode == "graph"]
+        self.devices = conversion.options.devices
+        done = {finding for file in on_disk.values() for finding in file.done}
+        rows = (finding.line for finding in conversion.as_shown().findings)
+        every = [
+            Place(each.finding, row, each.source, self._library(each.finding), each.finding in done)
+            for each, row in zip(problems_of(conversion, Selection()), rows, strict=True)
+        ]
+        self.places = [place for place in every if place.finding.code in selection]
+        self.left = [place for place in self.places if not place.is_done]
+        self.done = len(self.places) - len(self.left)
+        self.left_out = [p for p in every if not (p.is_done or p.finding.code in selection)]
+        self.converted = sum(sum(file.converted.values()) for file in self.files)
+        self.refused = sum(bool(place.api) for place in every)
+        self.unread = {finding.path for finding in conversion.failures}
+        self.by_severity = Counter(place.severity for place in self.left)
         self.efforts: dict[str, Counter[str]] = {severity: Counter() for severity in SEVERITIES}
-        for explanation in (problem.finding.explanation for problem in self.problems):
-            self.efforts[explanation.severity][explanation.effort] += 1
+        for place in self.left:
+            self.efforts[place.severity][place.finding.explanation.effort] += 1
+
+    @cached_property
+    def _limitations(self) -> dict[tuple[str, str], list[Limitation]]:
+        found = defaultdict(list)
+        for listed in self.conversion.book.limitations.values():
+            for limit in listed:
+                found[limit.code, limit.message].append(limit)
+        return dict(found)
+
+    def _library(self, finding: Finding) -> str:
+        limits = self._limitations.get((finding.code, finding.message))
+        name = limits[0].api[0] if limits else subject_of(finding)
+        return library_of(name, self.conversion.book) if name else NO_LIBRARY
 
     @cached_property
     def causes(self) -> list[Cause]:
         """The worst first, and of those the commonest."""
         grouped = defaultdict(list)
-        for problem in self.problems:
-            finding = problem.finding
-            grouped[finding.code, _cause_of(finding), finding.remedy].append(problem)
+        for place in self.places:
+            finding = place.finding
+            grouped[finding.code, _cause_of(finding), finding.remedy].append(place)
         causes = [self._cause(title, places) for (_, title, _), places in grouped.items()]
         order = list(SEVERITIES)
-        return sorted(causes, key=lambda c: (order.index(c.severity), -len(c.places), c.title))
+        return sorted(
+            causes, key=lambda c: (not c.left, order.index(c.severity), -len(c.left), c.title)
+        )
+
+    @property
+    def open_causes(self) -> list[Cause]:
+        return [cause for cause in self.causes if cause.left]
 
     @cached_property
-    def causes_by_code(self) -> dict[str, list[Cause]]:
+    def causes_by_code(self) -> dict[str, list[tuple[int, Cause]]]:
         grouped = defaultdict(list)
-        for cause in self.causes:
-            grouped[cause.code].append(cause)
+        for number, cause in enumerate(self.causes):
+            grouped[cause.code].append((number, cause))
         return dict(grouped)
 
-    def _cause(self, title: str, places: list[Problem]) -> Cause:
+    def _cause(self, title: str, places: list[Place]) -> Cause:
         first = places[0].finding
         if all(place.finding.message == first.message for place in places):
             title = first.message
-        limits = [
-            limit
-            for listed in self.conversion.book.limitations.values()
-            for limit in listed
-            if (limit.code, limit.message) == (first.code, first.message)
-        ]
+        limits = self._limitations.get((first.code, first.message), [])
         modes = sorted({mode for limit in limits for mode in limit.modes or MODES})
         devices = sorted({device for limit in limits for device in limit.devices or DEVICES})
         modes = list(first.explanation.modes or modes or MODES)
@@ -112,43 +165,19 @@ class Figures:
 
     def reach(self, mode: str, device: str) -> Reach | None:
         """None if the conversion did not look at this mode or device."""
-        options = self.conversion.options
-        if device not in options.devices or (mode == "graph" and options.mode != "graph"):
+        if device not in self.devices or mode not in self.modes:
             return None
         causes = [c for c in self.causes if mode in c.modes and device in c.devices]
         paths = {path for cause in causes for path in cause.paths}
-        return Reach(sum(len(c.places) for c in causes), len(self.conversion.files) - len(paths))
-
-    @cached_property
-    def files(self) -> list[FileRow]:
-        found: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for problem in self.problems:
-            found[problem.finding.path][problem.finding.explanation.severity] += 1
-        return [
-            FileRow(file.path, sum(file.converted.values()), file.changed, found[file.path])
-            for file in self.conversion.files
-        ]
+        return Reach(sum(len(c.left) for c in causes), len(self.files) - len(paths))
 
     @property
     def clear_files(self) -> int:
-        return sum(not row.severities for row in self.files)
+        return len(self.files) - len({place.finding.path for place in self.left})
 
     @cached_property
-    def apis(self) -> list[Api]:
-        uses: Counter[str] = Counter()
-        files: Counter[str] = Counter()
-        for file in self.conversion.files:
-            # The message of a name without a rule starts with that name.
-            own = Counter(f.message.partition(" ")[0] for f in file.findings if f.code == _NO_RULE)
-            own.update(file.converted)
-            uses.update(own)
-            files.update(own.keys())
-        apis = []
-        for name, count in sorted(uses.items(), key=lambda item: (-item[1], item[0])):
-            rule = self.conversion.book.find(name)
-            spelled, note = (targets(rule), rule.note) if rule else ([], "")
-            apis.append(Api(name, count, files[name], spelled, note))
-        return apis
+    def left_out_by_path(self) -> Counter[str]:
+        return Counter(place.finding.path for place in self.left_out)
 
 
 def _cause_of(finding: Finding) -> str:

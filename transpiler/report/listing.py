@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 from ms_port.transpiler.rewrite.engine.comments import PREFIX
+from ms_port.transpiler.source.file_kinds import is_notebook
 from ms_port.transpiler.source.lines import text_lines
+from ms_port.transpiler.source.notebook import Notebook
 
 Pieces = list[str]  # of one line: each is a letter for its colour, then its text
 Pair = tuple[int | None, int | None]
@@ -31,6 +33,19 @@ _COLOURS = {
     Name.Builtin: "b",
 }
 _MOST_PAIRS = 2500  # in a changed block; larger ones are lined up in order
+
+
+class Readable(NamedTuple):
+    text: bytes
+    cells: list[int]  # the lines of their headings, in a notebook
+
+
+def readable(path: str, data: bytes) -> Readable:
+    """A notebook is shown as its code cells. Raises `SourceError` if it has none to show."""
+    if not is_notebook(path):
+        return Readable(data, [])
+    text, headings = Notebook(data).listing({})
+    return Readable(text, list(headings.values()))
 
 
 def rows(original: bytes, port: bytes) -> list[list[Any]]:

@@ -8,7 +8,6 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -18,12 +17,17 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ms_port.transpiler.checking.problems import Selection
-from ms_port.transpiler.findings import EFFORTS, EXPLANATIONS, SEVERITIES, Finding
+from ms_port.transpiler.errors import SourceError
+from ms_port.transpiler.findings import EFFORTS, EXPLANATIONS, SEVERITIES
 from ms_port.transpiler.pipeline.conversion import Conversion
 from ms_port.transpiler.report import listing
+from ms_port.transpiler.report.breakdown import Breakdown
 from ms_port.transpiler.report.error_plot import layer_name, plots
-from ms_port.transpiler.report.figures import Figures, printable
+from ms_port.transpiler.report.explaining import usual_spellings
+from ms_port.transpiler.report.figures import Figures, Place, printable
+from ms_port.transpiler.report.progress import FileOnDisk, files_on_disk
 from ms_port.transpiler.rewrite.passes import PortedFile
+from ms_port.transpiler.source.files import shown
 from ms_port.transpiler.verification import MODE_NAMES, Verification
 from ms_port.transpiler.wording import count_of
 from ms_port.transpiler.workers import map_files
@@ -36,6 +40,12 @@ class _Verdict(NamedTuple):
     label: str
     tone: str
     headline: str
+
+
+class _Listed(NamedTuple):
+    file: PortedFile
+    port: bytes
+    places: list[Place]
 
 
 _VERDICTS = {
@@ -52,12 +62,20 @@ def render(
     selection: Selection,
     jobs: int | None = None,
     verification: Verification | None = None,
+    port: Path | None = None,
 ) -> str:
-    """A replay has no source, so no `conversion`. Its page shows the verification alone."""
-    port = verification.port if verification else None
-    figures = Figures(conversion.as_shown(), selection) if conversion else None
-    files = _listed_files(figures, port) if figures else {}
-    root = conversion.tree.root if conversion else Path(port or "port").resolve()
+    """`port` is the port on disk, if there is one, in which a person may have done some work.
+
+    A replay has no source, so no `conversion`. Its page shows the verification alone.
+    """
+    port = Path(verification.port) if verification and verification.port else port
+    every_file = conversion.files + conversion.other_files if conversion else []
+    on_disk = files_on_disk(every_file, port) if port else {}
+    # What was run is the port on disk, and line numbers refer to that.
+    on_disk = {path: file for path, file in on_disk.items() if verification or file.is_edited}
+    figures = Figures(conversion, selection, on_disk) if conversion else None
+    files = _listed_files(figures, on_disk) if figures else {}
+    root = conversion.tree.root if conversion else (port or Path("port")).resolve()
     environment = Environment(
         loader=FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -68,10 +86,14 @@ def render(
     environment.filters.update(
         counted=count_of, number="{:,}".format, printable=printable, with_code=_with_code
     )
-    environment.filters.update(error=_as_error, layer_name=layer_name)
-    script = _read_assets("listing.js", "report.js")
+    environment.filters.update(error=_as_error, layer_name=layer_name, facts=_as_facts)
+    script = _read_assets("listing.js", "filters.js", "report.js")
     return environment.get_template("report.html").render(
         figures=figures,
+        breakdown=Breakdown(figures) if figures else None,
+        selection=selection,
+        port=printable(str(shown(port.resolve()))) if port else None,
+        edited={path for path, file in on_disk.items() if file.is_edited},
         project=printable(root.name),
         verification=verification,
         verdicts=_VERDICTS,
@@ -84,6 +106,7 @@ def render(
         modes=MODE_NAMES,
         devices=_DEVICE_NAMES,
         link=_link,
+        usual_spellings=usual_spellings,
         zip=zip,
         version=version("ms-port"),
         style=Markup(_read_assets("report.css", "listing.css", "verify.css")),
@@ -92,30 +115,25 @@ def render(
     )
 
 
-def _listed_files(
-    figures: Figures, port: str | None
-) -> dict[str, tuple[PortedFile, list[Finding]]]:
-    findings = defaultdict(list)
-    for problem in figures.problems:
-        findings[problem.finding.path].append(problem.finding)
-    files = figures.conversion.files
-    return {file.path: (_as_verified(file, port), findings[file.path]) for file in files}
-
-
-def _as_verified(file: PortedFile, port: str | None) -> PortedFile:
-    """What was run is the port on disk, with its edits, and line numbers refer to that."""
-    if port is None or not file.path.endswith(".py"):
-        return file
-    try:
-        return replace(file, content=Path(port, file.path).read_bytes())
-    except OSError:
-        return file
+def _listed_files(figures: Figures, on_disk: Mapping[str, FileOnDisk]) -> dict[str, _Listed]:
+    places = defaultdict(list)
+    for place in figures.places:
+        places[place.finding.path].append(place)
+    return {
+        file.path: _Listed(file, on_disk.get(file.path, file).content, places[file.path])
+        for file in figures.files
+    }
 
 
 def _as_error(error: float | None) -> str:
     if error is None:
         return "n/a"
     return f"{error:.1e}".replace("e-0", "e-").replace("e+0", "e") if error else "0"
+
+
+def _as_facts(facts: Mapping[str, object]) -> str:
+    """What the page's filters ask of an item."""
+    return json.dumps(facts, ensure_ascii=False, separators=(",", ":"))
 
 
 def _read_assets(*names: str) -> str:
@@ -135,12 +153,28 @@ def _with_code(text: str) -> Markup:
     )
 
 
-def _packed_listing(files: Mapping[str, tuple[PortedFile, list[Finding]]], path: str) -> str:
+def _readable(path: str, data: bytes) -> listing.Readable:
+    try:
+        return listing.readable(path, data)
+    except SourceError:
+        return listing.Readable(b"", [])
+
+
+def _packed_listing(files: Mapping[str, _Listed], path: str) -> str:
     """The page unpacks a listing only when it is opened. Base64 also cannot end its element."""
-    file, findings = files[path]
+    file, port, places = files[path]
+    old, new = _readable(path, file.original), _readable(path, port)
+    findings = [
+        {
+            **{key: getattr(place.finding, key) for key in ("line", "code", "message", "remedy")},
+            **{key: getattr(place, key) for key in ("row", "at", "in_cell", "severity", "is_done")},
+        }
+        for place in places
+    ]
     data = {
-        "rows": listing.rows(file.original, file.content),
-        "findings": [{**asdict(f), "severity": f.explanation.severity} for f in findings],
+        "rows": listing.rows(old.text, new.text),
+        "cells": {"old": old.cells, "new": new.cells},
+        "findings": findings,
     }
     packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 6, mtime=0)
     return base64.b64encode(packed).decode()

@@ -56,7 +56,11 @@ def _link_findings(tree: Tree, path: str) -> Iterator[Finding]:
 def torch_code_under(folder: Path) -> Iterator[Path]:
     """The files that import torch, by their text. A large folder is only sampled."""
     files = sources_under(folder, _MOST_ENTRIES)
-    return (file for file in files if _IMPORTS_TORCH.search(_start_of(file)))
+    return (file for file in files if imports_torch(_start_of(file)))
+
+
+def imports_torch(text: bytes) -> bool:
+    return _IMPORTS_TORCH.search(text) is not None
 
 
 def _start_of(file: Path) -> bytes:

@@ -14,18 +14,24 @@ function element(tag, className, ...children) {
   return made;
 }
 
-async function unpack(path) {
-  const packed = all("[data-listing]").find((script) => script.dataset.listing === path);
-  if (!packed) return null;
+let cells = { old: [], new: [] }; // of the open file, if it is a notebook: the lines of their headings
+
+async function unpack(packed) {
   const bytes = Uint8Array.from(atob(packed.textContent), (char) => char.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+// A notebook's lines count from the top of each cell, as in Jupyter and in the terminal.
+function lineLabel(headings, line) {
+  if (headings.includes(line) || headings.includes(line + 1)) return "";
+  return line - (headings.findLast((heading) => heading < line) ?? 0);
 }
 
 function side(name, line, pieces) {
   const coloured = (piece) => (piece[0] === " " ? piece.slice(1) : element("span", piece[0], piece.slice(1)));
   const cell = element("div", name);
   for (const piece of pieces) cell.append(coloured(piece));
-  if (line) cell.dataset.line = line;
+  if (line) Object.assign(cell.dataset, { line, label: lineLabel(cells[name], line) });
   return cell;
 }
 
@@ -34,13 +40,15 @@ function withCode(text) {
 }
 
 function banner(path, finding) {
-  const at = `${finding.line}:${finding.column}:${finding.code}`;
   const link = element("a", "code", finding.code);
-  link.href = `#${new URLSearchParams({ view: "file", path, at })}`;
+  link.href = `#${new URLSearchParams({ view: "file", path, at: finding.at })}`;
   link.title = "Link to this finding";
-  const remedy = element("span", "quiet", " — ", ...withCode(finding.remedy));
-  const made = element("div", `finding ${finding.severity}`, link, element("p", "", ...withCode(finding.message), remedy));
-  made.dataset.at = at;
+  const text = finding.is_done
+    ? [element("b", "done", "✓ Ported by hand: "), ...withCode(finding.message)]
+    : [...withCode(finding.message), element("span", "quiet", " — ", ...withCode(finding.remedy))];
+  if (finding.in_cell) text.push(element("span", "quiet", ` — line ${finding.line} of the file ${finding.in_cell}`));
+  const made = element("div", `finding ${finding.is_done ? "good" : finding.severity}`, link, element("p", "", ...text));
+  made.dataset.at = finding.at;
   return made;
 }
 
@@ -67,9 +75,9 @@ function listingRows(path, { rows, findings }) {
   const quiet = [];
   for (const data of rows) {
     const [line, , , portPieces] = data;
-    if (portPieces || waiting[0]?.line <= line) made.append(...quietRows(quiet.splice(0)), row(data));
+    if (portPieces || waiting[0]?.row <= line) made.append(...quietRows(quiet.splice(0)), row(data));
     else quiet.push(data);
-    while (waiting[0]?.line <= line) made.append(banner(path, waiting.shift()));
+    while (waiting[0]?.row <= line) made.append(banner(path, waiting.shift()));
   }
   made.append(...quietRows(quiet), ...waiting.map((finding) => banner(path, finding)));
   return made;
@@ -83,32 +91,61 @@ function markLine(rows, side, line) {
   find()?.parentElement.scrollIntoView({ block: "center" });
 }
 
+// Returns the rows that hold every word, folded or not.
+function markMatches(rows, words) {
+  if (words.length) for (const fold of all(".fold", rows)) fold.click();
+  for (const row of all(".row", rows)) {
+    const holds = (cell) => words.every((word) => cell.textContent.toLowerCase().includes(word));
+    row.classList.toggle("match", words.length > 0 && [...row.children].some(holds));
+  }
+  return all(".match", rows);
+}
+
 async function showFile(path, state) {
   const rows = byId("rows");
   if (rows.dataset.path !== path) {
+    const packed = all("[data-listing]").find((script) => script.dataset.listing === path);
     rows.dataset.path = byId("file-name").textContent = path;
+    byId("edited").hidden = !packed?.hasAttribute("data-edited");
     rows.replaceChildren();
-    const listing = await unpack(path);
+    const listing = packed && (await unpack(packed));
     if (rows.dataset.path !== path) return; // another file was opened meanwhile
+    cells = listing?.cells;
     rows.replaceChildren(listing ? listingRows(path, listing) : element("p", "empty", "This report has no such file."));
   }
   for (const cell of all(".marked", rows)) cell.classList.remove("marked");
+  const words = searchWords(state);
+  const matches = markMatches(rows, words);
   markLine(rows, ".old", state.get("line"));
   markLine(rows, ".new", state.get("port_line"));
   const banners = all(".finding", rows);
-  const index = banners.findIndex((finding) => finding.dataset.at === state.get("at"));
-  banners.forEach((finding, number) => (finding.ariaCurrent = number === index ? "true" : null));
-  banners[index]?.scrollIntoView({ block: "center" });
-  byId("file-status").textContent = (index < 0 ? "" : `${index + 1} of `) + counted(banners.length, "finding");
-  byId("next").hidden = byId("previous").hidden = !banners.length;
+  const linked = banners.find((finding) => finding.dataset.at === state.get("at"));
+  if (words.length) makeCurrent(matches[0], matches, "matching line");
+  else makeCurrent(linked, openFindings(), "finding");
+  if (history.state) scrollTo(0, history.state.scroll);
 }
 
-function stepThroughFindings(step) {
-  const banners = all("#rows .finding");
-  const current = banners.find((finding) => finding.ariaCurrent)?.dataset.at;
-  const links = new Map(banners.map((finding) => [finding.dataset.at, finding.firstChild.href]));
-  const next = neighbour([...links.keys()], current, step);
-  if (next) location.replace(links.get(next));
+const openFindings = () => all("#rows .finding:not(.good)");
+
+function makeCurrent(item, items, noun) {
+  for (const other of all("#rows [aria-current]")) other.ariaCurrent = null;
+  if (item) item.ariaCurrent = "true";
+  item?.scrollIntoView({ block: "center" });
+  const index = items.indexOf(item);
+  byId("file-status").textContent = (index < 0 ? "" : `${index + 1} of `) + counted(items.length, noun);
+  byId("next").hidden = byId("previous").hidden = !items.length;
+}
+
+// Through the lines that match the search, or without one through the findings that are left.
+function stepThroughFile(step) {
+  const current = document.querySelector("#rows [aria-current]");
+  const matches = all("#rows .match");
+  if (searchWords(readState()).length) return makeCurrent(neighbour(matches, current, step), matches, "matching line");
+  const links = new Map(openFindings().map((finding) => [finding.dataset.at, finding.firstChild.href]));
+  const next = neighbour([...links.keys()], current?.dataset.at, step);
+  if (!next) return;
+  history.replaceState(null, "", links.get(next));
+  show();
 }
 
 function neighbour(items, current, step) {

@@ -1,12 +1,9 @@
-"""Drives the report in headless Chromium. Set MS_PORT_CHROMIUM if it is not on PATH."""
-
-import textwrap
+"""Finding one's way round the report: links, filters, keys, history and narrow windows."""
 
 import pytest
-from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from ms_port.cli import main
+from parity.snippets import write_files
 
 ODD_NAME = "a<img src=x>&'\"#%.py"
 ODD_TEXT = 'text = "</script><img src=x onerror=alert(1)> {{ 1 + 1 }} é"; torch.other(text)'
@@ -30,14 +27,9 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    source = tmp_path_factory.mktemp("report") / "source"
-    source.mkdir()
-    for name, text in FILES.items():
-        (source / name).write_text(textwrap.dedent(text).lstrip(), encoding="utf-8")
-    path = source.with_name("report.html")
-    assert CliRunner().invoke(main, ["convert", str(source), "--report", str(path)]).exit_code == 0
-    return path.as_uri()
+def report(tmp_path_factory, write_report):
+    source = tmp_path_factory.mktemp("report") / "a_project_with_a_name_that_makes_the_header_wrap"
+    return write_report("convert", write_files(source, FILES))
 
 
 def test_the_overview_leads_to_filtered_work(page):
@@ -66,7 +58,7 @@ def test_filters_and_search(page):
     expect(page.locator("#work .empty")).to_be_visible()
     page.click("nav >> text=APIs")
     page.fill("#search", "torch.cat")
-    expect(page.locator("#apis td:visible")).to_contain_text(["torch.cat", "cat", "2", "2"])
+    expect(page.locator("#apis td:visible")).to_contain_text(["torch.cat", "cat", "2", "0", "2"])
     page.click("nav >> text=Files")
     page.select_option("#files select", "clear")
     expect(page.locator("#files a:visible")).to_have_text(["clean.py"])
@@ -109,11 +101,55 @@ def test_light_and_dark(page):
     assert background() != light
     page.click("#theme")
     assert background() == light
+    page.reload()
+    assert background() == light
 
 
 def test_a_narrow_window_needs_no_sideways_scrolling(page, report):
     page.set_viewport_size({"width": 360, "height": 700})
-    for view in ("overview", "work", "apis", "files", "file"):
+    for view in ("overview", "work", "apis", "files", "breakdown", "file"):
         page.goto(f"{report}#view={view}&path=model.py")
         expect(page.locator(".row >> nth=0" if view == "file" else f"#{view}")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
+
+
+def test_a_narrow_window_signs_the_lines_of_source_and_port(page, report):
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(f"{report}#view=file&path=model.py")
+    sign = "cell => getComputedStyle(cell, '::after').content"
+    sides = [page.locator(f".changed > .{side}[data-line]").first for side in ("old", "new")]
+    assert [side.evaluate(sign) for side in sides] == ['"\N{MINUS SIGN}"', '"+"']
+
+
+@pytest.mark.parametrize("width", [865, 1060])
+def test_a_wrapped_header_does_not_cover_a_files_name_and_buttons(page, report, width):
+    page.set_viewport_size({"width": width, "height": 300})
+    page.goto(f"{report}#view=file&path=model.py&at=10:6:MP202")
+    page.wait_for_function("() => scrollY > 100")
+    header = page.locator("header").bounding_box()
+    assert header["height"] > 70
+    for part in ("#file-name", "#next"):
+        assert page.locator(part).bounding_box()["y"] >= header["height"]
+
+
+def test_a_search_in_a_file_stays_there_and_steps_through_its_lines(page, report):
+    page.goto(f"{report}#view=file&path=clean.py")
+    expect(page.locator(".fold")).to_be_visible()
+    page.keyboard.type("/print(1\n\n")
+    expect(page.locator("#file-status")).to_have_text("3 of 50 matching lines")
+    expect(page.locator(".row[aria-current] .old")).to_have_attribute("data-line", "6")
+    page.fill("#search", "")
+    expect(page.locator("#file-status")).to_have_text("0 findings")
+
+
+def test_a_tab_returns_to_its_section_with_the_filters(page):
+    page.click("nav >> text=Work list")
+    page.select_option("[data-filter=severity]", "note")
+    page.click("#work li:visible a >> nth=1")
+    page.click("nav >> text=Work list")
+    expect(page.locator("#work [role=status]")).to_have_text("2 of 6 places")
+    expect(page.locator("#work li:visible a >> nth=1")).to_be_focused()
+    page.keyboard.press("1")
+    page.reload()
+    page.keyboard.press("2")
+    expect(page.locator("[data-filter=severity]")).to_have_value("note")
