@@ -61,7 +61,7 @@ def test_the_report_lists_cells_as_python(project, line):
     listing = json.loads(gzip.decompress(base64.b64decode(packed)))
     lines = {row[0]: "".join(piece[1:] for piece in row[2]) for row in listing["rows"]}
     assert lines[1] == "# %% cell 2"
-    assert lines[listing["findings"][0]["line"]] == "y = torch.nope(x)"
+    assert lines[listing["findings"][0]["row"]] == "y = torch.nope(x)"
 
 
 def test_the_reason_for_the_tape_names_its_cell(project):
