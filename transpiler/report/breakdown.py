@@ -102,7 +102,8 @@ class Breakdown:
     @cached_property
     def libraries(self) -> list[Row]:
         converted: Counter[str] = Counter()
-        paths, places = defaultdict(set), defaultdict(list)
+        paths: defaultdict[str, set[str]] = defaultdict(set)
+        places = defaultdict(list)
         for api in self.apis:
             name = library_of(api.name, self.conversion.book)
             converted[name] += api.converted

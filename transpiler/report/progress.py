@@ -38,7 +38,7 @@ class FileOnDisk:
 
 
 class _Mark(NamedTuple):
-    index: int  # of its line in a new conversion
+    row: int  # in a new conversion, from 0
     pattern: str
     is_call: bool = False
 
@@ -137,7 +137,7 @@ class _Edits:
         self._missing: Counter[str] = Counter()
 
     def removed(self, mark: _Mark) -> bool:
-        index, taken = self._in_base.get(mark.index, -1), self._taken[mark.pattern]
+        index, taken = self._in_base.get(mark.row, -1), self._taken[mark.pattern]
         if mark.pattern not in self._missing:
             self._missing[mark.pattern] = _count(mark, self.base) - _count(mark, self.edited)
         for _, start, end, new_start, new_end in self._changes:
