@@ -13,6 +13,7 @@ from itertools import accumulate
 from ms_port.transpiler.errors import LimitError, SourceError
 from ms_port.transpiler.source import limits
 from ms_port.transpiler.source.lines import declared_encoding, split_lines
+from ms_port.transpiler.source.old_syntax import with_async_renamed
 
 Span = tuple[int, int]
 
@@ -36,7 +37,9 @@ class Source:
         # Unless a file mixes them, the stages see one kind of line end.
         ends = set(_LINE_END.findall(saved)) if "\r" in saved else set()
         self._line_end = ends.pop() if len(ends) == 1 else "\n"
-        self.text = saved.replace(self._line_end, "\n")
+        written = saved.replace(self._line_end, "\n")
+        self.text = with_async_renamed(written)
+        self.is_modernised = self.text != written
         self.lines = split_lines(self.text) or [""]
         self.line_starts = [0, *accumulate(map(len, self.lines))]
         self.tree = parse(self.text)
