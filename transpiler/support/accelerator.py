@@ -5,8 +5,10 @@ Without one, they report that there is none and do nothing.
 
 from __future__ import annotations
 
+import os
 import time
 from contextlib import AbstractContextManager, nullcontext
+from types import SimpleNamespace
 from typing import Any
 
 import mindspore as ms
@@ -42,8 +44,10 @@ def device_name(device: Any = None) -> str:
 def set_device(device: Device | str | int) -> None:
     """MindSpore raises an error if the device changes after the first operation."""
     index = Device(device).index
-    if accelerator_available() and index is not None and 0 <= index != device_index():
-        ms.set_device(_target(), index)
+    if accelerator_available() and index is not None and index >= 0:
+        os.environ["DEVICE_ID"] = str(index)  # so that joining a job chooses no other
+        if index != device_index():
+            ms.set_device(_target(), index)
 
 
 def on_device(device: Any) -> AbstractContextManager[None]:
@@ -124,3 +128,31 @@ class Event:
         if self._seconds is None or end_event._seconds is None:
             raise RuntimeError("record both events before asking for the time between them")
         return (end_event._seconds - self._seconds) * 1000
+
+
+def is_ascend() -> bool:
+    return _target() == "Ascend"
+
+
+def properties(device: Any = None) -> SimpleNamespace:
+    """An NPU has no compute capability. With 0, programs choose their most careful path."""
+    if not accelerator_available():
+        raise RuntimeError("MindSpore runs this process on the CPU, and has no accelerator")
+    found = ms.hal.get_device_properties(device_index())
+    numbers = ("total_memory", "major", "minor", "multi_processor_count")
+    return SimpleNamespace(name=found.name, **{key: getattr(found, key, 0) for key in numbers})
+
+
+def capability(device: Any = None) -> tuple[int, int]:
+    found = properties(device)
+    return found.major, found.minor
+
+
+def free_and_total_memory(device: Any = None) -> tuple[int, int]:
+    """What other processes hold counts as free."""
+    total = properties(device).total_memory
+    return total - memory_reserved(), total
+
+
+def memory_summary(device: Any = None, abbreviated: bool = False) -> str:
+    return str(ms.runtime.memory_summary()) if accelerator_available() else ""
