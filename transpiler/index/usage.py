@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ms_port.transpiler.index.classes import Classes
 from ms_port.transpiler.index.resolver import Resolver, split_name
+from ms_port.transpiler.rulebook.model import TENSOR
 from ms_port.transpiler.rulebook.traits import Trait
 
 
@@ -38,6 +39,22 @@ class Usage:
                 self._book.names.ported_roots & {*n.split(".")} for n in summary.imported_modules
             )
         }
+
+    @cached_property
+    def has_sparse_tensors(self) -> bool:
+        """Whether some file makes a sparse tensor, or calls what only works on one."""
+        words = self._book.members(Trait.SPARSE)
+        for module, summary in self._summaries.items():
+            for function in summary.functions.values():
+                spelled = function.mentions | {call.callee for call in function.calls}
+                targets = (
+                    self._names.lookup(module, n) for n in spelled if n.split(".")[-1] in words
+                )
+                names = [TENSOR + method for method in function.methods & words]
+                names += [self._book.public_name(target.name) for target in targets if target]
+                if any(self._book.has(name, Trait.SPARSE) for name in names):
+                    return True
+        return False
 
     @cached_property
     def imported_names(self) -> set[str]:

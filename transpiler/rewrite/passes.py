@@ -15,7 +15,9 @@ from ms_port.transpiler.rewrite.api.imports import remove_torch_imports
 from ms_port.transpiler.rewrite.api.new_imports import render_with_imports
 from ms_port.transpiler.rewrite.api.operators import rewrite_operators
 from ms_port.transpiler.rewrite.api.references import rewrite_names_in_strings, rewrite_values
+from ms_port.transpiler.rewrite.api.sparse_operands import rewrite_sparse_operands
 from ms_port.transpiler.rewrite.api.subscripts import rewrite_subscripts
+from ms_port.transpiler.rewrite.api.unported import defer_unported_calls
 from ms_port.transpiler.rewrite.engine.comments import write_comments
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.wrapping import wrap_new_lines
@@ -43,6 +45,8 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_subscripts,
     rewrite_operators,
     share_parameters,
+    rewrite_sparse_operands,
+    defer_unported_calls,
     rewrite_mutations,
     rewrite_graph_syntax,
     rewrite_graph_builtins,
@@ -86,10 +90,11 @@ def rewrite(facts: Facts, original: bytes) -> PortedFile:
     text = wrap_new_lines(
         render_with_imports(draft), facts.source.lines, draft.renderer.indent_step
     )
+    is_as_saved = text == facts.source.text and not facts.source.is_modernised
     return PortedFile(
         path=draft.project.paths[facts.module],
         original=original,
-        content=original if text == facts.source.text else facts.source.encode(text),
+        content=original if is_as_saved else facts.source.encode(text),
         findings=findings,
         converted=dict(draft.converted),
         plain_calls=draft.plain_calls,

@@ -60,6 +60,11 @@ def match_attribute(rule: Rule, receiver: ast.expr, type_of: Callable[[ast.expr]
     return _choose(Match(rule, Conditions(bound, type_of)), may_keep=True)
 
 
+def match_template(match: Match, template: ast.expr) -> bool:
+    """Whether a template from outside the rule would leave out no argument of the call."""
+    return not match.bound.dynamic and _unhandled(match, Form(template)) is None
+
+
 def _choose(match: Match, may_keep: bool) -> Match:
     rule, conditions = match.rule, match.conditions
     needs_respelling = match.bound.has_synonym or match.bound.keywords & COMMON_ARGUMENTS

@@ -72,7 +72,14 @@ class Names:
     written_in_place: Words
     adds_parameters: Words
     bookkeeping: Words
+    # sparse.toml
+    sparse_like: Pattern
+    keeps_sparse: Words
+    sparse_readers: Words
+    # unported.toml
+    unported: list[dict[str, Any]]
     # libraries.toml
+    packages_needed: dict[str, str]
     torch_libraries: Words
     plain_libraries: Words
     array_libraries: Words

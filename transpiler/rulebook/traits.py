@@ -30,6 +30,8 @@ class Trait(str, Enum):
     DTYPE_OF_ARGUMENT = "dtype of its argument"
     SELECTS = "selects"
     MAY_BE_MADE_EMPTY = "may be made empty"
+    SPARSE = "sparse"
+    MAKES_SPARSE = "makes a sparse tensor"
     EXPORTS = "exports"
     READS_A_NUMBER = "reads a number"
     # Receivers
@@ -47,6 +49,7 @@ class Trait(str, Enum):
     CLIPS_GRADIENTS = "clips gradients"
     DECAYS_WEIGHTS = "decays weights"
     JOINS_PROCESSES = "joins processes"
+    STARTS_PROCESSES = "starts processes"
     NO_GRADIENT = "no gradient"
     GRADIENT_OF_RECEIVER_ONLY = "gradient of receiver only"
     # Modules

@@ -20,6 +20,7 @@ from ms_port.transpiler.support.nn.layers.containers import Sequential
 from ms_port.transpiler.support.training.gradients import add_grads
 from parity.places import FIXTURES
 from parity.ports import port_folder
+from parity.values import difference
 
 SCRIPTS = FIXTURES / "distributed"
 
@@ -90,6 +91,20 @@ def test_there_is_no_rank_before_init():
     assert not distributed.is_initialized()
     with pytest.raises(ValueError, match="call init_process_group first"):
         distributed.get_rank()
+
+
+def test_a_spawned_job_gives_pytorchs_results(tmp_path):
+    def results(script, folder, *arguments, **environment):
+        command = [sys.executable, script, *arguments]
+        subprocess.run(command, cwd=folder, env=os.environ | environment, timeout=600, check=True)
+        return [json.loads((folder / f"rank{rank}.json").read_text()) for rank in range(3)]
+
+    port = tmp_path / "port"
+    assert not port_folder(FIXTURES / "spawned", port, "pynative").findings
+    store, address = f"file://{tmp_path}/store", f"tcp://127.0.0.1:{free_port()}"
+    want = results(FIXTURES / "spawned/job.py", tmp_path, store, "fork", GLOO_SOCKET_IFNAME="lo")
+    got = results(port / "job.py", port, address, "spawn", SYNC_BATCH_NORM="1")
+    assert difference(want, got) is None
 
 
 def test_ranks_come_from_the_scheduler_on_several_hosts(monkeypatch):

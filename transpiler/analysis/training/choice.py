@@ -36,9 +36,7 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
     trainers = {
         key for key, summary in project.summaries.items() if _may_differentiate(summary, book)
     }
-    distributed = {
-        key for key, summary in project.summaries.items() if _starts_group(summary, book)
-    }
+    distributed = _callers(project, book.members(Trait.JOINS_PROCESSES))
     if not (trainers or distributed):
         return plan
     imports = cache(lambda module: set(_direct_imports(project, module)))
@@ -55,11 +53,14 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
                 raise
             for module in modules & trainers:  # The tape is right for any program.
                 plan.tapes[module] = TapeReason(project.paths[module], 1, "ms-port lost its way")
+    spawning = _callers(project, book.members(Trait.STARTS_PROCESSES))
     plan.libraries = set(plan.tapes).difference(*scripts.values())
     for script, modules in scripts.items():
         if modules & {*plan.steps, *plan.tapes, *distributed}:
             plan.entries[script] = SetUp(
-                bool(modules & plan.tapes.keys()), bool(modules & distributed)
+                bool(modules & plan.tapes.keys()),
+                bool(modules & distributed),
+                bool(modules & spawning),
             )
     return plan
 
@@ -90,8 +91,9 @@ def _may_differentiate(summary: Summary, book: Rulebook) -> bool:
     )
 
 
-def _starts_group(summary: Summary, book: Rulebook) -> bool:
-    return not book.members(Trait.JOINS_PROCESSES).isdisjoint(summary.last_names_called())
+def _callers(project: Project, members: frozenset[str]) -> set[str]:
+    summaries = project.summaries.items()
+    return {key for key, summary in summaries if members & summary.last_names_called()}
 
 
 def _is_script(context: Context, module: str) -> bool:

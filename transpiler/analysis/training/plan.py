@@ -36,6 +36,7 @@ class TapeReason:
 class SetUp:
     tape: bool
     distributed: bool
+    spawns: bool  # its children import it again, and need the same set-up
 
 
 class NeedsTape(Exception):

@@ -12,6 +12,7 @@ from ms_port.transpiler.index.clues import asks_for_in_place
 from ms_port.transpiler.kinds import IN_PLACE, Kind
 from ms_port.transpiler.rewrite.api.limitations import warn_of_limitations
 from ms_port.transpiler.rewrite.api.references import adapter_of, unsupported
+from ms_port.transpiler.rewrite.api.unported import remedy_for
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import Line, assignment
 from ms_port.transpiler.rulebook.matching import Match, match_call
@@ -276,7 +277,8 @@ def _refuse(draft: Draft, node: ast.expr, use: Use) -> None:
     if problem:
         draft.warn(node, "MP102", f"this call of {use.name} {problem}", "port it by hand")
     elif use.receiver or isinstance(node, ast.Call):
-        draft.warn(node, "MP101", f"{use.name} has no MindSpore rule", "port it by hand")
+        remedy = remedy_for(draft.book, use.name)
+        draft.warn(node, "MP101", f"{use.name} has no MindSpore rule", remedy)
     placeholder = unsupported(draft, f"this call of {use.name}" if problem else use.name)
     if use.receiver is None and isinstance(node, ast.Call):
         draft.edits.replace(node.func, placeholder)

@@ -7,6 +7,7 @@ import re
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.api.unported import remedy_for
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.model import TENSOR, Rule
 from ms_port.transpiler.rulebook.templates import expression, substitute, support_name
@@ -118,7 +119,7 @@ def unsupported(draft: Draft, name: str) -> ast.expr:
 
 
 def _warn_no_rule(draft: Draft, node: ast.expr | ast.stmt, name: str) -> None:
-    draft.warn(node, "MP101", f"{name} has no MindSpore rule", "port it by hand")
+    draft.warn(node, "MP101", f"{name} has no MindSpore rule", remedy_for(draft.book, name))
 
 
 def _settle_lookup(draft: Draft, node: ast.expr, name: str) -> bool:

@@ -58,7 +58,7 @@ def _set_up_process(draft: Draft, wanted: SetUp) -> None:
     body, source = draft.source.tree.body, draft.source
     definitions = Function | ast.ClassDef | ast.Import | ast.ImportFrom
     work = [s for s in body if not isinstance(s, definitions) and _calls_anything(s)]
-    if work and is_main_guard(work[0]) and isinstance(work[0], ast.If):
+    if work and is_main_guard(work[0]) and isinstance(work[0], ast.If) and not wanted.spawns:
         draft.edits.insert_before(work[0].body[0], *lines)
         return
     leading = 0

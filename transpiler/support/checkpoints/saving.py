@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.compilation import Version
 from ..core.devices import Device
+from ..core.package import is_support_module
 from .formats.builders import Builders
 from .formats.files import read_checkpoint, replacing
 from .formats.port_format import SavedTensor, Writer
@@ -40,11 +41,15 @@ def save(obj: Any, f: str | os.PathLike[str] | IO[bytes]) -> None:
 
 def load(f: str | os.PathLike[str] | IO[bytes]) -> Any:
     """Read what `save` or `torch.save` wrote, without importing or running what the file names."""
+    return load_with(TensorBuilders(), f)
+
+
+def load_with(builders: Builders, f: str | os.PathLike[str] | IO[bytes]) -> Any:
     if isinstance(f, (str, os.PathLike)) and os.fspath(f).endswith(".safetensors"):
         with open(f, "rb") as stream:
             if stream.read(9).endswith(b"{"):  # `save` may have been given such a name too
                 return load_safetensors(f)
-    return read_checkpoint(f, TensorBuilders())
+    return read_checkpoint(f, builders)
 
 
 def add_safe_globals(safe_globals: Iterable[Any]) -> None:
@@ -100,6 +105,6 @@ class TensorBuilders(Builders):
         return Version(text)
 
     def other(self, module: str, name: str) -> Global:
-        if name == Version.__name__ and (module == Version.__module__ or "ms_support." in module):
+        if name == Version.__name__ and is_support_module(module):
             return Global(Version, new=Version)
         return find_object(module, name, _trusted)

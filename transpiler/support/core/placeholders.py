@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-__all__ = ["unsupported"]
+__all__ = ["deferred", "unsupported"]
 
 
 class _Unsupported(type):
@@ -37,3 +37,8 @@ class _Unsupported(type):
 def unsupported(name: str) -> Any:
     """Something that raises an error naming `name` when it is used, and not before."""
     return _Unsupported("Unsupported", (), {"unported_name": name})
+
+
+def deferred(name: str) -> Callable[..., Any]:
+    """For a call that runs at import: the error waits until its result is used."""
+    return lambda *args, **kwargs: unsupported(name)
