@@ -14,7 +14,7 @@ from parity.snippets import write_files
 BOOK = load_rulebook()
 GOOD = 'signature = "(input)"\nto = "ops.relu(input)"\nexamples = ["torch.relu(x)"]\n'
 # Usage was counted by name alone: these are a dict's, a path's and a list's.
-NOT_TENSOR_METHODS = {"Tensor.values", "Tensor.name", "Tensor.index"}
+NOT_TENSOR_METHODS = {"Tensor.name", "Tensor.index"}
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ class Rulebook:
     def adapter_name(self, rule: Rule | Entry) -> str:
         """The name of the function that a port gets when the rule cannot be filled in place."""
         path, _, name = rule.name.rpartition(".")
-        if self._short_names[name] == 1 and name not in self._taken:
+        if self._short_names[name] == 1 and name not in self._taken and self._may_be_short(rule):
             return name
         return f"{self._prefix(path, self.names.adapter_prefixes)}_{name}"
 
@@ -166,7 +166,11 @@ class Rulebook:
 
     @cached_property
     def _short_names(self) -> Counter[str]:
-        return Counter(e.name.rpartition(".")[2] for e in set(self.rules.entries.values()))
+        entries = filter(self._may_be_short, set(self.rules.entries.values()))
+        return Counter(entry.name.rpartition(".")[2] for entry in entries)
+
+    def _may_be_short(self, rule: Rule | Entry) -> bool:
+        return not rule.name.startswith(tuple(self.names.always_prefixed))
 
     @cached_property
     def _taken(self) -> set[str]:

@@ -23,6 +23,7 @@ class Names:
     parameter_class: str
     # paths.toml
     paths: dict[str, str]
+    always_prefixed: list[str]
     adapter_prefixes: dict[str, str]
     namespace_prefixes: dict[str, str]
     # tensor.toml

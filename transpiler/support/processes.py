@@ -6,7 +6,6 @@ After a plain fork, MindSpore's kernels wait for threads that the child does not
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import multiprocessing
 import os
 import signal
@@ -14,14 +13,13 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from multiprocessing import connection, context, reduction
+from multiprocessing import connection, context, util
 from typing import Any
 
-import numpy as np
-from mindspore import Parameter, Tensor, nn
 from mindspore import multiprocessing as ms_multiprocessing
 
-from .core.devices import accelerator_available
+from .core.engine import executor
+from .tensors.shared_memory import send_tensors_shared
 
 _SECONDS_TO_STOP = 30
 
@@ -48,82 +46,32 @@ get_all_start_methods = multiprocessing.get_all_start_methods
 freeze_support = multiprocessing.freeze_support
 
 
-def share_memory(owner: Any) -> Any:
-    """Move a tensor, or a cell's state, to memory in which other processes' writes show."""
-    if accelerator_available():
-        raise NotImplementedError("processes can share tensors only when MindSpore runs on the CPU")
-    tensors = [owner]
-    if isinstance(owner, nn.Cell):
-        tensors = [*owner.get_parameters(), *owner.buffers()]
-    for tensor in tensors:
-        if tensor.size and not _in_shared_memory(tensor).is_shared():
-            tensor.untyped_storage()._share_fd_cpu_()
-    return owner
-
-
-def _in_shared_memory(tensor: Tensor) -> Tensor:
-    """The view that `tensor` arrived as from another process, while they are the same memory."""
-    view = vars(tensor).get("_received")
-    return view if view is not None and view.data_ptr() == tensor.data_ptr() else tensor
-
-
-def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
-    """MindSpore shares a plain tensor with the receiver, but fails on one that has a gradient."""
-    name = tensor.name if isinstance(tensor, Parameter) else None
-    marks = {key: value for key, value in vars(tensor).items() if key in ("_is_buffer", "grad")}
-    wants_gradient = tensor._requires_grad if name is None else tensor.requires_grad
-    contents: tuple[Any, Any]
-    if accelerator_available() or not tensor.size:
-        contents = (Tensor, (tensor.asnumpy(),))
-    else:
-        view = _in_shared_memory(tensor)
-        storage = view.untyped_storage()
-        layout = (view.storage_offset(), view.shape, view.stride(), False)
-        contents = (ms_multiprocessing.reductions.restore_tensor, (Tensor, storage, layout))
-    return _restore_tensor, (contents, name, wants_gradient, marks)
-
-
-def _restore_tensor(contents: Any, name: str | None, wants_gradient: bool, marks: Any) -> Tensor:
-    build, arguments = contents
-    values = build(*arguments)
-    if values.size and values.is_contiguous() and not accelerator_available():
-        marks, values = {**marks, "_received": values}, _assignable(values)
-    tensor = values
-    if name is None:
-        tensor._requires_grad = wants_gradient
-    else:
-        tensor = Parameter(values, name, wants_gradient)
-        tensor.assign_value(values)  # the constructor made a copy
-    vars(tensor).update(marks)
-    return tensor
-
-
-def _assignable(view: Tensor) -> Tensor:
-    """The memory of a view, as a tensor that is none: MindSpore's kernels do not write to views."""
-    memory: Any = (ctypes.c_byte * view.nbytes).from_address(view.data_ptr())
-    memory.owner = view
-    array = np.frombuffer(memory, view.reshape(-1)[:1].asnumpy().dtype)
-    return Tensor.from_numpy(array.reshape(view.shape))
-
-
-def _send_tensors_shared() -> None:
-    # A parameter's class is a subclass that MindSpore makes on first use.
-    for kind in (Tensor, type(Parameter(Tensor(0.0), "first"))):
-        reduction.register(kind, _reduce_tensor)
-
-
 class _SharesTensors:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        _send_tensors_shared()
+        send_tensors_shared()
         super().__init__(*args, **kwargs)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        _send_tensors_shared()  # in a spawned child
+        send_tensors_shared()  # in a spawned child
         vars(self).update(state)
 
 
 class Process(_SharesTensors, ms_multiprocessing.Process):
     """Starts by the method that `set_start_method` chose."""
+
+    run = multiprocessing.Process.run
+
+    def start(self) -> None:
+        self._was_recording = executor().grad_flag()
+        util.register_after_fork(self, _resume_mindspore)
+        super().start()
+
+
+def _resume_mindspore(process: Process) -> None:
+    """MindSpore does this in `run`, which subclasses replace. It also stops the gradient tape."""
+    if process is multiprocessing.current_process():
+        ms_multiprocessing.Process().run()
+        executor().set_grad_flag(process._was_recording)
 
 
 class _SpawnedProcess(_SharesTensors, context.SpawnProcess):

@@ -9,6 +9,7 @@ from mindspore import ops
 
 from ms_port.transpiler.support import processes
 from ms_port.transpiler.support.nn.layers.batch_norm import BatchNorm1d
+from ms_port.transpiler.support.tensors.shared_memory import share_memory
 from parity.in_process import normal
 
 
@@ -22,7 +23,7 @@ def test_a_child_computes_and_its_writes_reach_shared_tensors():
         ops.assign(count, count + 1)
         ops.assign(private, private + 1)
 
-    layer, count = processes.share_memory(BatchNorm1d(2)), processes.share_memory(ms.Tensor(4))
+    layer, count = share_memory(BatchNorm1d(2)), share_memory(ms.Tensor(4))
     private, expected = ops.zeros(1), convolve()
     processes.spawn(work, start_method="fork")
     assert layer.weight.tolist() == [expected] * 2
