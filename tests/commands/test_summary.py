@@ -33,3 +33,10 @@ def test_a_report_never_replaces_a_notebook(project):
     before = project.files()
     assert "report.html" in project.refusal("check", "--report", "n.ipynb", "a.py")
     assert project.files() == before
+
+
+def test_a_package_that_only_the_port_needs_is_named(project):
+    project.write("src/a.py", RELU)
+    assert "pip install" not in project.run("convert", "src").stdout
+    project.write("src/b.py", "from torch.utils import tensorboard\ntensorboard.SummaryWriter()\n")
+    assert "the port needs: pip install tensorboardX" in project.run("convert", "src").stdout

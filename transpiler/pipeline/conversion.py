@@ -67,6 +67,13 @@ class Conversion:
         return select(self.book, names, self.book.support_replacements)
 
     @property
+    def packages_needed(self) -> list[str]:
+        """What the port imports that neither its source did nor MindSpore brings."""
+        used = {name for file in self.files for name in file.converted}
+        needs = self.book.names.packages_needed
+        return sorted({needs[name] for name in used & needs.keys()})
+
+    @property
     def findings(self) -> list[Finding]:
         return [finding for file in self.files + self.other_files for finding in file.findings]
 

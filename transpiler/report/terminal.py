@@ -45,6 +45,8 @@ def summary(conversion: Conversion, source: PurePath, port: PurePath | None) -> 
     where = f", written to {port}{os.sep}" if port else ""
     among = f"{changed} of {count_of(len(files), 'file')}"
     yield f"Converted {count_of(uses, 'use')} of torch in {among}{where}."
+    if packages := conversion.packages_needed:
+        yield f"Besides MindSpore, the port needs: pip install {' '.join(packages)}"
     if findings:
         places = len({finding.path for finding in findings})
         verb = "needs" if len(findings) == 1 else "need"
