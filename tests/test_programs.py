@@ -1,7 +1,10 @@
 """Whole programs under fixtures/programs leave the same `result` on both frameworks.
 
-Comments at a program's top may set `modes`, `tolerance` and `expect`: `match` (with no warning,
-the default), `warn` (it matches and warns), or `match-or-warn`.
+Comments in a program say what to expect of it:
+
+    # modes: pynative graph     at its top: where to run it; PyNative alone by default
+    # raises: graph, TEXT       at its top: in that mode the port must stop with this error
+    # warns: MP301              at the end of a line: its findings. No other line may have any
 """
 
 import re
@@ -11,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from parity import ports, reference
-from parity.values import TOLERANCE, difference
+from parity.values import difference
 
 PROGRAMS = sorted(Path(__file__).parent.glob("fixtures/programs/*/*"))
 
@@ -25,13 +28,23 @@ def test_program(program, tmp_path):
         source.mkdir()
         shutil.copy(program, source / "main.py")
     header = dict(re.findall(r"^# (\w+): (.+)$", (source / "main.py").read_text(), re.MULTILINE))
-    modes, expect = header.get("modes", "pynative").split(), header.get("expect", "match")
+    assert header.keys() <= {"modes", "raises"}
+    modes = header.get("modes", "pynative").split()
+    failing_mode, _, error = header.get("raises", "").partition(", ")
     findings = ports.port_folder(source, out, modes[-1]).findings
-    if expect == "match-or-warn" and findings:
-        assert all(finding.text in (out / finding.path).read_text() for finding in findings)
-        return
-    assert bool(findings) == (expect == "warn"), findings
+    assert sorted((f.path, f.line, f.code) for f in findings) == sorted(pinned_warnings(source))
+    assert all(finding.text in (out / finding.path).read_text() for finding in findings)
     want = reference.run_script(source / "main.py")
     for mode in modes:
-        got = ports.run_script(out / "main.py", mode)
-        assert difference(want, got, float(header.get("tolerance", TOLERANCE))) is None, mode
+        if mode == failing_mode:
+            with pytest.raises(ports.PortFailure, match=re.escape(error)):
+                ports.run_script(out / "main.py", mode)
+        else:
+            assert difference(want, ports.run_script(out / "main.py", mode)) is None, mode
+
+
+def pinned_warnings(source):
+    for path in source.rglob("*.py"):
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            for code in line.partition("# warns: ")[2].split():
+                yield path.relative_to(source).as_posix(), number, code

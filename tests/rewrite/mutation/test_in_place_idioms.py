@@ -14,6 +14,7 @@ with torch.no_grad():
     norm.running_var.zero_()
 result = layer.weight.mean(), layer.bias.mean(), norm.weight * 1, norm.running_var * 1
 """
+    # The two sides may draw other numbers, so the means agree only within sampling error.
     port = check_script(IMPORTS + text, tmp_path, tolerance=1e-3)
     assert "ms_support.init.normal_(layer.weight, 1.0, std=0.02)" in port
     assert "ms_support.init.zeros_(norm.running_var)" in port
