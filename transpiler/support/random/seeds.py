@@ -84,11 +84,11 @@ def set_rng_state(new_state: ms.Tensor, device: Any = None) -> None:
     default_generator.set_state(new_state)
 
 
-def set_device_random_state(new_state: ms.Tensor) -> None:
+def set_device_random_state(*new_states: ms.Tensor) -> None:
     """Restore only the operators. A state that PyTorch saved on a GPU says nothing of them."""
-    text = new_state.asnumpy().tobytes()[STATE.size :]
-    if text:
-        restore_operators(text)
+    for state in new_states[:1]:  # A port has one device.
+        if text := state.asnumpy().tobytes()[STATE.size :]:
+            restore_operators(text)
 
 
 @contextmanager
