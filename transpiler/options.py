@@ -38,7 +38,7 @@ class Options:
     def variants(self) -> tuple[str, ...]:
         return tuple(
             f"{option}-{getattr(self, option)}"
-            for option, (default, *_) in VARIANT_OPTIONS.items()
+            for option, (default, *_) in {"mode": MODES, **VARIANT_OPTIONS}.items()
             if getattr(self, option) != default
         )
 

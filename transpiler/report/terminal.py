@@ -56,7 +56,7 @@ def summary(conversion: Conversion, source: PurePath, port: PurePath | None) -> 
         yield "Nothing needs a person."
     plan = conversion.training
     yield from _gradient_style(plan, source)
-    if conversion.options.mode == "graph" and changed and (plan.steps or not plan.tapes):
+    if conversion.options.mode == "graph" and changed:
         yield "The port runs in PyNative mode. For GRAPH mode, start your program with:"
         yield "  import mindspore as ms; ms.set_context(mode=ms.GRAPH_MODE)"
 
@@ -188,9 +188,9 @@ def _gradient_style(plan: TrainingPlan, source: PurePath) -> Iterator[str]:
     if plan.steps:
         paths = sorted(str(source / steps[0].path) for steps in plan.steps.values())
         where = f" in {', '.join(paths)}" if plan.tapes else ""
-        yield f"Gradients{where} use ms.value_and_grad: each forward pass fits in one function."
+        yield f"Gradients{where} use value_and_grad: each forward pass fits in one function."
     if plan.tapes:
         which = "Other gradients" if plan.steps else "Gradients"
-        yield f"{which} use the tape, which works in PyNative mode only, because:"
+        yield f"{which} use the tape, around models that GRAPH mode compiles, because:"
     reasons = dict.fromkeys(plan.tapes.values())
     yield from _listed((f"{source / r.path}:{r.line}: {r.text}" for r in reasons), _MOST_NAMES)

@@ -31,6 +31,7 @@ from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
 from ms_port.transpiler.rewrite.mutation.parameters import share_parameters
 from ms_port.transpiler.rewrite.tidying.constants import fold_constants
 from ms_port.transpiler.rewrite.tidying.idle_statements import drop_idle_statements
+from ms_port.transpiler.rewrite.training.set_up import rewrite_set_up
 from ms_port.transpiler.rewrite.training.steps import rewrite_training
 
 # A later pass may wrap what an earlier one made of an expression.
@@ -57,6 +58,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_graph_lambdas,
     rewrite_formatting,
     rewrite_training,
+    rewrite_set_up,
     remove_torch_imports,
     fold_constants,
 )

@@ -66,7 +66,7 @@ class Names:
     step_method: str
     clearing_method: str
     scaling_method: str
-    decay_argument: str
+    recording_argument: str
     optimizer_like: Pattern
     scaler_like: Pattern
     no_optimizer_like: Pattern

@@ -43,11 +43,12 @@ class Trait(str, Enum):
     TAKES_TEXT = "takes text"
     # Training
     DIFFERENTIATES = "differentiates"
+    DIFFERENTIATES_TWICE = "differentiates twice"
     WATCHES_GRADIENTS = "watches gradients"
     ASKS_FOR_GRADIENTS = "asks for gradients"
     STORED_GRADIENT = "stored gradient"
     CLIPS_GRADIENTS = "clips gradients"
-    DECAYS_WEIGHTS = "decays weights"
+    OPTIMIZES = "optimizes"
     JOINS_PROCESSES = "joins processes"
     STARTS_PROCESSES = "starts processes"
     NO_GRADIENT = "no gradient"

@@ -113,5 +113,5 @@ result = [net(torch.tensor([1.0, -2.0]) * k) for k in (1, 2)]
 def test_a_program_that_needs_the_tape_still_runs_its_model_as_a_graph(tmp_path):
     text = in_forward("return x * 2") + "def learn(loss):\n    loss.backward()\n"
     _, port, findings = ports.port_text(f"{HEAD}{text}result = Net()(torch.ones(1))\n", tmp_path)
-    assert [finding.code for finding in findings] == ["MP501"]
+    assert not findings
     assert ports.run_script(port, "graph") == 2

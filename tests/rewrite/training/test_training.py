@@ -9,6 +9,7 @@ from ms_port.transpiler.options import Options
 from ms_port.transpiler.pipeline.conversion import convert
 from ms_port.transpiler.report.terminal import summary
 from parity.checks import check_script
+from parity.ports import MODES
 
 PREAMBLE = """\
 import numpy as np
@@ -251,20 +252,10 @@ TAPES = {
             loss.backward()
             optimizer.step()
         """,
-    "`Spare.unused` is never used": """
-        class Spare(nn.Module):
-            def __init__(self):
-                super().__init__()
-                self.used, self.width = Net(), 3
-                self.unused = nn.Parameter(torch.ones(3))
-
-            def forward(self, x):
-                return self.used(x)
-
-        net = Spare()
-        optimizer = torch.optim.AdamW(net.parameters(), lr=0.1, weight_decay=0.5)
-        for x in batches:
-            net(x).sum().backward()
+    "`number` may choose which layers run": """
+        nets = [net, Net()]
+        for number, x in enumerate(batches):
+            nets[number % 2](x).sum().backward()
             optimizer.step()
         """,
 }
@@ -290,30 +281,26 @@ def test_a_step_that_fits_in_a_function_trains_in_both_modes(name, tmp_path):
 def test_any_other_step_gets_the_tape_and_says_why(reason, tmp_path):
     result = converted(tmp_path, main=script(TAPES[reason]))
     assert reason in result.training.tapes["main"].text
-    assert "MP501" in {finding.code for finding in result.findings}
+    assert not result.findings
 
 
 @pytest.mark.parametrize("reason", TAPES)
 def test_the_tape_trains_as_pytorch_does(reason, tmp_path):
-    assert "set_up(tape=True)" in check_script(script(TAPES[reason]), tmp_path)
+    assert "set_up(tape=True)" in check_script(script(TAPES[reason]), tmp_path, MODES)
 
 
 def test_each_program_of_a_project_has_its_own_style(tmp_path):
     simple, hard = FUNCTIONS["a new model for each fold"], TAPES["may be no Parameter"]
-    result = converted(tmp_path, simple=script(simple), hard=script(hard), models=PREAMBLE)
+    result = converted(
+        tmp_path, simple=script(simple), hard=script(hard), models=PREAMBLE.partition("net = ")[0]
+    )
     ports = {file.path: file.content.decode() for file in result.files}
     assert "set_up()" in ports["simple.py"]
     assert "set_up(tape=True)" in ports["hard.py"]
     assert "set_up" not in ports["models.py"]
     said = "\n".join(summary(result, Path("src"), None))
-    assert "Gradients in src/simple.py use ms.value_and_grad" in said
+    assert "Gradients in src/simple.py use value_and_grad" in said
     assert "src/hard.py:30: a tensor that may be no Parameter" in said
-
-
-def test_a_library_starts_the_tape_where_it_needs_it(tmp_path):
-    text = 'def fit(model, x):\n    """One step."""\n    model(x).sum().backward()\n'
-    (port,) = converted(tmp_path, library=text).files
-    assert '"""One step."""\n    ms_support.start_tape()\n' in port.content.decode()
 
 
 def test_moved_lines_keep_their_comments_tabs_and_line_ends(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from ms_port.transpiler.support import optim
-from ms_port.transpiler.support.training import functional, tape
+from ms_port.transpiler.support.training import tape
 
 OPTIONS = [
     ("SGD", {"lr": 0.1}),
@@ -102,18 +102,6 @@ def test_a_parameter_that_is_a_view_is_updated(name):
     train(theirs, torch.tensor, 0, "float32")
     train(ours, ms.Tensor, 0, "float32")
     assert_same_weights(theirs, ours)
-
-
-def test_weight_decay_on_a_gradient_of_zeros_warns_once():
-    used, unused = (ms.Parameter(ms.Tensor([1.0]), name=name) for name in ("used", "unused"))
-    optimizer = optim.AdamW([used, unused])
-    weights = functional.trainable(optimizer)
-    grad_fn = ms.value_and_grad(lambda x: (x * used).sum(), None, weights)
-    with pytest.warns(RuntimeWarning, match="gradient of unused.* is all zeros") as warned:
-        for _ in range(3):
-            functional.store_grads(weights, grad_fn(ms.Tensor([2.0]))[1])
-            optimizer.step()
-    assert len([w for w in warned if w.category is RuntimeWarning]) == 1
 
 
 def test_a_group_added_later_takes_the_defaults():

@@ -27,6 +27,9 @@ from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.traits import Trait
+from ms_port.transpiler.syntax import literal
+
+_RUNS_MODULES = ("runpy", "importlib")
 
 
 def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -> TrainingPlan:
@@ -37,7 +40,8 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
         key for key, summary in project.summaries.items() if _may_differentiate(summary, book)
     }
     distributed = _callers(project, book.members(Trait.JOINS_PROCESSES))
-    if not (trainers or distributed):
+    optimizing = _callers(project, book.members(Trait.OPTIMIZES))
+    if not (trainers or distributed or optimizing):
         return plan
     imports = cache(lambda module: set(_direct_imports(project, module)))
     scripts = {
@@ -55,14 +59,42 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
                 plan.tapes[module] = TapeReason(project.paths[module], 1, "ms-port lost its way")
     spawning = _callers(project, book.members(Trait.STARTS_PROCESSES))
     plan.libraries = set(plan.tapes).difference(*scripts.values())
+    plan.higher_order = {m for m in plan.tapes if _differentiates_twice(program.facts(m))}
     for script, modules in scripts.items():
-        if modules & {*plan.steps, *plan.tapes, *distributed}:
+        summary = project.summaries[script]
+        if any(name.startswith(_RUNS_MODULES) for name in summary.imported_modules):
+            modules = modules | plan.libraries
+        # Without a backward pass in sight, some library takes the gradients for its optimizer.
+        is_hidden = script in optimizing and not modules & plan.steps.keys()
+        tape = is_hidden or bool(modules & plan.tapes.keys())
+        if tape or modules & {*plan.steps, *distributed}:
             plan.entries[script] = SetUp(
-                bool(modules & plan.tapes.keys()),
+                tape,
+                bool(modules & plan.higher_order),
                 bool(modules & distributed),
                 bool(modules & spawning),
             )
     return plan
+
+
+def _differentiates_twice(facts: Facts) -> bool:
+    return any(records_gradients(facts, call) for call in facts.all(ast.Call))
+
+
+def records_gradients(facts: Facts, call: ast.AST) -> bool:
+    """Whether the call may give gradients that are differentiated again."""
+    assert isinstance(call, ast.Call)
+    name, use = facts.context.book.names.recording_argument, facts.uses.get(call)
+    flags = [keyword.value for keyword in call.keywords if keyword.arg == name]
+    if use and use.has(Trait.DIFFERENTIATES):
+        is_unpacked = any(isinstance(argument, ast.Starred) for argument in call.args)
+        if is_unpacked or any(keyword.arg is None for keyword in call.keywords):
+            return True
+        if use.has(Trait.DIFFERENTIATES_TWICE):
+            return True
+        if use.match and name in use.match.bound.arguments:
+            flags.append(use.match.bound.arguments[name])
+    return any(literal(flag) is not False for flag in flags)
 
 
 def _programs(project: Project, trainers: set[str], scripts: Iterable[set[str]]) -> list[set[str]]:
@@ -99,6 +131,9 @@ def _callers(project: Project, members: frozenset[str]) -> set[str]:
 def _is_script(context: Context, module: str) -> bool:
     summary = context.project.summaries[module]
     has_work = summary.has_main_guard or summary.has_top_level_work
+    members, top = context.book.members(Trait.DIFFERENTIATES), summary.functions.get("")
+    if top and members & {*top.methods, *(call.callee for call in top.calls)}:
+        return True
     is_running = has_work or bool(context.calls.callees.get(f"{module}:"))
     return is_running and context.layout.is_entry_script(module)
 
@@ -119,8 +154,6 @@ def _plan_program(
     try:
         for module in (*training, *others):
             steps[module] = _plan_module(program, program.facts(module))
-        for module, line, layer in elsewhere.unused_layers(program, modules):  # noqa: B007
-            raise NeedsTape(line, f"`{layer}` is never used, and weight decay must leave it alone")
     except NeedsTape as reason:
         tape = TapeReason(project.paths[module], reason.line, reason.text)
         plan.tapes.update(dict.fromkeys(training, tape))

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from ms_port.transpiler.analysis.facts import Facts, Use
 from ms_port.transpiler.analysis.training import owners
 from ms_port.transpiler.analysis.training.plan import NeedsTape
-from ms_port.transpiler.analysis.training.program import Program
-from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.model import GRADIENT_ARGUMENT
@@ -85,30 +83,3 @@ def _is_parameter(facts: Facts, node: ast.expr) -> bool:
         for loop in loops
     )
     return is_listed or facts.type_of(node).state
-
-
-def unused_layers(program: Program, modules: set[str]) -> Iterator[tuple[str, int, str]]:
-    """The module, line and name of each layer that nothing reads, if the program decays weights.
-
-    Its gradient would be zero and not None, so it would decay.
-    """
-    project = program.project
-    functions = [f for module in modules for f in project.summaries[module].functions.values()]
-    calls = [call for function in functions for call in function.calls]
-    book = project.book
-    decaying = tuple(book.members(Trait.DECAYS_WEIGHTS))
-    if not any(
-        book.names.decay_argument in c.arguments or c.callee.endswith(decaying) for c in calls
-    ):
-        return
-    spelled = [c.callee for c in calls] + [m for function in functions for m in function.mentions]
-    used = {part for name in spelled for part in name.split(".")} | project.usage.attributes_used
-    for name in sorted(project.classes.cells):
-        cls, (module, inner) = project.classes.get(name), split_name(name)
-        if cls is None or module not in modules or book.names.forward not in cls.methods:
-            continue
-        for attribute, hint in cls.attributes.items():
-            made_by = {clue.removeprefix("is:").rpartition(".")[2] for clue in hint}
-            if attribute not in used and made_by & book.members(Trait.HAS_WEIGHTS):
-                _, constructor = program.definition(f"{name}.__init__")
-                yield module, constructor.lineno if constructor else 1, f"{inner}.{attribute}"

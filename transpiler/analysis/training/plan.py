@@ -35,6 +35,7 @@ class TapeReason:
 @dataclass(frozen=True)
 class SetUp:
     tape: bool
+    higher_derivatives: bool
     distributed: bool
     spawns: bool  # its children import it again, and need the same set-up
 
@@ -52,6 +53,7 @@ class TrainingPlan:
     entries: dict[str, SetUp] = field(default_factory=dict)  # by entry script
     # Modules that use the tape and that no entry script imports
     libraries: set[str] = field(default_factory=set)
+    higher_order: set[str] = field(default_factory=set)  # modules that differentiate gradients
 
     def is_in_forward_pass(self, module: str, line: int) -> bool:
         return any(line in lines for step in self.steps.get(module, ()) for lines in step.forward)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import pairwise
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
@@ -226,10 +227,33 @@ class _Planner:
             counters = bound(*_header(self.loops[0])) | {
                 dotted(n.target) or "" for n in walk(self.loops[0]) if isinstance(n, ast.AugAssign)
             }
+            if name in counters:
+                self._check_counter(name, forward)
             return "mutable" if name in counters else ""
         if kind is Kind.FLOAT:
             return "mutable"
         return "" if self._is_used_as_tensor(name) else "varying"
+
+    def _check_counter(self, name: str, forward: list[ast.stmt]) -> None:
+        """A graph takes the first layer of a list for any index that it does not know."""
+        facts = self.facts
+        for node in (part for statement in forward for part in walk(statement)):
+            if not (isinstance(node, ast.Name) and node.id == name):
+                continue
+            for inner, outer in pairwise([node, *facts.ancestors(node)]):
+                is_tensor = isinstance(inner, ast.expr) and facts.type_of(inner).kind is Kind.TENSOR
+                if is_tensor or isinstance(inner, ast.stmt):
+                    break
+                if self._chooses_by(outer, inner):
+                    raise NeedsTape(node.lineno, f"`{name}` may choose which layers run")
+
+    def _chooses_by(self, outer: ast.AST, inner: ast.AST) -> bool:
+        if isinstance(outer, ast.Subscript):
+            return inner is outer.slice and self.facts.type_of(outer.value).kind is not Kind.TENSOR
+        if isinstance(outer, ast.Call) and inner is not outer.func:
+            is_known = outer in self.facts.uses or self.facts.type_of(outer).kind in kinds.NUMBERS
+            return outer in self.facts.callees or not is_known
+        return inner is getattr(outer, "test", None)
 
     def _is_used_as_tensor(self, name: str) -> bool:
         """Whether the loop calls a Tensor method on it, or passes it to a loss function."""

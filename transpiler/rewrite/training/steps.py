@@ -1,82 +1,26 @@
-"""Rewrites training steps for `value_and_grad`, or sets the tape up for them."""
+"""Rewrites training steps for `value_and_grad`."""
 
 from __future__ import annotations
 
 import ast
 
 from ms_port.transpiler.analysis.training.choice import gradient_calls
-from ms_port.transpiler.analysis.training.plan import SetUp, Step
+from ms_port.transpiler.analysis.training.plan import Step
 from ms_port.transpiler.analysis.training.region import loss_of
 from ms_port.transpiler.analysis.training.statements import (
     Loop,
-    is_main_guard,
 )
 from ms_port.transpiler.flow.scopes import bound, reads
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import Indented, Line, Place, assignment, definition
 from ms_port.transpiler.rewrite.engine.printer import Text
 from ms_port.transpiler.rewrite.engine.stretches import first_with_comments, movable
-from ms_port.transpiler.syntax import Function, children, dotted, first_line, walk
+from ms_port.transpiler.syntax import children, dotted, walk
 
 
 def rewrite_training(draft: Draft) -> None:
-    plan, module = draft.facts.context.training, draft.facts.module
-    for step in plan.steps.get(module, ()):
+    for step in draft.facts.context.training.steps.get(draft.facts.module, ()):
         _StepWriter(draft, step).write()
-    if module in plan.entries:
-        _set_up_process(draft, plan.entries[module])
-    if module not in plan.tapes:
-        return
-    calls = gradient_calls(draft.facts)
-    if draft.options.mode == "graph":
-        for call in calls:
-            message = (
-                f"this gradient needs the tape, which GRAPH mode lacks: {plan.tapes[module].text}"
-            )
-            remedy = "run in PyNative mode, or restructure the step for ms.value_and_grad"
-            draft.warn(call, "MP501", message, remedy)
-    if module in plan.libraries:
-        # No script of the project starts it, so the functions that need it do.
-        for scope in dict.fromkeys(map(draft.facts.scope_of, calls)):
-            if isinstance(scope, Function):
-                first = scope.body[ast.get_docstring(scope) is not None]
-                _insert_above_warnings(draft, first, ast.Expr(draft.idiom("start_tape")))
-
-
-def _insert_above_warnings(draft: Draft, statement: ast.stmt, line: Line) -> None:
-    source = draft.source
-    indent, start = source.indent(statement.lineno), source.line_starts[statement.lineno - 1]
-    if len(indent) != statement.col_offset or getattr(statement, "decorator_list", None):
-        draft.edits.insert_before(statement, line)
-    else:
-        draft.edits.insert_lines(start, Place.SET_UP, indent, line)
-
-
-def _set_up_process(draft: Draft, wanted: SetUp) -> None:
-    idioms = ["set_up_tape" if wanted.tape else "set_up", *["export_ranks"] * wanted.distributed]
-    lines = [ast.Expr(draft.idiom(idiom)) for idiom in idioms]
-    body, source = draft.source.tree.body, draft.source
-    definitions = Function | ast.ClassDef | ast.Import | ast.ImportFrom
-    work = [s for s in body if not isinstance(s, definitions) and _calls_anything(s)]
-    if work and is_main_guard(work[0]) and isinstance(work[0], ast.If) and not wanted.spawns:
-        draft.edits.insert_before(work[0].body[0], *lines)
-        return
-    leading = 0
-    while leading < len(body) - 1 and _is_preamble(body[leading]):
-        leading += 1
-    offset = source.line_starts[
-        body[leading - 1].end_lineno or 0 if leading else first_line(body[0]) - 1
-    ]
-    draft.edits.insert_lines(offset, Place.SET_UP, "", "", *lines)
-
-
-def _calls_anything(statement: ast.stmt) -> bool:
-    return is_main_guard(statement) or any(isinstance(n, ast.Call) for n in walk(statement))
-
-
-def _is_preamble(statement: ast.stmt) -> bool:
-    is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-    return is_docstring or isinstance(statement, ast.Import | ast.ImportFrom)
 
 
 class _StepWriter:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FrameType
 from typing import Any
 
-import mindspore as ms
 from mindspore import Parameter, Tensor, nn
 
 from .checkpoint_names import weights_for_checkpoint
+from .engine import has_graphs
 from .naming import claim_name, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
 
@@ -226,7 +226,7 @@ class Cell(nn.Cell):
         old = self._buffers[name]
         if value is old:
             return
-        if ms.get_context("mode") == ms.GRAPH_MODE and _same_layout(old, value):
+        if has_graphs() and _same_layout(old, value):
             # Graphs that are already compiled hold on to the old Parameter.
             overwrite(old, value)
         elif getattr(value, "_requires_grad", False):

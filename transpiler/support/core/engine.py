@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import mindspore as ms
@@ -22,6 +23,16 @@ def compiling() -> bool:
 
 class Tape:
     higher_order: Any = None  # set by `start_higher_derivatives`
+
+
+class Graphs:
+    in_use = False  # by `compiled` models, whatever the mode
+    on_tape = False  # GRAPH mode is on, and compiles models for the tape
+
+
+def has_graphs() -> bool:
+    """If so, weights and buffers must keep their memory, which graphs hold on to."""
+    return Graphs.in_use or bool(ms.get_context("mode") == ms.GRAPH_MODE)
 
 
 def takes_higher_derivatives() -> bool:
@@ -43,10 +54,50 @@ def backward_runner() -> Any:
     return _private("run_backward", "mindspore._c_expression")
 
 
+def run_backward(
+    outputs: Any, seeds: Any, inputs: Any, keep: bool = False, record: bool = False
+) -> tuple[Any, ...]:
+    """The gradient of each input, or None. `keep` leaves the tape fit for another pass."""
+    # The engine's own accumulation needs a kernel that the CPU lacks.
+    arguments = tuple(outputs), tuple(seeds), keep, record, tuple(inputs), True
+    return tuple(backward_runner()(*arguments, accumulate_grad=False))
+
+
 @functools.cache
 def new_operator(name: str) -> Any:
     """An operator of the newer kind, by the name that a dispatch mode sees. It takes a list."""
     return _private(f"{name}Prim_", "mindspore._c_expression")()
+
+
+def nodes_under(outputs: Sequence[Any]) -> Iterator[Any]:
+    """Each node of the tape that `outputs` depend on, once."""
+    seen = set()
+    pending = [output._grad_node for output in outputs]
+    while pending:
+        node = pending.pop()
+        if node is not None and (key := node._unique_id()) not in seen:
+            seen.add(key)
+            yield node
+            pending += [parent for parent, _ in node.next_functions]
+
+
+def compiled_phases() -> set[str]:
+    """The names of the graphs that `mindspore.jit` has compiled."""
+    return _private("ms_compile_cache", "mindspore.graph.api", "mindspore.common.api")  # type: ignore[no-any-return]
+
+
+def keep_all_graph_gradients() -> None:
+    """By default, a graph on the tape gives only the gradients that its first call needed."""
+    settings: Any = importlib.import_module("mindspore.graph._parse.compile_config")
+    settings.GRAD_JIT_FILTER = "0"
+
+
+def graph_nodes(phase: str) -> dict[str, tuple[str, list[str]]]:
+    """Each node's operator and inputs, with the result last. Calls of branches are left out."""
+    compiler = _private("JitExecutor_", "mindspore._c_expression").get_instance()
+    model = _private("ModelProto", "mindspore.train.anf_ir_pb2")()
+    model.ParseFromString(compiler.get_func_graph_proto(phase, "anf_ir", False))
+    return {node.name: (node.op_type, [x.name for x in node.input]) for node in model.graph.node}
 
 
 def unsupported_release(problem: str) -> RuntimeError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -18,13 +17,10 @@ from .optimizer import Group, Optimizer, State
 # These choose among PyTorch's implementations of one rule.
 _IMPLEMENTATION_HINTS = frozenset({"foreach", "fused", "capturable", "differentiable"})
 _NOT_NEGATIVE = ("lr", "eps", "weight_decay", "momentum", "alpha", "rho", "lr_decay")
-_STEPS_CHECKED_FOR_ZEROS = 3
 
 
 class ElementwiseOptimizer(Optimizer):
     """A subclass defines `update`, for one parameter that has a gradient."""
-
-    _steps_taken = 0
 
     def __init__(self, params: Iterable[Any], hints: Group, **defaults: Any) -> None:
         for name in hints.keys() - _IMPLEMENTATION_HINTS - {"maximize"}:
@@ -41,9 +37,6 @@ class ElementwiseOptimizer(Optimizer):
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None if closure is None else enable_grad()(closure)()
         with no_grad():
-            if self._steps_taken < _STEPS_CHECKED_FOR_ZEROS:
-                self._warn_of_decayed_unused()
-            self._steps_taken += 1
             for group in self.param_groups:
                 options = {**group, "lr": float(group["lr"])}
                 for parameter in group["params"]:
@@ -58,23 +51,6 @@ class ElementwiseOptimizer(Optimizer):
 
     def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
         raise NotImplementedError
-
-    def _warn_of_decayed_unused(self) -> None:
-        decayed = (p for g in self.param_groups if g.get("weight_decay") for p in g["params"])
-        for parameter in decayed:
-            gradient = grad_of(parameter)
-            if gradient is None or not getattr(parameter, "_zero_if_unused", False):
-                continue
-            if not (gradient != 0).any():
-                warnings.warn(
-                    f"the gradient of {parameter.name} is all zeros. If the loss does not use it, "
-                    "weight decay now shrinks a parameter that PyTorch would leave alone: "
-                    "freeze it, or keep it out of the optimizer",
-                    RuntimeWarning,
-                    stacklevel=3,
-                )
-                self._steps_taken = _STEPS_CHECKED_FOR_ZEROS
-                return
 
 
 def advance(state: State, parameter: Tensor, *moments: str) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..core.engine import compiling
+from ..core.engine import compiling, has_graphs
 from ..core.overwriting import overwrite
 from ..training.grad_mode import enable_grad, is_grad_enabled
 from .filling import filled
@@ -77,7 +77,7 @@ def set_data(tensor: ms.Tensor, values: ms.Tensor) -> None:
     """`tensor.data = values`. In a graph the shape must stay as it is."""
     if compiling():
         write_data(tensor, values)
-    elif _has_graphs() and (tensor.shape, tensor.dtype) == (values.shape, values.dtype):
+    elif has_graphs() and (tensor.shape, tensor.dtype) == (values.shape, values.dtype):
         overwrite(tensor, values)  # graphs that are already compiled keep the old memory
     else:
         tensor.data = values
@@ -86,11 +86,7 @@ def set_data(tensor: ms.Tensor, values: ms.Tensor) -> None:
 def kept_data(tensor: ms.Tensor) -> ms.Tensor:
     """`tensor.data`, in a form that a later `set_data` leaves as it is."""
     data = ops.stop_gradient(tensor)
-    return ops.deepcopy(data) if _has_graphs() else data
-
-
-def _has_graphs() -> bool:
-    return bool(ms.get_context("mode") == ms.GRAPH_MODE)
+    return ops.deepcopy(data) if has_graphs() else data
 
 
 def with_item(items: Any, key: Any, values: ms.Tensor) -> Any:

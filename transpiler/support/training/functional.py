@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import mindspore as ms
-from mindspore import Parameter, Tensor, nn
+from mindspore import Parameter, Tensor, nn, ops
 
 from ..core.cell import graph_key
+from ..core.engine import Graphs, compiled_phases, executor, run_backward
 from ..core.naming import ensure_unique_name
+from ..core.recompiling import announce_compilations, signature
 from .gradients import add_grads
+from .idle_weights import IdleInGraph, idle_on_tape
 
 __all__ = ["store_grads", "trainable", "value_and_grad", "varying"]
 
@@ -42,10 +45,8 @@ def _parameters(owner: Any) -> Iterable[Tensor]:
     return [weight for item in owner for weight in _parameters(item)]
 
 
-def store_grads(weights: Sequence[Parameter], gradients: Sequence[Tensor]) -> None:
+def store_grads(weights: Sequence[Parameter], gradients: Sequence[Tensor | None]) -> None:
     """Add each gradient to its parameter's stored one, as `backward` does."""
-    for weight in weights:
-        weight._zero_if_unused = True
     add_grads(weights, gradients)
 
 
@@ -66,19 +67,56 @@ def _holds_tensors(value: Any) -> bool:
 def value_and_grad(
     function: Callable[..., Any],
     weights: Sequence[Parameter],
-    cells: Iterable[Any],
+    cells: Iterable[Any] = (),
     has_aux: bool = False,
 ) -> Callable[..., Any]:
-    """`mindspore.value_and_grad`, compiled again when `cells` change mode or attributes."""
+    """`mindspore.value_and_grad`, with None for the weights that the loss does not use.
+
+    In GRAPH mode it is compiled again when `cells` change mode or attributes.
+    """
     cells = [cell for cell in cells if isinstance(cell, nn.Cell)]
-    compiled: dict[tuple[int, ...], Callable[..., Any]] = {}
+    graphs: dict[Any, tuple[Callable[..., Any], IdleInGraph]] = {}
+    idle: set[int] = set()
+
+    def noting_idle(*args: Any) -> Any:
+        nonlocal idle
+        value = function(*args)
+        idle = idle_on_tape(value[0] if has_aux else value, weights)
+        return value
+
+    def in_graph(*args: Any) -> Any:
+        nonlocal idle
+        key = *map(graph_key, cells), signature(args)
+        if key in graphs:
+            value, gradients = graphs[key][0](*args)
+        else:
+            run = ms.value_and_grad(function, None, weights, has_aux=has_aux)
+            earlier = set(compiled_phases())
+            value, gradients = run(*args)
+            (phase,) = (name for name in compiled_phases() - earlier if "after_grad" in name)
+            graphs[key] = run, IdleInGraph(phase, gradients)
+            announce_compilations(len(graphs))
+        idle = graphs[key][1](weights, gradients)
+        return value, gradients
 
     def call(*args: Any) -> Any:
-        in_graph = ms.get_context("mode") == ms.GRAPH_MODE
-        key = tuple(map(graph_key, cells)) if in_graph else ()
-        if key not in compiled:
-            compiled.clear()
-            compiled[key] = ms.value_and_grad(function, None, weights, has_aux=has_aux)
-        return compiled[key](*args)
+        is_graph = ms.get_context("mode") == ms.GRAPH_MODE
+        # Bundled only with: compiled
+        if Graphs.in_use and not is_graph:
+            return _on_tape(function, args, weights, has_aux)
+        run = in_graph if is_graph else ms.value_and_grad(noting_idle, None, weights, has_aux)
+        value, gradients = run(*args)
+        return value, tuple(None if n in idle else g for n, g in enumerate(gradients))
 
     return call
+
+
+def _on_tape(function: Callable[..., Any], args: Any, weights: Any, has_aux: bool) -> Any:
+    """Within `mindspore.value_and_grad`, a compiled model cannot find out its idle weights."""
+    executor().set_grad_flag(True)
+    try:
+        value = function(*args)
+        loss = value[0] if has_aux else value
+        return value, run_backward([loss], [ops.ones_like(loss)], weights)
+    finally:
+        executor().set_grad_flag(False)

@@ -71,6 +71,8 @@ def retain_grad(tensor: Tensor) -> None:
 
 def register_hook(tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Any:
     """`Tensor.register_hook`, for a hook that may return None to keep the gradient."""
+    if compiling():
+        raise RuntimeError("a graph has no tape for a tensor's hook")
 
     def replace(gradient: Tensor) -> Tensor:
         changed = hook(gradient)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mindspore as ms
 
+from ..core.engine import keep_all_graph_gradients
 from .tape import start_tape
 
 __all__ = ["set_up"]
@@ -14,7 +15,8 @@ def set_up(tape: bool = False) -> None:
     if ms.get_context("device_target") == "CPU":
         # Handing each kernel to another thread costs more than it saves.
         ms.runtime.launch_blocking()
-    # In GRAPH mode the program can still run its models; `backward` raises if it is reached.
-    # Bundled only with: start_tape, backward_runner
-    if tape and ms.get_context("mode") == ms.PYNATIVE_MODE:
+    # Bundled only with: compiled
+    keep_all_graph_gradients()  # MindSpore reads this setting once, and early.
+    # Bundled only with: start_tape, backward, grad
+    if tape:
         start_tape()

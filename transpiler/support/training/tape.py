@@ -5,14 +5,15 @@ from __future__ import annotations
 import gc
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
-from ..core.engine import Tape, backward_runner, executor, unsupported_release
+from ..core.engine import Graphs, Tape, executor, nodes_under, run_backward, unsupported_release
 from ..core.user_code import user_place
+from .compiled_models import compile_every_model
 from .grad_mode import GradMode, enable_grad
 from .gradients import add_grads, requires_grad_, watched
 
@@ -25,7 +26,8 @@ _this_thread = threading.local()
 
 def start_tape() -> None:
     """Record operations from now on, here and in new threads. `mindspore.grad` ends that."""
-    _require_pynative()
+    if ms.get_context("mode") == ms.GRAPH_MODE:
+        compile_every_model()
     was_recording = executor().grad_flag()
     _record_in_this_thread()
     if not was_recording:
@@ -111,9 +113,7 @@ def _run(
     keep = bool(create_graph if retain_graph is None else retain_graph)
 
     def run(seeds: tuple[Tensor, ...]) -> tuple[Any, ...]:
-        # The engine's own accumulation needs a kernel that the CPU lacks.
-        arguments = outputs, seeds, keep, bool(create_graph), inputs, True
-        return tuple(backward_runner()(*arguments, accumulate_grad=False))
+        return run_backward(outputs, seeds, inputs, keep, bool(create_graph))
 
     if Tape.higher_order and create_graph:
         return Tape.higher_order.record(run, outputs, seeds)  # type: ignore[no-any-return]
@@ -166,34 +166,15 @@ def _leaves(outputs: Sequence[Tensor]) -> dict[int, str]:
     return {key: f"{node.name()}@{key}" for key, node in leaves.items()}
 
 
-def nodes_under(outputs: Sequence[Tensor]) -> Iterator[Any]:
-    """Each node of the tape that `outputs` depend on, once."""
-    seen = set()
-    pending = [output._grad_node for output in outputs]
-    while pending:
-        node = pending.pop()
-        if node is not None and (key := node._unique_id()) not in seen:
-            seen.add(key)
-            yield node
-            pending += [parent for parent, _ in node.next_functions]
-
-
 def _as_tuple(tensors: Any) -> tuple[Any, ...]:
     return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
 
 
-def _require_pynative() -> None:
-    if ms.get_context("mode") == ms.GRAPH_MODE:
-        raise RuntimeError(
-            "the gradient tape does not work in GRAPH mode; run in PyNative mode, or put the "
-            "forward pass in one function and use mindspore.value_and_grad"
-        )
-
-
 def _require_recorded(outputs: Sequence[Tensor]) -> None:
+    if ms.get_context("mode") == ms.GRAPH_MODE and not Graphs.on_tape:
+        raise RuntimeError("GRAPH mode must be switched on before the tape starts, and not after")
     if all(output._requires_grad for output in outputs):
         return
-    _require_pynative()
     if not executor().grad_flag():
         raise RuntimeError(
             "nothing was recorded: call ms_support.start_tape() before the forward pass, "

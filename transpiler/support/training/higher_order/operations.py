@@ -11,7 +11,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ...core.engine import backward_runner, executor, new_operator
+from ...core.engine import executor, new_operator, run_backward
 from ..grad_mode import enable_grad, is_grad_enabled, no_grad
 
 Tensors = tuple[Any, ...]
@@ -71,10 +71,7 @@ def pull_back(outputs: Tensors, inputs: Tensors, seeds: Tensors) -> Tensors:
     if not (pairs and wanted):
         return (None,) * len(inputs)
     ys, seeds = zip(*pairs)
-    seeds = copies(seeds)
-    found = iter(
-        backward_runner()(ys, seeds, True, is_grad_enabled(), wanted, True, accumulate_grad=False)
-    )
+    found = iter(run_backward(ys, copies(seeds), wanted, True, is_grad_enabled()))
     return tuple(next(found) if x._requires_grad else None for x in inputs)
 
 

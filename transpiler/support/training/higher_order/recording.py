@@ -11,10 +11,10 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ...core.engine import Tape, executor
+from ...core.engine import Tape, executor, nodes_under
 from ...core.user_code import Place, user_place
 from ..grad_mode import is_grad_enabled
-from ..tape import nodes_under, start_tape
+from ..tape import start_tape
 from .operations import Operation, Tensors, copies, is_inexact, operands_of, tensors_in
 from .operators import EXACT, VIEWS, repair_for
 

@@ -1,0 +1,151 @@
+"""Models that run as graphs on the tape, in GRAPH mode or through `torch.compile`."""
+
+from parity import ports, reference
+from parity.checks import check_script
+from parity.snippets import HEAD, codes, in_forward
+from parity.values import difference
+
+NET = """
+import warnings
+
+warnings.filterwarnings("error", ".*runs uncompiled")
+torch.manual_seed(0)
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.norm = nn.Linear(3, 3), nn.BatchNorm1d(3)
+        self.head, self.extra = nn.Linear(3, 1), nn.Linear(3, 1)
+        nn.init.zeros_(self.head.weight)  # At first the body is used, with a gradient of zeros.
+        self.shift = 0.0
+
+    def forward(self, batch, scale=1.0):
+        hidden = self.body(self.norm(batch["x"])) + self.shift
+        return {"score": self.head(hidden) * scale, "extra": [self.extra(hidden)]}
+
+
+net, maker = Net(), nn.Linear(3, 3)
+optimizer = torch.optim.SGD([*net.parameters(), *maker.parameters()], 0.1, 0.9, weight_decay=0.5)
+x = torch.linspace(-1, 2, 12).view(4, 3).sin()
+result = []
+"""
+TAPE = """
+def learn(loss):
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+    result.append([loss, [p.grad is None for p in optimizer.param_groups[0]["params"]]])
+
+
+for _ in range(2):
+    learn((net({"x": x})["score"] - 1).pow(2).mean())
+out = net({"x": x})
+learn((out["score"] + out["extra"][0]).pow(2).mean())
+net.eval()
+net.body.weight.requires_grad = False
+learn(net({"x": maker(x)}, scale=2.0)["score"].pow(2).mean())
+net.shift = maker(x)
+learn(net({"x": x})["score"].pow(2).mean())
+result += [net.state_dict(), maker.state_dict()]
+"""
+COUNT = """
+import sys
+if "mindspore" in sys.modules and "ms_support" in globals():
+    graphs = sys.modules["mindspore"].graph.api.ms_compile_cache
+    assert sum(".run." in name for name in graphs) == {}, graphs
+"""
+
+
+def test_a_program_on_the_tape_compiles_its_models_in_graph_mode(tmp_path):
+    check_script(HEAD + NET + TAPE + COUNT.format(3), tmp_path, ("graph",), 1e-3)
+
+
+def test_compile_compiles_one_model_in_pynative_mode(tmp_path):
+    loop = """
+net = torch.compile(net)
+for _ in range(3):
+    optimizer.zero_grad()
+    (net({"x": maker(x)})["score"] - 1).pow(2).mean().backward()
+    optimizer.step()
+result = [list(net.parameters())[:6], list(net.buffers()), maker.weight]
+"""
+    source, port, findings = ports.port_text(HEAD + NET + loop + COUNT.format(1), tmp_path)
+    source.write_text(source.read_text().replace("torch.compile(net)", "net"))  # no C++ needed
+    assert not findings
+    assert difference(reference.run_script(source), ports.run_script(port), 1e-3) is None
+
+
+def test_value_and_grad_leaves_idle_weights_alone(tmp_path):
+    loop = """
+for _ in range(3):
+    optimizer.zero_grad()
+    out = net({"x": x})
+    loss, extra = (out["score"] - 1).pow(2).mean(), out["extra"][0]
+    loss.backward()
+    optimizer.step()
+    result.append(extra)
+result += [net.state_dict(), maker.state_dict()]
+"""
+    assert "value_and_grad" in check_script(HEAD + NET + loop, tmp_path, ports.MODES, 1e-3)
+
+
+def test_a_branch_on_the_data_leaves_its_weights_alone_when_it_is_not_taken(tmp_path):
+    text = """
+class Gated(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.up, self.down = nn.Parameter(torch.ones(2)), nn.Parameter(torch.ones(2))
+
+    def forward(self, x):
+        return x * self.up if x.sum() > 0 else x * self.down
+
+net = Gated()
+optimizer = torch.optim.SGD(net.parameters(), 0.1, momentum=0.9, weight_decay=0.1)
+for x in torch.tensor([[1.0, 2.0], [-1.0, -3.0], [2.0, 1.0]]):
+    optimizer.zero_grad()
+    net(x).sum().backward()
+    optimizer.step()
+result = net.state_dict()
+"""
+    assert "value_and_grad" in check_script(HEAD + text, tmp_path, ports.MODES)
+
+
+def test_compiling_again_and_again_is_announced_at_the_line_of_the_call(tmp_path):
+    text = """import warnings
+net = torch.compile(Net())
+with warnings.catch_warnings(record=True) as caught:
+    result = [net(torch.ones(length)).sum().item() for length in range(1, 7)]  # here
+result += [w.lineno for w in caught if "compiled again" in str(w.message)]
+"""
+    port = ports.port_text(HEAD + in_forward("return x * 2") + text, tmp_path)[1]
+    line = next(n for n, code in enumerate(port.read_text().splitlines(), 1) if "# here" in code)
+    assert ports.run_script(port) == [2, 4, 6, 8, 10, 12, line]
+
+
+def test_a_model_that_needs_the_tape_inside_is_flagged():
+    model = in_forward("y = x * 2\ny.retain_grad()\nreturn y")
+    assert codes(model + "Net()(torch.ones(1, requires_grad=True)).backward()\n") == ["MP501"]
+
+
+def test_results_keep_their_classes_and_gradients(tmp_path):
+    text = """
+from collections import OrderedDict, namedtuple
+
+Pair = namedtuple("Pair", "first second")
+
+class Net(nn.Module):
+    def forward(self, x, kind):
+        if kind == 0:
+            return x * 2, None, x.shape[0], "text"
+        return Pair(x * 2, x) if kind == 1 else OrderedDict(first=x * 2)
+
+net, x, result = torch.compile(Net(), backend="eager"), torch.ones(2, requires_grad=True), []
+for kind in range(3):
+    out = net(x, kind)
+    out["first" if kind == 2 else 0].sum().backward()
+    result.append([isinstance(out, Pair), out, x.grad.clone()])
+"""
+    source, port, _ = ports.port_text(HEAD + text, tmp_path)
+    source.write_text(source.read_text().replace('torch.compile(Net(), backend="eager")', "Net()"))
+    assert difference(reference.run_script(source), ports.run_script(port)) is None

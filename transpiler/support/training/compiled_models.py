@@ -1,0 +1,203 @@
+"""Models that run as compiled graphs, within a program that runs operator by operator."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import mindspore as ms
+from mindspore import Parameter, Tensor, nn, ops
+
+from ..core.cell import Cell, graph_key, walk
+from ..core.engine import Graphs, Tape, executor, keep_all_graph_gradients, run_backward
+from ..core.overwriting import overwrite
+from ..core.recompiling import announce_compilations, signature
+from ..core.user_code import user_place
+from .idle_weights import zeros_among
+from .nesting import Layout, put_together, take_apart
+
+__all__ = ["compiled"]
+
+_MOST_GRAPHS = 12  # for one model; after that a new kind of input runs uncompiled
+_PLAIN = (Tensor, bool, int, float, str, ms.Type)
+_switching = threading.RLock()
+
+
+def compiled(model: Any = None, *, disable: bool = False, **_options: Any) -> Any:
+    """Have calls of this cell run as a graph, and return it. Anything else stays as it is."""
+    if model is None:
+        return lambda later: compiled(later, disable=disable)
+    if isinstance(model, Cell) and not disable:
+        _intercept_calls()
+        model.__dict__["_is_compiled"] = True
+    return model
+
+
+def compile_every_model() -> None:
+    """GRAPH mode for the tape, which does not see a cell that GRAPH mode itself runs."""
+    os.environ["MS_JIT"] = "0"
+    Graphs.on_tape = True
+    _intercept_calls()
+
+
+def _intercept_calls() -> None:
+    keep_all_graph_gradients()
+    Graphs.in_use = True
+    Cell.__call__ = _call
+
+
+def _call(cell: Cell, *args: Any, **kwargs: Any) -> Any:
+    is_plain_graph_mode = ms.get_context("mode") == ms.GRAPH_MODE and not Graphs.on_tape
+    is_wanted = Graphs.on_tape or "_is_compiled" in cell.__dict__
+    if is_wanted and not (is_plain_graph_mode or Tape.higher_order):
+        layout, leaves = take_apart((args, kwargs))
+        graph = _graph_for(cell, layout, leaves)
+        if graph and (result := graph(leaves)) is not _FAILED:
+            return result
+    return nn.Cell.__call__(cell, *args, **kwargs)
+
+
+def _graph_for(cell: Cell, layout: Layout, leaves: Sequence[Any]) -> _Graph | None:
+    if not (leaves and all(isinstance(leaf, _PLAIN) for leaf in leaves)):
+        return None
+    if any(_is_watched(part) for _, part in walk(cell)):
+        return None
+    graphs: dict[Any, _Graph] = cell.__dict__.setdefault("_graphs", _Cache())
+    key = (
+        (layout, signature(leaves), *(id(x) for x in leaves if isinstance(x, Parameter))),
+        graph_key(cell),
+        executor().requires_grad(),
+        *(x._requires_grad for x in (*leaves, *cell.get_parameters()) if isinstance(x, Tensor)),
+    )
+    if key not in graphs and len(graphs) < _MOST_GRAPHS and not _carries_gradient(cell):
+        graphs[key] = _Graph(cell, layout)
+        announce_compilations(len({known[:2] for known in graphs}))
+    return graphs.get(key)
+
+
+class _Cache(dict):  # type: ignore[type-arg]
+    """A copy of a cell compiles graphs of its own."""
+
+    def __reduce__(self) -> Any:
+        return dict, ()
+
+
+def _is_watched(cell: nn.Cell) -> bool:
+    """A hook may keep what it sees, and a graph would hand it that without a gradient."""
+    return bool(cell._forward_hook or cell._backward_hook or cell._backward_pre_hook)
+
+
+def _carries_gradient(cell: Cell) -> bool:
+    """Whether it holds or names a tensor with a gradient, which a graph takes for a constant."""
+    for _, part in walk(cell):
+        held = [*vars(part).values(), *part._params.values(), *part._buffers.values()]
+        held += _globals_named_by(type(part))
+        tensors = (x for x in take_apart(held)[1] if isinstance(x, Tensor))
+        if any(x._requires_grad and not isinstance(x, Parameter) for x in tensors):
+            return True
+    return False
+
+
+def _globals_named_by(cls: type) -> Iterator[Any]:
+    for method in filter(inspect.isfunction, vars(cls).values()):
+        yield from map(method.__globals__.get, method.__code__.co_names)
+
+
+_FAILED: Any = object()
+
+
+class _Graph:
+    """One compilation of a cell, for one kind of input."""
+
+    def __init__(self, cell: Cell, layout: Layout) -> None:
+        results: list[Layout] = []
+
+        @ms.constexpr(reuse_result=False)
+        def remember(result: Layout) -> int:
+            results.append(result)
+            return 0
+
+        def run(*leaves: Any) -> Any:
+            args, kwargs = put_together(layout, leaves)
+            result, outputs = take_apart(cell(*args, **kwargs))
+            return outputs[remember(result) :]
+
+        self.results = results
+        self.cell, self.has_run = cell, False
+        self.run: Callable[..., Any] | None = ms.jit(run)
+        self.weights: dict[int, Tensor] = {}  # by the edge of the graph's node on the tape
+        self.reach: dict[int, set[int]] = {}  # the edges that each result depends on
+
+    def __call__(self, leaves: Sequence[Any]) -> Any:
+        if self.run is None:
+            return _FAILED
+        return self._run(leaves) if self.has_run else self._run_first_time(leaves)
+
+    def _run_first_time(self, leaves: Sequence[Any]) -> Any:
+        held = (x for _, part in walk(self.cell) for x in part._buffers.values() if x is not None)
+        buffers = [(x, ops.deepcopy(x)) for x in held]
+        was_recording = executor().grad_flag()
+        try:
+            return self._run(leaves)
+        except Exception as error:
+            executor().set_grad_flag(was_recording)
+            for buffer, contents in buffers:
+                overwrite(buffer, contents)
+            reason = str(error).strip().partition("\n")[0]
+            user_place().warn(f"{type(self.cell).__name__} runs uncompiled here: {reason}")
+            self.run = None
+            return _FAILED
+
+    def _run(self, leaves: Sequence[Any]) -> Any:
+        assert self.run
+        with _switching:
+            setting = os.environ.pop("MS_JIT", None) if Graphs.on_tape else None
+            Cell._graphs_running += 1
+            try:
+                outputs = self.run(*leaves)
+            finally:
+                Cell._graphs_running -= 1
+                os.environ.update({"MS_JIT": setting} if setting else {})
+        if not (self.has_run or all(isinstance(output, _PLAIN) for output in outputs)):
+            raise TypeError("its result is an object, in which a graph loses gradients")
+        if len(set(self.results)) != 1:
+            raise TypeError("the form of its result depends on its data")
+        self._spare_idle_weights(outputs)
+        self.has_run = True
+        return put_together(self.results[0], outputs)
+
+    def _spare_idle_weights(self, outputs: Sequence[Tensor]) -> None:
+        """A weight gets zeros if only unused results depend on it, and must get None."""
+        tensors = (y for y in outputs if isinstance(y, Tensor))
+        recorded = [y for y in tensors if y._requires_grad and y.is_floating_point()]
+        if not recorded:
+            return
+        node = recorded[0]._grad_node
+        if not self.has_run:
+            parents = [parent and parent._unique_id() for parent, _ in node.next_functions]
+            weights = {
+                w._grad_node._unique_id(): w for w in self.cell.get_parameters() if w._grad_node
+            }
+            self.weights = {n: weights[key] for n, key in enumerate(parents) if key in weights}
+            self.reach = {y._output_index: self._reached_from(y) for y in recorded}
+        if any(len(reached) < len(self.weights) for reached in self.reach.values()):
+            node.register_hook(self._without_idle)
+
+    def _reached_from(self, output: Tensor) -> set[int]:
+        """NaN gets through a factor of zero, where a number would not."""
+        if not self.weights:
+            return set()
+        seeds, weights = (ops.ones_like(output) * math.nan,), tuple(self.weights.values())
+        found = run_backward([output], seeds, weights, keep=True)
+        gradients = {n: g for n, g in zip(self.weights, found) if g is not None}
+        return gradients.keys() - zeros_among(gradients, list(gradients))
+
+    def _without_idle(self, gradients: Sequence[Any], seeds: Sequence[Any]) -> tuple[Any, ...]:
+        used = (self.reach.get(n, ()) for n, seed in enumerate(seeds) if seed is not None)
+        suspects = [n for n in set(self.weights).difference(*used) if gradients[n] is not None]
+        idle = zeros_among(gradients, suspects)
+        return tuple(None if n in idle else g for n, g in enumerate(gradients))
