@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import torch
 
+from parity import higher_derivatives
 from parity.values import difference, plain
 
 
@@ -39,10 +40,11 @@ def run_script(path):
         return plain(runpy.run_path(str(path), run_name="__main__")["result"])
 
 
-def run_module(path, inputs, training, differentiated):
+def run_module(path, inputs, training, differentiated, order=1):
     """Run the file's `Net`. `differentiated` lists the outputs whose gradients count; None is all.
 
-    Returns the job that makes the port do the same, and what it should give.
+    Returns the job that makes the port do the same, and what it should give, with
+    derivatives up to `order`.
     """
     with _as_script(path):
         net = runpy.run_path(str(path))["Net"]().train(training)
@@ -64,8 +66,13 @@ def run_module(path, inputs, training, differentiated):
         job["changes_state"] = difference(before, _state_of(net), tolerance=0) is not None
         if any(tensor.requires_grad for _, tensor, _ in terms):
             job["terms"] = [(place, factor) for place, _, factor in terms]
-            sum((tensor * torch.from_numpy(factor)).sum() for _, tensor, factor in terms).backward()
             named = [*enumerate(leaves), *net.named_parameters()]
+            if order > 1:
+                sources = [leaf for _, leaf in named if leaf.requires_grad]
+                results = [tensor for _, tensor, _ in terms]
+                want["higher"] = higher_derivatives.of_reference(results, sources, order)
+                job["order"] = len(want["higher"]) + 1
+            sum((tensor * torch.from_numpy(factor)).sum() for _, tensor, factor in terms).backward()
             want["gradients"] = {
                 str(name): plain(torch.zeros_like(leaf) if leaf.grad is None else leaf.grad)
                 for name, leaf in named

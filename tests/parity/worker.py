@@ -15,6 +15,7 @@ import sys
 import traceback
 from pathlib import Path
 
+from parity import higher_derivatives
 from parity.values import plain
 
 SECONDS_PER_JOB = 300
@@ -78,6 +79,8 @@ def run_module(job):
     if job["terms"]:
         gradients, by_name = _gradient_function(fresh(), job, _wrappers(job, path))
         got["gradients"] = by_name(plain(gradients(*_inputs(job))))
+    if job.get("order", 1) > 1 and not is_graph:
+        got["higher"] = higher_derivatives.of_port(fresh(), job)
     return got
 
 
