@@ -46,12 +46,15 @@ def export_rank_variables() -> None:
     """Under `msrun`, join the job and set the variables that `torchrun` would have set."""
     if "MS_ROLE" not in os.environ or _JOINED in os.environ:
         return
+    launcher = f"{socket.gethostname()}-{os.getppid()}"
+    if "DEVICE_ID" in os.environ:
+        # Without --node_rank, the scheduler ranks a host's workers by names that it makes up.
+        os.environ.setdefault("MS_NODE_ID", f"{launcher}-{os.environ['DEVICE_ID']:0>4}")
     # msrun runs the script once more, as its scheduler. That process serves the others inside
     # init() and then exits, so it never passes for a second rank 0.
     _start_communication()
-    # Without --node_rank, only the scheduler knows a worker's rank. Nothing tells the hosts apart.
     rank, size = communication.get_rank(), communication.get_group_size()
-    own = zlib.crc32(f"{socket.gethostname()} {os.getppid()}".encode()) >> 1
+    own = zlib.crc32(launcher.encode()) >> 1
     launchers = [own]
     if size > 1:
         gather = ops.AllGather(communication.GlobalComm.WORLD_COMM_GROUP)
