@@ -62,6 +62,15 @@ LAYOUTS = {
         "run.py",
         "ms_support",
     ),
+    "a folder of scripts with a stray __init__.py, and a folder in it": (
+        {
+            "code/__init__.py": "",
+            "code/parts/net.py": MODEL,
+            "code/run.py": SCRIPT.format("from parts.net import Net"),
+        },
+        "code/run.py",
+        "ms_support",
+    ),
 }
 LAUNCHER = """\
 import os, runpy, sys

@@ -99,7 +99,12 @@ class Layout:
     @cached_property
     def _root_holds_scripts(self) -> bool:
         """A root whose files import each other by bare name is no package, __init__.py or not."""
-        return not self.home and any("/" not in key for key in self._imported_as_sibling)
+        named = {key for key in self._imported_as_sibling if folder_of(key) == self.home}
+        if not self.home:
+            return bool(named)
+        # Its folders are then top-level packages, from which no relative import reaches it.
+        folders = set(map(folder_of, self.project.paths.values()))
+        return not self._is_distribution and not named.isdisjoint(folders)
 
     def _imports(self, module: str, package: str) -> bool:
         imported = self.project.summaries[module].imported_modules
