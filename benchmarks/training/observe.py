@@ -169,7 +169,7 @@ def watch_mindspore(observer: Observer) -> None:
     else:
         ops.dropout = dropout
         nn.Dropout.construct = lambda layer, x: dropout(x, layer.p, layer.training)
-    if hasattr(getattr(support, "data", None), "DataLoader"):
+    if {"Loader", "DataLoader"} & set(dir(getattr(support, "data", None))):
         samplers = importlib.import_module("ms_support.data")
         samplers.RandomSampler.__iter__ = lambda sampler: observer.shuffled(sampler)
     if hasattr(support, "optim"):
