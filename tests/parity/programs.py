@@ -13,6 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 """
+_AT_TOP = (ast.Import, ast.ImportFrom, ast.ClassDef)  # a graph compiles none of these
 
 
 def inputs_of(codes):
@@ -37,7 +38,9 @@ def module_program(codes):
         f"def forward(self, {', '.join(names)}):\n    return ({calls})\n",
         *methods,
     ]
-    return f"{HEADER}\n\nclass Net(nn.Module):\n" + textwrap.indent("\n".join(members), "    ")
+    top = [ast.unparse(s) for code in codes for s in ast.parse(code).body if isinstance(s, _AT_TOP)]
+    head = _header("".join(codes)) + "".join(f"{text}\n" for text in dict.fromkeys(top))
+    return f"{head}\n\nclass Net(nn.Module):\n" + textwrap.indent("\n".join(members), "    ")
 
 
 def eager_program(code):
@@ -47,14 +50,18 @@ def eager_program(code):
         f"torch.from_numpy(np.array({INPUTS[name].tolist()}, '{INPUTS[name].dtype}'))"
         for name in names
     )
-    library = "import torchvision\n" if "torchvision." in code else ""
     function = _function("example", [], code, None)
-    return f"{HEADER}{library}\n\n{function}\n\nresult = example({arguments})\n"
+    return f"{_header(code)}\n\n{function}\n\nresult = example({arguments})\n"
+
+
+def _header(code):
+    return f"{HEADER}import torchvision\n" if "torchvision." in code else HEADER
 
 
 def _function(name, leading, code, layers):
     tree = ast.parse(code)
     if layers is not None:
+        tree.body = [statement for statement in tree.body if not isinstance(statement, _AT_TOP)]
         tree = _LayerHoister(tree, layers).visit(tree)
     *statements, last = tree.body
     body = "\n".join(map(ast.unparse, [*statements, ast.Return(last.value)]))
@@ -65,6 +72,8 @@ def _function(name, leading, code, layers):
 class _LayerHoister(ast.NodeTransformer):
     """Moves the construction of layers to `__init__`, unless it needs the example's variables."""
 
+    holders = ("nn", "ao", "quantization", "torchvision", "T")
+
     def __init__(self, tree, layers):
         self.layers = layers
         stored = (
@@ -74,9 +83,8 @@ class _LayerHoister(ast.NodeTransformer):
 
     def visit_Call(self, node):
         path = ast.unparse(node.func).removeprefix("torch.").split(".")
-        is_layer = (
-            path[0] == "nn" and "(" not in "".join(path) and path[1] not in ("init", "functional")
-        )
+        is_layer = path[0] in self.holders and "(" not in "".join(path)
+        is_layer = is_layer and not {"init", "functional"} & set(path)
         is_layer = (
             is_layer
             and path[-1] not in ("Parameter", "PackedSequence")
