@@ -32,6 +32,13 @@ def rewrite_graph_gradients(draft: Draft) -> None:
 def _stop_gradients(draft: Draft, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
     """A graph ignores `no_grad`, so whatever leaves such a block is cut off by hand."""
     facts = draft.facts
+    managers = (item.context_expr for n in nodes if isinstance(n, ast.With) for item in n.items)
+    enabling = [m for m in managers if facts.allows_gradients(m) and facts.no_grad_around(m)]
+    for manager in enabling:
+        message = "a graph cannot switch gradients on again inside a block that has them off"
+        draft.warn(manager, "MP403", message, f"end the outer block first, {OR_PYNATIVE}")
+    if enabling:
+        return  # cutting would also lose the gradients that PyNative mode keeps
 
     def cut(value: ast.expr) -> None:
         if facts.type_of(value).kind in _MAY_HOLD_TENSORS:
