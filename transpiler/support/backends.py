@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import enum
 import os
-from contextlib import AbstractContextManager, nullcontext
 from types import SimpleNamespace
 from typing import Any
 
 import mindspore as ms
 import psutil
+
+from .training.stand_ins import plain_block
 
 
 class Options:
@@ -35,9 +36,9 @@ class TracerWarning(Warning):
     """Nothing traces a port, so only its filters name this."""
 
 
-def ignore_in_block(*values: Any, **named_values: Any) -> AbstractContextManager[None]:
+def ignore_in_block(*values: Any, **named_values: Any) -> plain_block:
     """`ignore_setting`, for a `with` statement."""
-    return nullcontext()
+    return plain_block()
 
 
 options = Options()

@@ -70,12 +70,10 @@ def five_crop(img: Any, size: Any) -> tuple[Any, ...]:
     new_height, new_width = pair(size)
     if new_height > height or new_width > width:
         raise ValueError(f"cannot crop {(new_height, new_width)} from {(height, width)}")
-    corners = [
-        crop(img, top, left, new_height, new_width)
-        for top in (0, height - new_height)
-        for left in (0, width - new_width)
-    ]
-    return (*corners, center_crop(img, size))
+    bottom, right = height - new_height, width - new_width
+    places = ((0, 0), (0, right), (bottom, 0), (bottom, right))
+    corners = [crop(img, top, left, new_height, new_width) for top, left in places]
+    return tuple(corners) + (center_crop(img, size),)
 
 
 def ten_crop(img: Any, size: Any, vertical_flip: bool = False) -> tuple[Any, ...]:

@@ -13,6 +13,11 @@ from ...tensors.joining import cat
 __all__ = ["FloatFunctional"]
 
 
+def _joined(x: Sequence[Tensor], dim: int) -> Tensor:
+    """Inside a method named `cat`, a graph takes that name for the method itself."""
+    return cat(x, dim)
+
+
 class FloatFunctional(Cell):
     def add(self, x: Tensor, y: Any) -> Tensor:
         return x + y
@@ -27,6 +32,6 @@ class FloatFunctional(Cell):
         return x @ y
 
     def cat(self, x: Sequence[Tensor], dim: int = 0) -> Tensor:
-        return cat(x, dim)
+        return _joined(x, dim)
 
     add_scalar, mul_scalar = add, mul
