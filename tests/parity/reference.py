@@ -48,6 +48,8 @@ def run_module(path, inputs, training, differentiated, order=1):
     """
     with _as_script(path):
         net = runpy.run_path(str(path))["Net"]().train(training)
+        if any(map(torch.nn.parameter.is_lazy, net.state_dict().values())):
+            net(*map(torch.tensor, inputs))  # the port's layers take their sizes from the weights
         weights = _varied_weights(net)
         leaves = [
             torch.tensor(value, requires_grad=differentiated != [] and value.dtype.kind == "f")

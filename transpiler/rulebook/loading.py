@@ -128,6 +128,7 @@ def _read(path: Path) -> dict[str, Any]:
         BUILT_IN_TABLES[str(path)] = json.dumps(tables)
     if tables.pop("version", None) != FORMAT_VERSION:
         raise RuleError(f"{path}: needs `version = {FORMAT_VERSION}` at its top")
+    tables.pop("eager_because", None)  # it is for the tests alone
     return tables
 
 

@@ -32,7 +32,7 @@ Schema = Mapping[str, type | tuple[type, ...]]
 
 _RULE: Schema = {
     **dict.fromkeys(["signature", "to", "class", "base", "assign", "returns", "note"], str),
-    **dict.fromkeys(["gradients", "initialiser"], str),
+    **dict.fromkeys(["gradients", "initialiser", "eager_because"], str),
     **dict.fromkeys(["also", "forms", "ignore", "fields", "lacks", "traits", "examples"], list),
     **dict.fromkeys(["writes", "needs_parent"], bool),
     **dict.fromkeys(["keep", "proves"], (bool, str)),
