@@ -17,7 +17,7 @@ import click
 from ms_port.transpiler.commands import converting as commands
 from ms_port.transpiler.commands.converting import Run
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.options import DEVICES, MODES, VARIANT_OPTIONS
+from ms_port.transpiler.options import DEVICES, LIBRARY_OPTIONS, MODES, VARIANT_OPTIONS
 from ms_port.transpiler.report import explaining
 from ms_port.transpiler.report.formats import FORMATS
 from ms_port.transpiler.report.terminal import progress_line
@@ -132,12 +132,33 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
         help="pytorch makes a seeded port draw the numbers that PyTorch draws on a CPU; mindspore"
         " draws on the device, which is faster.  [default: mindspore]",
     )
+    @click.option(
+        "--with",
+        "libraries",
+        metavar="NAME",
+        multiple=True,
+        help="Convert this installed library too; may be repeated. `all` takes every library that"
+        " the project imports, directly or not, and that needs torch.",
+    )
+    @click.option(
+        "--python",
+        metavar="PYTHON",
+        help="The interpreter whose libraries are read.  [default: the active environment's]",
+    )
+    @click.option(
+        "--library-path",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        multiple=True,
+        help="Look for libraries in this folder first; may be repeated.",
+    )
     @_jobs
     @_guarded
     @wraps(command)
     def wrapper(**options: Any) -> int:
         shared = {name: options.pop(name) for name in ("paths", "mode", "devices", "jobs")}
-        shared["variants"] = {name: options.pop(name) for name in VARIANT_OPTIONS}
+        shared["chosen"] = {
+            name: options.pop(name) for name in (*VARIANT_OPTIONS, *LIBRARY_OPTIONS)
+        }
         debug = click.get_current_context().params["debug"]
         run = Run(**shared, debug=debug, progress=progress_line if sys.stderr.isatty() else None)
         return command(run, **options)
@@ -187,6 +208,8 @@ def convert(
     """
     if (out is not None) + in_place + diff > 1:
         raise click.UsageError("choose one of --out, --in-place and --diff")
+    if in_place and run.chosen["libraries"]:
+        raise click.UsageError("--with does not go with --in-place")
     if merge and (force or in_place or diff):
         raise click.UsageError("--merge does not go with --force, --in-place or --diff")
     return commands.convert(run, out, in_place, diff, report, force, merge, link)

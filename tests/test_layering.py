@@ -6,7 +6,7 @@ from pathlib import Path
 TRANSPILER = Path(__file__).parents[1] / "transpiler"
 LAYERS = """
     support errors wording verification atomic syntax flow
-    kinds toml_files options findings workers rulebook source index
+    kinds toml_files options findings workers rulebook source index libraries
     settings analysis rewrite bundle pipeline output checking weights verify report commands
 """.split()
 IMPORT = re.compile(

@@ -10,6 +10,8 @@ from ms_port.transpiler.errors import PortError
 
 MODES = ("graph", "pynative")
 DEVICES = ("cpu", "gpu", "ascend")
+LIBRARY_OPTIONS = ("libraries", "python", "library_path")
+ALL_LIBRARIES = "all"
 # Options that choose a variant of the rules, in the order that variants apply. The first value
 # is the default, and any other has the folder rules/variants/OPTION-VALUE.
 VARIANT_OPTIONS = {"random": ("mindspore", "pytorch")}
@@ -23,10 +25,15 @@ class Options:
     devices: tuple[str, ...] = DEVICES
     rule_files: tuple[Path, ...] = ()  # the user's own, which extend or override ours
     random: str = "mindspore"  # whose random numbers a port draws
+    libraries: tuple[str, ...] = ()  # converted along with the project; "all" for every one
+    python: str | None = None  # whose libraries those are; by default the active environment's
+    library_path: tuple[Path, ...] = ()  # folders that are searched before that
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:
             raise PortError(f"unknown mode {self.mode!r}; choose from {', '.join(MODES)}")
+        if isinstance(self.libraries, str):
+            raise PortError(f"`libraries` must be a list of names, such as [{self.libraries!r}]")
         for device in self.devices:
             if device not in DEVICES:
                 raise PortError(f"unknown device {device!r}; choose from {', '.join(DEVICES)}")

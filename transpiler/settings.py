@@ -13,12 +13,13 @@ from typing import Any
 
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.findings import CODES
-from ms_port.transpiler.options import DEVICES, MODES, VARIANT_OPTIONS, Options
+from ms_port.transpiler.options import DEVICES, LIBRARY_OPTIONS, MODES, VARIANT_OPTIONS, Options
 from ms_port.transpiler.source.files import common_root
 from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
-_SINGLE_KEYS = ("mode", "output", "baseline", *VARIANT_OPTIONS)  # the others hold lists
+_SINGLE_KEYS = ("mode", "output", "baseline", "python", *VARIANT_OPTIONS)  # the others hold lists
+_KEYS = {"libraries": "with", "library_path": "library-path"}  # where a field has another name
 _CHOICES = {"mode": MODES, "devices": DEVICES, **VARIANT_OPTIONS}
 _MODEL_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(("model", "name", "port-model", "checkpoint", "key"), ((str,), "a string")),
@@ -57,6 +58,9 @@ class Settings:
     mode: str = "graph"
     devices: tuple[str, ...] = DEVICES
     random: str = "mindspore"
+    libraries: tuple[str, ...] = ()
+    python: str | None = None
+    library_path: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()
     link: tuple[Path, ...] = ()
     select: tuple[str, ...] = ()
@@ -66,10 +70,11 @@ class Settings:
     verify: tuple[Model, ...] = ()
 
     def options(
-        self, mode: str | None = None, devices: Sequence[str] = (), **variants: str | None
+        self, mode: str | None = None, devices: Sequence[str] = (), **given: Any
     ) -> Options:
         """The command line wins over the file."""
-        chosen = {name: variants.get(name) or getattr(self, name) for name in VARIANT_OPTIONS}
+        names = (*VARIANT_OPTIONS, *LIBRARY_OPTIONS)
+        chosen = {name: given.get(name) or getattr(self, name) for name in names}
         return Options(mode or self.mode, tuple(devices) or self.devices, self.rules, **chosen)
 
     def excludes(self, path: Path) -> bool:
@@ -123,7 +128,7 @@ def _parse(table: Any, folder: Path) -> Settings:
     version = table.pop("version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
         raise PortError(f"has version {version!r}, and this ms-port reads version {FORMAT_VERSION}")
-    keys = [field.name for field in fields(Settings) if field.name != "folder"]
+    keys = {_KEYS.get(f.name, f.name): f.name for f in fields(Settings) if f.name != "folder"}
     values: dict[str, Any] = {"verify": _parse_models(table.pop("verify", []), folder)}
     for key, value in table.items():
         if key not in keys:
@@ -134,7 +139,7 @@ def _parse(table: Any, folder: Path) -> Settings:
             wanted = "a string" if is_single else "a list of strings"
             raise PortError(f"`{key}` must be {wanted}, not {value!r}")
         parsed = _parse_values(key, listed, folder)
-        values[key] = parsed[0] if is_single else parsed
+        values[keys[key]] = parsed[0] if is_single else parsed
     return Settings(folder, **values)
 
 
@@ -148,8 +153,10 @@ def _parse_values(key: str, values: list[str], folder: Path) -> Any:
             if value.lower() not in choices:
                 raise _unknown(key.removesuffix("s"), value, choices)
         return tuple(value.lower() for value in values)
-    if key == "exclude":
+    if key in ("exclude", "with"):
         return tuple(values)
+    if key == "python":  # not resolved: an environment's interpreter is a link to another
+        return [str(folder / v) if (folder / v).exists() or "/" in v else v for v in values]
     paths = tuple((folder / value).resolve() for value in values)
     for value, path in zip(values, paths):
         if key in ("source", "rules") and not path.exists():

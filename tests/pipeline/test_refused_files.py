@@ -3,8 +3,8 @@
 import pytest
 
 import ms_port
-from ms_port.transpiler.pipeline import conversion
 from ms_port.transpiler.pipeline import one_file as file_port
+from ms_port.transpiler.pipeline import stages
 from ms_port.transpiler.rewrite import passes
 from ms_port.transpiler.source import limits
 from parity.notebooks import notebook
@@ -131,12 +131,12 @@ def test_a_bug_in_summarising(refusal, monkeypatch):
 
 
 def test_a_bug_in_a_stage_that_sees_the_whole_project(refusal, monkeypatch, tmp_path):
-    def plan_training(context, read, debug, real=conversion.plan_training):
+    def plan_training(context, read, debug, real=stages.plan_training):
         if any(name.endswith(":trips") for name in context.calls.functions):
             raise KeyError("planted")
         return real(context, read, debug)
 
-    monkeypatch.setattr(conversion, "plan_training", plan_training)
+    monkeypatch.setattr(stages, "plan_training", plan_training)
     finding = refusal(TRIPPING)
     assert (finding.code, finding.path) == ("MP602", "m.py")
     with pytest.raises(KeyError, match="planted"):

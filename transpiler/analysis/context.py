@@ -28,12 +28,16 @@ class Context:
     # Planned in a context without one
     training: TrainingPlan = field(default_factory=TrainingPlan)
     is_read: bool = True  # False if only the findings are wanted, so that the look does not matter
+    # The imported libraries that need torch and are not converted, each with its remedy
+    torch_libraries: Mapping[str, str] = field(default_factory=dict)
+    # In a library's files: lines, and the codes that are known not to matter on them
+    harmless: Mapping[str, list[tuple[range, list[str]]]] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls, tree: Tree, summaries: Mapping[str, Summary], book: Rulebook, options: Options
     ) -> Context:
-        project = Project(tree.root.name, summaries, book, tree.import_roots)
+        project = Project(tree.root.name, summaries, book, tree.import_roots, tree.is_library)
         calls = CallGraph(project)
         return cls(book, options, project, calls, Hints(project, calls), Layout(project, tree))
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ms_port.transpiler import output
 from ms_port.transpiler.checking.baseline import Comparison, compare, update_baseline
@@ -21,9 +22,10 @@ from ms_port.transpiler.output.parts import find_part
 from ms_port.transpiler.output.plan import Policy
 from ms_port.transpiler.output.planning import is_covered
 from ms_port.transpiler.output.updating import update_port
-from ms_port.transpiler.pipeline.conversion import Conversion, Progress, convert_tree
+from ms_port.transpiler.pipeline.conversion import Conversion, convert_tree
+from ms_port.transpiler.pipeline.stages import Progress
 from ms_port.transpiler.report import terminal
-from ms_port.transpiler.report.formats import FORMATS
+from ms_port.transpiler.report.formats import FORMATS, formatted
 from ms_port.transpiler.settings import Settings, find_settings, parse_codes
 from ms_port.transpiler.source.files import (
     Tree,
@@ -42,7 +44,7 @@ class Run:
     paths: Sequence[Path]
     mode: str | None
     devices: Sequence[str]
-    variants: Mapping[str, str | None]
+    chosen: Mapping[str, Any]  # the other fields of `Options`
     jobs: int | None
     debug: bool
     progress: Progress | None = None
@@ -54,8 +56,9 @@ class Run:
         only: Sequence[str] | None = None,
         cache: bool = False,
         only_findings: bool = False,
+        keep_libraries: bool = True,
     ) -> Conversion:
-        options = settings.options(self.mode, self.devices, **self.variants)
+        options = settings.options(self.mode, self.devices, **self.chosen)
         rules = (options.rule_files, options.variants)
         return convert_tree(
             tree,
@@ -63,6 +66,7 @@ class Run:
             only=only,
             cache=SummaryCache(cache_folder(), tree.root, *rules) if cache else None,
             only_findings=only_findings,
+            keep_libraries=keep_libraries,
             jobs=self.jobs,
             progress=self.progress,
             debug=self.debug,
@@ -122,16 +126,19 @@ def check(
             sys.stdout.write(FORMATS[output_format]([]))
             return 0
     tree, chosen = find_scope(paths, settings)
-    result = run.convert(tree, settings, chosen, cache=not no_cache, only_findings=not report)
+    result = run.convert(
+        tree, settings, chosen, not no_cache, not report, keep_libraries=not no_cache
+    )
     problems = problems_of(result, selection)
     if baseline and update:
         update_baseline(baseline, problems, [tree.root / path for path in chosen], selection)
     new, unreached = compare(baseline, problems) if baseline else Comparison(problems)
-    sys.stdout.write(FORMATS[output_format](new))
+    sys.stdout.write(formatted(output_format, new, result.libraries))
     sys.stdout.flush()
     if unreached:
         _remark(*terminal.unreached_by_baseline(unreached))
     files = len(result.files or result.other_files)
+    _remark(*terminal.library_summary(result.libraries))
     _remark(terminal.check_summary(files, len(new), len(problems) - len(new) - unreached))
     if report:
         port = existing_port(tree.root, paths, settings)

@@ -45,7 +45,7 @@ class SummaryCache:
         variants: Sequence[str] = (),
     ) -> None:
         self.path = folder / f"{_digest(os.fsencode(root))}.summaries"
-        self._maker = " ".join([_fingerprint(rule_files), *variants])
+        self._maker = " ".join([fingerprint(rule_files), *variants])
         self._stored, tables = self._read()
         self._digests: dict[str, str] = {}
         BUILT_IN_TABLES.update(tables)
@@ -53,7 +53,7 @@ class SummaryCache:
     def get(self, path: str, source: bytes) -> Summary | None:
         digest = self._digests[path] = _digest(source)
         with suppress(KeyError, pickle.UnpicklingError):
-            summary: Summary = _load(self._stored[digest])
+            summary: Summary = load_summaries(self._stored[digest])
             return summary
         return None
 
@@ -62,7 +62,7 @@ class SummaryCache:
         if set(self._digests.values()) == self._stored.keys():
             return
         self._stored = {
-            digest: self._stored.get(digest) or _dump(summaries[path])
+            digest: self._stored.get(digest) or dump_summary(summaries[path])
             for path, digest in self._digests.items()
         }
         body = pickle.dumps((self._stored, BUILT_IN_TABLES))
@@ -77,7 +77,7 @@ class SummaryCache:
         with suppress(OSError, pickle.UnpicklingError):
             header, _, body = self.path.read_bytes().partition(b"\n")
             if header == self._header(body):
-                summaries, tables = _load(body)
+                summaries, tables = load_summaries(body)
                 return summaries, tables
         return {}, {}
 
@@ -110,13 +110,13 @@ class _Compact(pickle.Pickler):
         return self._seen.setdefault(value, value) if type(value) in (str, frozenset) else value
 
 
-def _dump(summary: Summary) -> bytes:
+def dump_summary(summary: Summary) -> bytes:
     stream = io.BytesIO()
     _Compact(stream).dump(summary)
     return stream.getvalue()
 
 
-def _load(data: bytes) -> Any:
+def load_summaries(data: bytes) -> Any:
     return _OnlySummaries(io.BytesIO(data)).load()
 
 
@@ -124,10 +124,13 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def _fingerprint(rule_files: Sequence[Path]) -> str:
-    """Changes with Python, with the converter's own source and with any rule."""
+def fingerprint(rule_files: Sequence[Path]) -> str:
+    """Changes with Python, with the converter's own source and with any rule but a library's."""
     converter = os.path.dirname(os.path.dirname(__file__))
-    own = [*_files_under(converter, ".py", "support"), *_files_under(str(BUILT_IN), ".toml")]
+    own = [
+        *_files_under(converter, ".py", "support", "report", "verify"),
+        *_files_under(str(BUILT_IN), ".toml", "libraries"),
+    ]
     digest = hashlib.sha256(sys.version.encode())
     for path in (*own, *map(str, rule_files)):
         with open(path, "rb", buffering=0) as file:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from ms_port.transpiler.index.libraries import is_in_library
 from ms_port.transpiler.index.project import Project
 from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import CallSummary, FunctionSummary
@@ -109,7 +110,9 @@ class CallGraph:
 
     def has_unseen_callers(self, name: str) -> bool:
         """Whether the function may be called in a way that `callers` does not list."""
-        method = name.rpartition(".")[2]
+        around, _, method = name.rpartition(".")
+        if (self.project.is_library or is_in_library(name)) and around not in self.functions:
+            return True
         is_method = self.functions[name].owner is not None and method != "__init__"
         is_reachable = method in self.project.usage.attributes_used or method.startswith(
             ("__", self._forward)

@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ms_port.transpiler.index.ignored_modules import changes_search_path
+from ms_port.transpiler.index.libraries import LIBRARY_FOLDER, is_in_library
 from ms_port.transpiler.index.project import Project
 from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.source.file_kinds import SUPPORT_PACKAGE, is_notebook
 from ms_port.transpiler.source.files import Tree, folder_of, join_path
 
 _PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_HOME_IN_A_PACKAGE = "ms_libraries"  # the root itself must not be on the search path
 _NOT_SHIPPED = frozenset({"test", "tests", "examples", "scripts", "tools", "docs", "benchmarks"})
 
 
@@ -30,6 +32,11 @@ class Layout:
         self._is_distribution = any((tree.root / name).exists() for name in _PACKAGING_FILES)
         self.home = self._choose_home()  # the folder that holds the support package
         self.in_package = self.home in project.modules.packages and not self._root_holds_scripts
+        # Libraries lie beside the support package, and all are imported from the top level.
+        self.has_libraries = project.modules.exists(LIBRARY_FOLDER) and not project.is_library
+        if self.has_libraries and self.in_package:
+            self.home = folder_of(self.home) if self.home else _HOME_IN_A_PACKAGE
+            self.in_package = False
 
     @property
     def support_path(self) -> str:
@@ -37,6 +44,8 @@ class Layout:
 
     def is_entry_script(self, module: str) -> bool:
         summary = self.project.summaries[module]
+        if self.project.is_library or is_in_library(module):
+            return False
         if not self.project.paths[module].endswith(".py"):  # nothing imports it
             return not self.project.paths[module].endswith(".pyi")
         if module.rpartition("/")[2] == "__main__" or summary.has_main_guard:
@@ -52,7 +61,8 @@ class Layout:
         depth = _depth(folder) - _depth(self.home)
         is_script = self.is_entry_script(module) and not self._imports_relatively(module)
         if not self.in_package:
-            needs_path = is_script and folder != self.home
+            starts_package = not module and self.home == _HOME_IN_A_PACKAGE
+            needs_path = (is_script and folder != self.home) or starts_package
             return SupportImport("", _depth(folder) if needs_path else None)
         package = self.home.rpartition("/")[2] or self.project.modules.root_name
         is_own = (
@@ -82,7 +92,7 @@ class Layout:
 
     def _choose_home(self) -> str:
         packages = self.project.modules.packages
-        if "" in packages:
+        if "" in packages or self.project.is_library:
             return ""
         tops = [
             key
@@ -91,7 +101,7 @@ class Layout:
         ]
         if len(tops) == 1:
             modules = [path for path in self.project.paths.values() if path.endswith(".py")]
-            is_alone = all(path.startswith(f"{tops[0]}/") for path in modules)
+            is_alone = all(path.startswith((f"{tops[0]}/", LIBRARY_FOLDER)) for path in modules)
             if is_alone or self._is_distribution:
                 return tops[0]
         return "src" if self._is_distribution and tops and all("/" in key for key in tops) else ""

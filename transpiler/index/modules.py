@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from ms_port.transpiler.index.libraries import LIBRARY_FOLDER, is_in_library
 from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.rulebook.names import Names
 from ms_port.transpiler.source.files import folder_of, join_path, module_key
@@ -39,7 +40,13 @@ class Modules:
             above = list(_folders_above(self.paths[module]))
             return above[level - 1] if level <= len(above) else None
         first = name.partition(".")[0]
-        if first in self._names.never_the_projects or self._is_namesake(first):
+        if self.exists(join_path(LIBRARY_FOLDER, first)):
+            return LIBRARY_FOLDER
+        if (
+            first in self._names.never_the_projects
+            or self._is_namesake(first)
+            or is_in_library(module)
+        ):
             return None
         script_folder = [folder] if self.summaries[module].has_main_guard else []
         roots = [f for f in _folders_above(self.paths[module]) if f not in self.packages]

@@ -19,15 +19,16 @@ class Project:
         summaries: Mapping[str, Summary],
         book: Rulebook,
         import_roots: Sequence[str] = (),
+        is_library: bool = False,
     ) -> None:
         """`summaries` are by path."""
-        self.book = book
+        self.book, self.is_library = book, is_library
         self.modules = Modules(root_name, summaries, book.names, import_roots)
         self.summaries, self.paths = self.modules.summaries, self.modules.paths
         uses_torch = any(any(map(book.covers, s.imported_modules)) for s in summaries.values())
         self.names = Resolver(self.modules, book, self._class_member)
         self.classes: Classes = Classes(self.names, uses_torch)
-        self.usage = Usage(self.names, self.classes, uses_torch)
+        self.usage = Usage(self.names, self.classes, uses_torch, is_library)
 
     def function(self, name: str) -> FunctionSummary | None:
         module, inner = split_name(name)

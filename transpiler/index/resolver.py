@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
+from ms_port.transpiler.index.libraries import beyond_rules, is_in_library, names_taken, prefixes_of
 from ms_port.transpiler.index.modules import Modules
 from ms_port.transpiler.index.star_imports import StarImports
 from ms_port.transpiler.rulebook.book import Rulebook
@@ -69,10 +70,27 @@ class Resolver:
         module, inner = split_name(name)
         if not inner:
             submodule = join_path(module, attribute)
+            if is_in_library(module) and (replaced := self._replaced_by_rules(submodule)):
+                return Target(replaced)
             found = self.member(module, attribute)
             return found or (Target(f"{submodule}:") if self.modules.exists(submodule) else None)
         method = self._class_member(name, attribute)
         return Target(method) if method else None
+
+    def _replaced_by_rules(self, key: str) -> str | None:
+        """Rules stand in for a part of some libraries, even where the rest is converted."""
+        spelled = key.partition("/")[2].replace("/", ".")
+        name = self.book.public_name(spelled)
+        if not self.book.covers(name):
+            return None
+        is_whole = self.book.is_namespace(name) and spelled not in self._holding_unruled_names
+        return name if is_whole or self.book.find(name) else None
+
+    @cached_property
+    def _holding_unruled_names(self) -> set[str]:
+        taken = {name for summary in self.summaries.values() for name in names_taken(summary)}
+        unruled = beyond_rules(filter(self.book.covers, taken), self.book)
+        return {prefix for name in unruled for prefix in prefixes_of(name)}
 
     def member(self, module: str, name: str) -> Target | None:
         """What the top-level `name` of `module` stands for."""

@@ -12,8 +12,10 @@ from ms_port.transpiler.rulebook.traits import Trait
 
 
 class Usage:
-    def __init__(self, names: Resolver, classes: Classes, uses_torch: bool) -> None:
-        self.uses_torch = uses_torch
+    def __init__(
+        self, names: Resolver, classes: Classes, uses_torch: bool, is_library: bool
+    ) -> None:
+        self.uses_torch, self._is_library = uses_torch, is_library
         self._names, self._classes, self._book = names, classes, names.book
         self._summaries = names.summaries
 
@@ -65,6 +67,8 @@ class Usage:
     @cached_property
     def compared_classes(self) -> set[str]:
         """The torch names that are stored as values, if the project may compare classes to them."""
+        if self._is_library:  # its users may do anything with its layers
+            return set(self._book.rules.entries)
         if not any(summary.compares_classes for summary in self._summaries.values()):
             return set()
         spelled = {
@@ -81,7 +85,7 @@ class Usage:
         """Whether some file may set a seed: torch's, or by the same word NumPy's."""
         imported = (name for s in self._summaries.values() for name in s.imported_modules)
         spelled = self.attributes_used | {name.rpartition(".")[2] for name in imported}
-        return not spelled.isdisjoint(self._book.members(Trait.SEEDS))
+        return self._is_library or not spelled.isdisjoint(self._book.members(Trait.SEEDS))
 
     @cached_property
     def attributes_written(self) -> set[str]:

@@ -32,6 +32,8 @@ _MOST_NAMED = 20
 def write_in_place(conversion: Conversion, force: bool = True) -> None:
     """With `force=False`, refuse if a file would be replaced that git could not restore."""
     root = conversion.tree.root
+    if conversion.libraries:
+        raise PortError("libraries are converted only into a folder of the port's own; use --out")
     with locked(root), explained("update", root):
         _recover(root)
         refuse_own_package(conversion)

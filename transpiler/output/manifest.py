@@ -29,6 +29,8 @@ class Entry:
     executable: bool = False
     exports: tuple[str, ...] = ()
     variants: tuple[str, ...] = ()  # of the rules that it was converted with
+    library: str = ""  # the library that it belongs to
+    version: str = ""  # of that library, which is stored once
     pending: str = ""  # the digest of what a run in progress is about to write
 
 
@@ -47,7 +49,8 @@ def read_manifest(port: Path, *, even_if_damaged: bool = False) -> dict[str, Ent
             raise PortError(f"{path} is from a newer ms-port; upgrade, or delete it and run again")
         files = stored["files"]
         rows = {name: {} for name in files} if stored["version"] == 1 else files
-        return {name: _entry(row) for name, row in rows.items() if stays_inside(name)}
+        versions = stored.get("libraries", {})
+        return {name: _entry(row, versions) for name, row in rows.items() if stays_inside(name)}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         if even_if_damaged:
             return {}
@@ -58,9 +61,16 @@ def read_manifest(port: Path, *, even_if_damaged: bool = False) -> dict[str, Ent
 def write_manifest(port: Path, entries: Mapping[str, Entry]) -> None:
     """With a line for each file, git can merge it."""
     lines = (f"\n{json.dumps(name)}: {json.dumps(_row(entries[name]))}" for name in sorted(entries))
-    text = Text(f'{{"version": {FORMAT_VERSION}, "files": {{{",".join(lines)}\n}}}}\n'.encode())
+    head = f'"version": {FORMAT_VERSION}'
+    if versions := libraries_in(entries):
+        head += f',\n"libraries": {json.dumps(versions, sort_keys=True)}'
+    text = Text(f'{{{head}, "files": {{{",".join(lines)}\n}}}}\n'.encode())
     if not text.is_at(port / MANIFEST):
         put(port / MANIFEST, text.create)
+
+
+def libraries_in(entries: Mapping[str, Entry]) -> dict[str, str]:
+    return {entry.library: entry.version for entry in entries.values() if entry.library}
 
 
 def stays_inside(name: str) -> bool:
@@ -98,14 +108,15 @@ def _holds_most(folder: Path, names: Collection[str]) -> bool:
     return 2 * sum(os.path.lexists(folder / name) for name in names) > len(names)
 
 
-def _entry(row: dict[str, Any]) -> Entry:
+def _entry(row: dict[str, Any], versions: dict[str, str]) -> Entry:
     fields = {key: row.get(key, default) for key, default in _DEFAULTS.items()}
     fields["exports"] = tuple(n for n in fields["exports"] if n.replace(".", "_").isidentifier())
     fields["variants"] = tuple(map(str, fields["variants"]))
+    fields["version"] = versions.get(fields["library"], "")
     if any(type(fields[key]) is not type(default) for key, default in _DEFAULTS.items()):
         raise TypeError
     return Entry(**fields)
 
 
 def _row(entry: Entry) -> dict[str, Any]:
-    return {key: value for key, value in vars(entry).items() if value}
+    return {key: value for key, value in vars(entry).items() if value and key != "version"}

@@ -17,6 +17,7 @@ class Kept(Enum):
     SUPPORT_OUTDATED = auto()
     SOURCE_CHANGED = auto()
     PORT_CHANGED = auto()
+    LIBRARY_CHANGED = auto()
     UNRECORDED = auto()
     OTHER_SOURCE = auto()
     LINK_IN_THE_WAY = auto()

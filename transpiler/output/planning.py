@@ -20,7 +20,8 @@ from ms_port.transpiler.output.contents import (
     is_plain_file,
 )
 from ms_port.transpiler.output.data_files import CHECKPOINTS
-from ms_port.transpiler.output.manifest import Entry, origin_of
+from ms_port.transpiler.output.library_files import LibraryFile, library_files
+from ms_port.transpiler.output.manifest import Entry, libraries_in, origin_of
 from ms_port.transpiler.output.merging import Bases, conflicts_in, merge, mergeable_text
 from ms_port.transpiler.output.plan import NEEDS_MERGING, Kept, Plan, Policy
 from ms_port.transpiler.output.port_folder import PortFolder
@@ -54,8 +55,12 @@ class _Planner:
         self.bases = Bases(port.path)
         self.clashes: dict[str, str] = {}
         self.frozen: set[str | None] = set()  # support packages that stay as they are
+        self.libraries: dict[str, LibraryFile] = {}
 
     def plan(self, wanted: dict[str, Content]) -> Plan:
+        self.libraries = library_files(self.conversion, wanted)
+        self._refuse_to_drop_libraries()
+        wanted = wanted | {name: file.content for name, file in self.libraries.items()}
         for name in self._stale(wanted):
             self._retire(name)
         self._refuse_mixed_variants(wanted)
@@ -65,7 +70,8 @@ class _Planner:
         for name in dict.fromkeys([*support, *others]):
             content = support.get(name) or wanted[name]
             self._place(name, content)
-            self._note_base(name, content)
+            if name not in self.libraries:  # bases are committed, and libraries need not be
+                self._note_base(name, content)
         if self.clashes:
             lines = (f"\n  {self.port.path / name}: {why}" for name, why in self.clashes.items())
             raise PortError(f"nothing was written, because these are in the way:{''.join(lines)}")
@@ -83,13 +89,32 @@ class _Planner:
                     "or convert all of the port's sources at once"
                 )
 
+    def _refuse_to_drop_libraries(self) -> None:
+        """A part of the source is converted as the rest was, since the rest needs them."""
+        converted = {library.name for library in self.conversion.libraries}
+        if self.policy.part and (others := libraries_in(self.port.entries).keys() - converted):
+            flags = " ".join(f"--with {name}" for name in sorted(others))
+            raise PortError(
+                f"nothing was written, because {self.port.path} was converted with {flags}; "
+                "convert with the same options, or convert all of the port's sources at once"
+            )
+
     def _stale(self, wanted: Collection[str]) -> list[str]:
         folders = folders_above(wanted)
+        converted = {library.name for library in self.conversion.libraries}
+        is_alone = all(map(self._is_ours, self.port.entries.values()))
+
+        def is_gone(name: str, entry: Entry) -> bool:
+            """Another source of this port may still need a library that this one does not."""
+            if entry.library:
+                return is_alone or entry.library in converted
+            return self.policy.is_gone(name)
+
         return [
             name
             for name, entry in self.port.entries.items()
             if name not in wanted and not _is_generated(name, entry) and self._is_ours(entry)
-            if name in folders or self.policy.is_gone(name) or _is_below(name, wanted)
+            if name in folders or is_gone(name, entry) or _is_below(name, wanted)
         ]
 
     def _support(self, wanted: Collection[str]) -> dict[str, Text]:
@@ -151,7 +176,7 @@ class _Planner:
         if not self._make_way(name, content):
             return
         path, old = self.port.path / name, self.port.entries.get(name)
-        new = self._entry_for(content)
+        new = self.libraries[name].entry if name in self.libraries else self._entry_for(content)
         if self.port.has_file(name):
             has_other_mode = not new.link and is_executable(path) != new.executable
             is_own_mode = has_other_mode and (not old or old.executable == new.executable)
@@ -278,6 +303,8 @@ class _Planner:
             return Kept.OTHER_SOURCE
         if old.digest == new.digest:
             return Kept.EDITED
+        if new.library:
+            return Kept.LIBRARY_CHANGED
         if not new.origin:
             return Kept.SUPPORT_OUTDATED
         is_same_source = (old.source or old.digest) == (new.source or new.digest)

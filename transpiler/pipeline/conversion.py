@@ -3,36 +3,38 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
-from ms_port.transpiler.analysis.context import Context
-from ms_port.transpiler.analysis.training.choice import plan_training
 from ms_port.transpiler.analysis.training.plan import TapeReason, TrainingPlan
 from ms_port.transpiler.bundle.package import names_provided, select, write_package
 from ms_port.transpiler.bundle.selection import Selection
 from ms_port.transpiler.findings import FILE_FAILURES, Finding
-from ms_port.transpiler.index.cache import SummaryCache
+from ms_port.transpiler.index.cache import SummaryCache, cache_folder
 from ms_port.transpiler.index.ignored_modules import imported_but_ignored
+from ms_port.transpiler.index.libraries import names_taken
+from ms_port.transpiler.index.modules import Modules
 from ms_port.transpiler.index.summary import Summary
+from ms_port.transpiler.libraries.choosing import Chooser
+from ms_port.transpiler.libraries.store import Store
 from ms_port.transpiler.options import Options
-from ms_port.transpiler.pipeline.failures import without_culprits
-from ms_port.transpiler.pipeline.one_file import copied, port_file, read_file, summarise_file
+from ms_port.transpiler.pipeline.libraries import Libraries, PortedLibrary
+from ms_port.transpiler.pipeline.one_file import read_file, summarise_file
 from ms_port.transpiler.pipeline.one_notebook import PortedNotebook
+from ms_port.transpiler.pipeline.stages import Progress, context_of, port_files
 from ms_port.transpiler.rewrite.passes import PortedFile
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.loading import load_with_user_rules
 from ms_port.transpiler.source.file_kinds import is_notebook
-from ms_port.transpiler.source.files import Tree, find_files, join_path, under
+from ms_port.transpiler.source.files import Tree, find_files, folder_of, join_path, under
 from ms_port.transpiler.source.limits import allow_deep_recursion
-from ms_port.transpiler.source.notebook import Notebook, python_of
+from ms_port.transpiler.source.notebook import Notebook
 from ms_port.transpiler.source.other_files import findings_on_other_files
 from ms_port.transpiler.workers import map_files
 
 StrPath = str | os.PathLike[str]
-Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,17 @@ class Conversion:
     book: Rulebook
     # What is not converted but has findings, such as requirements.txt. Never written from here.
     other_files: list[PortedFile] = field(default_factory=list)
+    libraries: list[PortedLibrary] = field(default_factory=list)  # their findings stay with them
 
     @property
     def support_names(self) -> set[str]:
-        return {name for file in self.files for name in file.support_names}
+        of_libraries = (library.support_names for library in self.libraries)
+        return {name for file in self.files for name in file.support_names}.union(*of_libraries)
+
+    @property
+    def library_folder(self) -> str:
+        """Where the libraries go, from the root."""
+        return folder_of(self.support_path)
 
     @cached_property
     def support(self) -> dict[str, bytes]:
@@ -71,7 +80,8 @@ class Conversion:
         """What the port imports that neither its source did nor MindSpore brings."""
         used = {name for file in self.files for name in file.converted}
         needs = self.book.names.packages_needed
-        return sorted({needs[name] for name in used & needs.keys()})
+        of_libraries = (library.packages_needed for library in self.libraries)
+        return sorted({needs[name] for name in used & needs.keys()}.union(*of_libraries))
 
     @property
     def findings(self) -> list[Finding]:
@@ -114,6 +124,7 @@ def convert_tree(
     only: Sequence[str] | None = None,
     cache: SummaryCache | None = None,
     only_findings: bool = False,
+    keep_libraries: bool = True,
     jobs: int | None = None,
     progress: Progress | None = None,
     debug: bool = False,
@@ -121,29 +132,32 @@ def convert_tree(
     """With `only`, the whole tree is still the project, but just those paths are ported.
 
     With `only_findings`, the ports do not keep the line breaks inside calls, which needs libcst.
+    Without `keep_libraries`, converted libraries are neither read from the cache nor put there.
     """
     allow_deep_recursion()
     book = load_with_user_rules(options.rule_files, options.variants)
     named = [""] if only is None else only
     report = progress or (lambda done, total: None)
     tree, summaries = _summarise_tree(tree, book, named, cache, jobs, report)
-    context, culprits = without_culprits(
-        partial(_context, tree, book, options, debug), summaries, debug
-    )
-    context = replace(context, is_read=not only_findings)
-    sources = under(tree.sources, named)
-    ported = {path: copied(read_file(tree, path), bug) for path, bug in culprits.items()}
-    rest = [path for path in sources if path not in culprits]
-    for done, file in enumerate(map_files(port_file, (tree, context, debug), rest, jobs), 1):
-        ported[file.path] = file
-        report(len(summaries) + done, len(summaries) + len(rest))
+    store = Store(cache_folder() / "libraries" if keep_libraries else None)
+    libraries = Libraries(Chooser(options, book), store, jobs, debug, report)
+    taken, own = _imports_of(tree, summaries, book)
+    libraries.choose(taken, own)
+    ported_libraries = libraries.port()
+    visible = libraries.seen_by(summaries.values(), libraries.sources)
+    context, culprits = context_of(tree, summaries | visible, book, options, debug)
+    context = replace(context, is_read=not only_findings, torch_libraries=libraries.left_out(taken))
+    sources, files = under(tree.sources, named), []
+    for file in port_files(tree, context, culprits, sources, jobs, debug):
+        files.append(file)
+        report(len(summaries) + len(files), len(summaries) + len(sources))
     others = [
         PortedFile(path, text, text, findings)
         for path, text, findings in findings_on_other_files(tree, named)
     ]
     tapes = {key: _in_file(tree, reason) for key, reason in context.training.tapes.items()}
-    files, training = [ported[path] for path in sources], replace(context.training, tapes=tapes)
-    return Conversion(tree, options, files, context.layout.support_path, training, book, others)
+    training, support_path = replace(context.training, tapes=tapes), context.layout.support_path
+    return Conversion(tree, options, files, support_path, training, book, others, ported_libraries)
 
 
 def _summarise_tree(
@@ -172,14 +186,19 @@ def _summarise_tree(
     return tree, {path: found[path] for path in tree.sources}
 
 
-def _context(
-    tree: Tree, book: Rulebook, options: Options, debug: bool, summaries: Mapping[str, Summary]
-) -> Context:
-    context = Context.of(tree, summaries, book, options)
-    # Asked for now, so that a bug in them is met here and not again in every file.
-    _ = context.project.classes.descendants, context.calls.in_models, context.calls.mutated
-    training = plan_training(context, lambda path: python_of(path, read_file(tree, path)), debug)
-    return replace(context, training=training)
+def _imports_of(
+    tree: Tree, summaries: Mapping[str, Summary], book: Rulebook
+) -> tuple[set[str], set[str]]:
+    """The dotted names that the project takes from outside, and its own top modules."""
+    modules = Modules(tree.root.name, summaries, book.names, tree.import_roots)
+    taken, own = set(), set()
+    for module, summary in modules.summaries.items():
+        firsts = {name.partition(".")[0] for name in summary.imported_modules} - {""}
+        inside = {first for first in firsts if modules.import_start(module, first) is not None}
+        own |= inside
+        outside = firsts - inside
+        taken |= {name for name in names_taken(summary) if name.partition(".")[0] in outside}
+    return taken, own
 
 
 def _in_file(tree: Tree, reason: TapeReason) -> TapeReason:

@@ -27,6 +27,8 @@ from ms_port.transpiler.source.requirements import requirement_findings
 
 
 def read_file(tree: Tree, path: str) -> bytes:
+    if path in tree.patched:
+        return tree.patched[path]
     try:
         return tree.locate(path).read_bytes()
     except OSError as error:

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from ms_port.transpiler.checking.problems import Problem
 from ms_port.transpiler.findings import EXPLANATIONS, Finding
+from ms_port.transpiler.pipeline.libraries import PortedLibrary
 
 JSON_VERSION = 1
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -24,21 +25,26 @@ def as_text(problems: Sequence[Problem]) -> str:
     )
 
 
-def as_json(problems: Sequence[Problem]) -> str:
-    findings = [
-        {
-            **_fields(problem.finding),
-            "path": problem.shown_path,
-            "severity": problem.finding.explanation.severity,
-            "effort": problem.finding.explanation.effort,
-        }
-        for problem in problems
-    ]
-    return json.dumps({"version": JSON_VERSION, "findings": findings}, indent=2) + "\n"
+def as_json(problems: Sequence[Problem], libraries: Sequence[PortedLibrary] = ()) -> str:
+    findings = [_fields(problem.finding, problem.shown_path) for problem in problems]
+    result: dict[str, Any] = {"version": JSON_VERSION, "findings": findings}
+    if libraries:
+        result["libraries"] = [
+            {
+                "name": library.name,
+                "version": library.version,
+                "folder": str(library.folder),
+                "warnings": library.warnings,
+                "findings": [_fields(finding, finding.path) for finding in library.findings],
+            }
+            for library in libraries
+        ]
+    return json.dumps(result, indent=2) + "\n"
 
 
-def _fields(finding: Finding) -> dict[str, Any]:
-    fields = asdict(finding)
+def _fields(finding: Finding, path: str) -> dict[str, Any]:
+    about = finding.explanation
+    fields = asdict(finding) | {"path": path, "severity": about.severity, "effort": about.effort}
     if not finding.cell:
         del fields["cell"], fields["cell_line"]
     return fields
@@ -107,3 +113,8 @@ FORMATS: dict[str, Callable[[Sequence[Problem]], str]] = {
     "sarif": as_sarif,
     "github": as_github,
 }
+
+
+def formatted(name: str, problems: Sequence[Problem], libraries: Sequence[PortedLibrary]) -> str:
+    """Only JSON has room for libraries. The other formats annotate the user's own files."""
+    return as_json(problems, libraries) if FORMATS[name] is as_json else FORMATS[name](problems)

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from ms_port.transpiler.analysis.training.plan import TrainingPlan
-from ms_port.transpiler.findings import Finding
+from ms_port.transpiler.findings import SEVERITIES, Finding
 from ms_port.transpiler.output import Kept, Outcome
 from ms_port.transpiler.output.plan import NEEDS_MERGING
 from ms_port.transpiler.output.support_files import package_of
 from ms_port.transpiler.pipeline.conversion import Conversion
+from ms_port.transpiler.pipeline.libraries import PortedLibrary
 from ms_port.transpiler.source.file_kinds import MANIFEST
 from ms_port.transpiler.source.files import shown
 from ms_port.transpiler.wording import count_of
@@ -26,6 +27,7 @@ _WHY_KEPT = {
     Kept.SUPPORT_OUTDATED: "edited, but the port needs a newer one and may fail without it",
     Kept.SOURCE_CHANGED: "edited, and its source has changed too",
     Kept.PORT_CHANGED: "edited, and its source now converts differently",
+    Kept.LIBRARY_CHANGED: "edited, and its library now converts differently; make the edit a patch",
     Kept.UNRECORDED: "differs, and there is no record that ms-port wrote it",
     Kept.OTHER_SOURCE: "converted from another source folder",
     Kept.LINK_IN_THE_WAY: "a link, so nothing was written through it",
@@ -53,12 +55,28 @@ def summary(conversion: Conversion, source: PurePath, port: PurePath | None) -> 
         yield f"{count_of(len(findings), 'place')} in {count_of(places, 'file')} {verb} a person:"
         yield from _findings(conversion, source)
     else:
-        yield "Nothing needs a person."
+        yield f"Nothing{' in your code' * bool(conversion.libraries)} needs a person."
+    yield from library_summary(conversion.libraries)
     plan = conversion.training
     yield from _gradient_style(plan, source)
     if conversion.options.mode == "graph" and changed:
         yield "The port runs in PyNative mode. For GRAPH mode, start your program with:"
         yield "  import mindspore as ms; ms.set_context(mode=ms.GRAPH_MODE)"
+
+
+def library_summary(libraries: Sequence[PortedLibrary]) -> Iterator[str]:
+    """Few programs run much of a library, so its findings are only counted."""
+    for library in libraries:
+        counts = Counter(finding.explanation.severity for finding in library.findings)
+        kinds = [
+            f"{SEVERITIES[key].label.lower()}: {counts[key]:,}" for key in SEVERITIES if counts[key]
+        ]
+        found = f"{count_of(len(library.findings), 'finding')} ({', '.join(kinds)})"
+        files = count_of(len(library.files), "file")
+        yield f"With {library.label}: {files}, {found if kinds else 'no finding'}."
+        yield from (f"  Warning: {warning}." for warning in library.warnings)
+    if any(library.findings for library in libraries):
+        yield "Those lines raise or warn if your program reaches them. --report lists them."
 
 
 def port_summary(outcome: Outcome, source: PurePath, port: PurePath) -> Iterator[str]:

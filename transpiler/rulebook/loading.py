@@ -27,6 +27,7 @@ from ms_port.transpiler.rulebook.variants import Layers
 from ms_port.transpiler.toml_files import read_toml
 
 FORMAT_VERSION = 1
+LIBRARY_KEY = "library"
 # Our own rule files as JSON, which reads many times faster. index/cache.py keeps it between runs.
 BUILT_IN_TABLES: dict[str, str] = {}
 
@@ -60,6 +61,7 @@ def load_rulebook(folder: Path = BUILT_IN, variants: tuple[str, ...] = ()) -> Ru
 def load_with_user_rules(paths: Sequence[Path], variants: tuple[str, ...] = ()) -> Rulebook:
     """Our rules, extended or overridden by each file in turn."""
     book = load_rulebook(BUILT_IN, variants) if variants else load_rulebook()
+    paths = [path for path in paths if not is_about_a_library(path)]
     if not paths:
         return book
     book = book.copy()
@@ -78,6 +80,11 @@ def load_with_user_rules(paths: Sequence[Path], variants: tuple[str, ...] = ()) 
             with _blame(path, f"limitation {number}"):
                 book.add_limitation(parse_limitation(table, book.rules))
     return book
+
+
+def is_about_a_library(path: Path) -> bool:
+    """Such a file holds no rules, and is read when that library is converted."""
+    return isinstance(read_toml(path, RuleError).get(LIBRARY_KEY), str)
 
 
 def _parse(path: Path, name: str, table: Any) -> Rule:

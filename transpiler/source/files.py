@@ -34,6 +34,8 @@ class Tree:
     # Folders outside `root` whose files belong to the project too, by the path that they get in it
     mounted: Mapping[str, Path] = field(default_factory=dict, hash=False)
     import_roots: tuple[str, ...] = ()  # the folders that are known to be on `sys.path`
+    is_library: bool = False  # code that is not in sight may use it in any way
+    patched: Mapping[str, bytes] = field(default_factory=dict, hash=False)  # read in place of files
     is_skipped: Callable[[Path], bool] = field(default=_never, compare=False, repr=False)
 
     def locate(self, path: str) -> Path:

@@ -39,6 +39,8 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
     trainers = {
         key for key, summary in project.summaries.items() if _may_differentiate(summary, book)
     }
+    if project.is_library:
+        return _plan_library(program, trainers)
     distributed = _callers(project, book.members(Trait.JOINS_PROCESSES))
     optimizing = _callers(project, book.members(Trait.OPTIMIZES))
     if not (trainers or distributed or optimizing):
@@ -75,6 +77,13 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
                 bool(modules & spawning),
             )
     return plan
+
+
+def _plan_library(program: Program, trainers: set[str]) -> TrainingPlan:
+    """Any program may use it, so it is ready for the tape, even if it takes no gradient itself."""
+    modules = {module for module in trainers if gradient_calls(program.facts(module))}
+    reason = TapeReason("", 1, "this is a library")
+    return TrainingPlan(tapes=dict.fromkeys(modules or [""], reason), libraries=modules)
 
 
 def _differentiates_twice(facts: Facts) -> bool:

@@ -10,6 +10,7 @@ from functools import cached_property
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.types.inference import analyse
+from ms_port.transpiler.index.libraries import is_in_library
 from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rulebook.traits import Trait
@@ -39,7 +40,7 @@ class Program:
     def targets(self, facts: Facts, call: ast.Call) -> list[str]:
         """The project's functions that a call may run."""
         if call in facts.callees:
-            return [facts.callees[call]]
+            return [] if is_in_library(facts.callees[call]) else [facts.callees[call]]
         func = call.func
         if not isinstance(func, ast.Attribute) or call in facts.uses:
             return []
@@ -68,7 +69,7 @@ class Program:
                 pending += [
                     t for m in calls.functions[name].methods for t in self._methods.get(m, ())
                 ]
-        return {name for name in found if not name.endswith(".__init__")}
+        return {name for name in found if not (name.endswith(".__init__") or is_in_library(name))}
 
     @cached_property
     def _methods(self) -> dict[str, list[str]]:
@@ -78,6 +79,6 @@ class Program:
         )
         for name, function in self.context.calls.functions.items():
             method = name.rpartition(".")[2]
-            if function.owner is not None and method not in common:
+            if function.owner is not None and method not in common and not is_in_library(name):
                 found[method].append(name)
         return found

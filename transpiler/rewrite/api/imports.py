@@ -82,9 +82,8 @@ def _warn_of_torch_library(draft: Draft, statement: _Import) -> None:
         names = [alias.name for alias in statement.names]
     for name in names:
         library = name.partition(".")[0]
-        if library in draft.book.names.torch_libraries and not draft.book.covers(name):
+        remedy = draft.facts.context.torch_libraries.get(library)
+        if remedy and not draft.book.covers(name):
             if draft.project.modules.import_start(draft.facts.module, library) is None:
                 message = f"{library} works on torch tensors, so the port cannot use it"
-                draft.warn(
-                    statement, "MP103", message, "convert its source too, or replace the calls"
-                )
+                draft.warn(statement, "MP103", message, remedy)

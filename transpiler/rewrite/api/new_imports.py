@@ -109,6 +109,8 @@ class _ImportWriter:
     def _imports_torch_users(self) -> bool:
         """Whether the script imports project files, which may need the support package."""
         project, module = self.draft.project, self.facts.module
+        if self.facts.context.layout.has_libraries:
+            return True
         if SUPPORT_PACKAGE in self.draft.source.text:
             return False  # a port already
         imported = project.summaries[module].imported_modules
@@ -123,9 +125,12 @@ class _ImportWriter:
             self.libraries.spell(library)
         self._forget_imports_below(["sys", "os"])
         if is_notebook(path):  # it has no `__file__`, and its kernel starts in its folder
-            code = "sys.path.append(os.path.abspath(folder))"
+            folder = "os.path.abspath(folder)"
         else:
-            code = "sys.path.append(os.path.join(os.path.dirname(__file__), folder))"
+            folder = "os.path.join(os.path.dirname(__file__), folder)"
+        # Converted libraries must come before the installed ones, but after the script's folder.
+        is_first = self.facts.context.layout.has_libraries
+        code = f"sys.path.insert(1, {folder})" if is_first else f"sys.path.append({folder})"
         return ast.Expr(expression(code, folder=ast.Constant(relative)))
 
     def _forget_imports_below(self, libraries: list[str]) -> None:

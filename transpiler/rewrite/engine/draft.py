@@ -36,7 +36,9 @@ class Draft:
             line, column = func.end_lineno or line, (func.end_col_offset or 0) - len(func.attr)
         column = self.source.offset(line, max(column, 0)) - self.source.line_starts[line - 1]
         path = self.project.paths[self.facts.module]
-        self.findings.add(Finding(path, line, column + 1, code, message, remedy))
+        harmless = self.facts.context.harmless.get(path, ())
+        if not any(line in lines and code in codes for lines, codes in harmless):
+            self.findings.add(Finding(path, line, column + 1, code, message, remedy))
 
     def is_reached(self, finding: Finding) -> bool:
         offset = self.source.line_starts[finding.line - 1] + finding.column - 1

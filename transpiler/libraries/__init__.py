@@ -1,0 +1,1 @@
+"""Finds the libraries that a project stands on, and reads them as files."""
