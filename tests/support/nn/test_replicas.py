@@ -4,7 +4,12 @@ from collections import namedtuple
 
 from mindspore import ops
 
-from ms_port.transpiler.support.nn.functions.replicas import apply_each, gather_parts, scatter_parts
+from ms_port.transpiler.support.nn.functions.replicas import (
+    add_parts,
+    apply_each,
+    gather_parts,
+    scatter_parts,
+)
 
 Pair = namedtuple("Pair", "rows total")
 
@@ -18,3 +23,8 @@ def test_a_batch_is_shared_out_run_and_joined():
     joined = gather_parts(apply_each([model] * 2, parts))
     assert joined["out"].rows.tolist() == [0, 10, 20, 30, 40]
     assert (joined["out"].total.tolist(), joined["extra"]) == ([3, 7], None)
+
+
+def test_each_devices_tensors_are_added_to_their_like():
+    parts = [ops.ones(1) * value for value in (1, 10, 2, 20, 3, 30)]
+    assert [total.item() for total in add_parts(parts, 2)] == [6, 60]

@@ -7,7 +7,7 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
-__all__ = ["apply_each", "gather_parts", "scatter_parts"]
+__all__ = ["add_parts", "apply_each", "gather_parts", "scatter_parts"]
 
 
 def scatter_parts(value: Any, count: int, dim: int = 0) -> Sequence[Any]:
@@ -30,6 +30,11 @@ def gather_parts(parts: Sequence[Any], dim: int = 0) -> Any:
     if isinstance(first, dict):
         return type(first)((key, gather_parts([p[key] for p in parts], dim)) for key in first)
     return first if first is None else _like(first, [gather_parts(p, dim) for p in zip(*parts)])
+
+
+def add_parts(parts: Sequence[Tensor], count: int) -> tuple[Tensor, ...]:
+    """Each device gives `count` tensors in turn. The result has the sum for each."""
+    return tuple([ops.addn(list(parts[first::count])) for first in range(count)])
 
 
 def apply_each(
