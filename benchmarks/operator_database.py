@@ -10,6 +10,11 @@ converted for CPU, and run in PyNative mode. Values, shapes and dtypes are compa
 PyTorch gives for the same text. Random and uninitialised results are compared by shape and dtype,
 and those that leave a sign, an order or a tie open by databases/operator_invariants.py.
 
+`--data` chooses among the database's samples and variants of them: with an axis of length 0, the
+gradients of the sum of such a result, and with NaN or infinities. With `--hidden` each tensor comes
+out of a mapping that the analysis cannot see into. A non-finite sample ends in `NaN spreads` if the
+port has NaN or an infinity wherever PyTorch has, and each of its finite elements matches.
+
 An operator is a distinct name, with all its variants. Its function form is the database's own
 spelling, which for some is a method or an operator. It matches if it has such samples and every
 one of them matches. A sample that does not match is `warned` if its call has a finding, and a
@@ -19,6 +24,7 @@ That counts against an operator in the function form, and not in the others.
 """
 
 import fcntl
+import itertools
 import json
 import sys
 import tempfile
@@ -30,8 +36,8 @@ import click
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from databases.operator_samples import DTYPES, FORMS, SampleCache  # noqa: E402
-from databases.operator_trials import CLEAR, MATCH, OUTCOMES, WARNED, run_trials  # noqa: E402
+from databases.operator_samples import DATA, DTYPES, FORMS, Sample, SampleCache  # noqa: E402
+from databases.operator_trials import CLEAR, CRASH, MATCH, OUTCOMES, SILENT, WARNED, run_trials  # noqa: E402
 
 RESULTS_VERSION = 1
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
@@ -42,12 +48,15 @@ FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 @click.option("-k", "parts", multiple=True, help="Also the operators with this in their name.")
 @click.option("--dtype", "dtypes", type=click.Choice(DTYPES), multiple=True, default=DTYPES)
 @click.option("--form", "forms", type=click.Choice(FORMS), multiple=True, default=FORMS)
-@click.option("--declare-dtypes", is_flag=True, help="Let the source show the tensors' dtypes.")
+@click.option("--data", "datas", type=click.Choice(DATA), multiple=True, default=DATA)
+@click.option("--declare-dtypes", "typing", flag_value="declared", help="Show the tensors' dtypes.")
+@click.option("--hidden", "typing", flag_value="hidden", help="Hide even that they are tensors.")
+@click.option("--failed", is_flag=True, help="Run only what has a stored crash or difference.")
 @click.option("--stored", is_flag=True, help="Print the stored results, and run nothing.")
 @click.option("--work", type=FOLDER, default=ROOT / "build/op_db", help="For samples and results.")
 @click.option("--keep", type=FOLDER, help="Leave the sources and ports in a new folder in here.")
 @click.option("-v", "verbosity", count=True, help="Show 3 failures of each kind; twice for all.")
-def main(names, parts, dtypes, forms, declare_dtypes, stored, work, keep, verbosity):
+def main(names, parts, dtypes, forms, datas, typing, failed, stored, work, keep, verbosity):
     cache = SampleCache(work)
     known = cache.names()
     if unknown := sorted(set(names) - set(known)):
@@ -56,18 +65,26 @@ def main(names, parts, dtypes, forms, declare_dtypes, stored, work, keep, verbos
     if parts and not chosen:
         raise click.UsageError(f"no operator has {' or '.join(parts)} in its name")
     chosen = chosen or known
-    groups = [f"{d}{' declared' * declare_dtypes} {form}" for d in dtypes for form in forms]
+    groups = [
+        Sample("", dtype, form, "", {}, data=data).group(typing)
+        for dtype, data, form in itertools.product(dtypes, datas, forms)
+    ]
     results = update(work / "results.json", {})
     if not stored:
-        samples = {
-            name: [s for s in cache.samples(name) if s.dtype in dtypes and s.form in forms]
+        due = {
+            name: unexplained(results.get(name, {}), groups) if failed else groups
             for name in chosen
+        }
+        samples = {
+            name: [s for s in cache.samples(name) if s.group(typing) in due[name]]
+            for name in chosen
+            if due[name]
         }
         with tempfile.TemporaryDirectory() as scratch:
             if keep:
                 keep.mkdir(parents=True, exist_ok=True)
                 click.echo(f"Ports are in {(scratch := tempfile.mkdtemp(dir=keep))}")
-            found = dict(run_trials(samples, Path(scratch), declare_dtypes))
+            found = dict(run_trials(samples, Path(scratch), typing))
         results = update(work / "results.json", found)
     shown = {
         name: {group: tally for group, tally in results.get(name, {}).items() if group in groups}
@@ -76,6 +93,10 @@ def main(names, parts, dtypes, forms, declare_dtypes, stored, work, keep, verbos
     for name, tallies in shown.items():
         print_failures(name, tallies, verbosity)
     print_totals(shown, groups)
+
+
+def unexplained(tallies, groups):
+    return [g for g in groups if g in tallies and {CRASH, SILENT} & set(tallies[g]["counts"])]
 
 
 def update(path, found):
@@ -110,7 +131,7 @@ def print_failures(name, tallies, verbosity):
 
 def print_totals(results, groups):
     columns = (*OUTCOMES, "operators", "all match", "none unexplained")
-    click.echo(f"\n{'':26}" + "  ".join(columns))
+    click.echo(f"\n{'':40}" + "  ".join(columns))
     every = Counter()
     for group in groups:
         found = [tallies[group] for tallies in results.values() if group in tallies]
@@ -128,7 +149,7 @@ def print_totals(results, groups):
         ]
         if found:
             cells = (f"{figure:{len(column)}}" for figure, column in zip(figures, columns))
-            click.echo(f"{group:26}" + "  ".join(cells))
+            click.echo(f"{group:40}" + "  ".join(cells))
     labels = ("by values", "by shape and dtype", "by invariant", "with a warning")
     click.echo(f"\nMatches: {', '.join(f'{every[label]} {label}' for label in labels)}.")
     click.echo(

@@ -120,7 +120,7 @@ def main(names, declare_dtypes, verbose):
     samples = {name: list(accepted(calls[name])) for name in names or calls}
     total = Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        for name, tallies in run_trials(samples, Path(scratch), declare_dtypes):
+        for name, tallies in run_trials(samples, Path(scratch), "declared" * declare_dtypes):
             (tally,) = tallies.values()
             total += tally["counts"]
             if tally["failures"]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from parity.values import TOLERANCE, difference
 
+HALF_TOLERANCE = 1e-2  # ten steps of float16, which cannot hold a value to 1e-4
+
 
 def _adjoint(matrix):
     return matrix.swapaxes(-1, -2).conj()
@@ -85,16 +87,38 @@ INVARIANTS = {
 }
 
 
+def only_spreads(want, got):
+    """Whether all that differs is NaN or an infinity in the port, which hides none of PyTorch's.
+
+    How far these reach, and which of them arises, depends on the order of a kernel's arithmetic.
+    """
+    if isinstance(want, list):
+        return len(want) == len(got) and all(map(only_spreads, want, got))
+    if difference(want, got, None):
+        return False
+    if np.asarray(want).dtype.kind not in "fc":
+        return difference(want, got) is None
+    is_finite = np.isfinite(got)
+    return difference(np.asarray(want)[is_finite], np.asarray(got)[is_finite]) is None
+
+
+@np.errstate(all="ignore")
 def compare(name, sample, got):
     """The first difference or None, and how the sample was compared."""
     problem = difference(sample.want, got, None)
     if problem or not sample.has_values:
         return problem, "shape and dtype"
-    problem = difference(sample.want, got, TOLERANCE)
+    tolerance = HALF_TOLERANCE if sample.dtype == "float16" else TOLERANCE
+    problem = difference(sample.want, got, tolerance)
     if not problem or name not in INVARIANTS or "stable=True" in sample.code:
         return problem, "values"
     try:
         want, got = (INVARIANTS[name](result, sample.arrays["t0"]) for result in (sample.want, got))
-    except (ValueError, TypeError, AttributeError):  # a single value, or a singular factor
+    except (
+        ValueError,
+        TypeError,
+        AttributeError,
+        IndexError,
+    ):  # a single value, or a singular factor
         return problem, "values"
-    return difference(want, got, at="invariant"), "invariant"
+    return difference(want, got, tolerance, at="invariant"), "invariant"

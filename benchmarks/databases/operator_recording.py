@@ -11,6 +11,7 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 
 from databases.operator_samples import DTYPES, HEAD, Sample
+from databases.operator_variants import variants
 from parity.values import plain
 
 SYMBOLS = {
@@ -49,6 +50,11 @@ SPELLINGS = {
     "linalg.lstsq.grad_oriented": "torch.linalg.lstsq({0}, {1}, {named})[:2]",
     "linalg.pinv.singular": "torch.linalg.pinv({0} @ {1}.mT)",
 }
+# PyTorch itself ends the process on some of their empty or non-finite samples.
+CRASH_ON_VARIANTS = (
+    *("_segment_reduce", "linalg.eigvals", "linalg.lstsq", "lu_unpack"),
+    *("nn.functional.embedding_bag", "nn.functional.pdist"),
+)
 GROWS_UNINITIALISED = ("resize_", "resize_as_")
 
 
@@ -59,7 +65,7 @@ def operator_names():
 def record(name):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return [
+        samples = [
             sample
             for entry in op_db
             if entry.name == name
@@ -67,6 +73,9 @@ def record(name):
             if getattr(torch, dtype) in entry.supported_dtypes("cpu")
             for sample in _samples(entry, dtype)
         ]
+        return (
+            samples if name in CRASH_ON_VARIANTS else [*samples, *variants(samples, run_on_torch)]
+        )
 
 
 def _samples(entry, dtype):
@@ -91,10 +100,17 @@ def run_on_torch(sample):
     state = torch.get_rng_state()
     try:
         tensors = [torch.from_numpy(array.copy()) for array in sample.arrays.values()]
-        sample.want = plain(_compiled(sample.function("run"))(*tensors))
+        run = _compiled(sample.function("run"))
+        is_differentiated = sample.data == "empty gradient"
+        sample.want = plain(_gradients(run, tensors) if is_differentiated else run(*tensors))
     except Exception as error:
         sample.obstacle = f"{type(error).__name__}: {error}"[:200]
     sample.has_values = torch.equal(state, torch.get_rng_state())
+
+
+def _gradients(run, tensors):
+    floats = [tensor.requires_grad_() for tensor in tensors if tensor.is_floating_point()]
+    return torch.autograd.grad(run(*tensors), floats, materialize_grads=True)
 
 
 @functools.cache

@@ -5,10 +5,11 @@ import pickle
 from dataclasses import dataclass
 from importlib.metadata import version
 
-DTYPES = ("float32", "int64", "bool")
+DTYPES = ("float32", "int64", "bool", "float64", "float16")
+DATA = ("given", "empty", "empty gradient", "non-finite")
 FORMS = ("function", "method", "in-place", "operator")
-HEAD = "import torch\nimport torch.nn.functional as F\n"
-CACHE_VERSION = 1
+HEAD = "import collections\nimport torch\nimport torch.nn.functional as F\n"
+CACHE_VERSION = 2
 
 
 @dataclass
@@ -21,15 +22,24 @@ class Sample:
     want: object = None
     has_values: bool = True  # not if they are random or uninitialised
     obstacle: str = ""  # why PyTorch gives nothing to compare with
+    data: str = "given"  # one of DATA
+    note: str = ""
 
-    def function(self, name, declare_dtypes=False):
+    def group(self, typing):
+        words = (self.dtype, self.data != "given" and self.data, typing, self.form)
+        return " ".join(filter(None, words))
+
+    def function(self, name, typing=""):
+        """`typing` is "declared" to show each dtype, or "hidden" not even to show a tensor."""
         parameters = ", ".join(f"{parameter}: torch.Tensor" for parameter in self.arrays)
         *statements, result = self.code.split("; ")
         casts = [
             f"{parameter} = {parameter}.to(torch.{array.dtype})"
             for parameter, array in self.arrays.items()
-            if declare_dtypes and array.dtype != "float32"
+            if typing == "declared" and array.dtype != "float32"
         ]
+        if typing == "hidden":
+            casts = [f'{p} = collections.ChainMap(dict(t={p}))["t"]' for p in self.arrays]
         body = "".join(f"    {line}\n" for line in [*casts, *statements, f"return {result}"])
         return f"def {name}({parameters}):\n{body}"
 
@@ -37,7 +47,7 @@ class Sample:
         inputs = (
             f"{name}: {array.dtype}{list(array.shape)}" for name, array in self.arrays.items()
         )
-        return f"{self.code}  # {', '.join(inputs)}"
+        return f"{self.code}  # {', '.join(inputs)} {self.note}".rstrip()
 
 
 class SampleCache:

@@ -30,7 +30,7 @@ class Worker:
         )
 
     def run(self, module, calls):
-        """For each (function, arrays), "ok" and its result, or how it failed and a message."""
+        """For each call, "ok" and its result, or how it failed and a message."""
         replies = []
         while len(replies) < len(calls):
             start = len(replies)
@@ -41,7 +41,7 @@ class Worker:
                 if replies[-1][0] == "died":
                     break
         # A kernel that has failed may stay broken, which is not the next operator's fault.
-        if any(status == "raised" and got.startswith("RuntimeError") for status, got in replies):
+        if any(status == "raised" for status, _ in replies):
             pickle.dump(None, self.process.stdin)
             self.process.stdin.flush()
             pickle.load(self.process.stdout)
@@ -58,7 +58,7 @@ def _soil_free_memory():
     return [ms.ops.full((size,), 7.0, dtype=ms.float32) for size in [128] * 24 + [4096] * 4]
 
 
-def _call(module, function, arrays):
+def _call(module, function, arrays, is_differentiated):
     import mindspore as ms
 
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_CALL)
@@ -67,6 +67,10 @@ def _call(module, function, arrays):
         ported = getattr(importlib.import_module(module), function)
         if any(array.size == 0 for array in arrays):
             _soil_free_memory()
+        if is_differentiated:
+            floats = tuple(i for i, array in enumerate(arrays) if array.dtype.kind == "f")
+            found = ms.grad(ported, floats)(*map(ms.Tensor, arrays))
+            return "ok", plain(found if len(floats) > 1 else [found])
         return "ok", plain(ported(*map(ms.Tensor, arrays)))
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
@@ -100,8 +104,8 @@ def _serve():
     with contextlib.suppress(EOFError):
         while job := pickle.load(sys.stdin.buffer):
             module, calls = job
-            for function, arrays in calls:
-                reply(_call(module, function, arrays))
+            for call in calls:
+                reply(_call(module, *call))
         os._exit(1)  # asked for a fresh process
     os._exit(0)
 
