@@ -10,9 +10,8 @@ from mindspore import Tensor, ops
 
 from .core.arguments import as_floating, is_integral
 from .core.dtypes import iinfo
-from .math import norms, ordering, reductions
+from .math import extremes, norms, ordering, reductions, sums
 from .nn.functions import activations
-from .tensors.axes import as_numbers, reduced_axes
 
 
 def _filled(x: Tensor, mask: Tensor | None, value: float, dtype: Any = None) -> Tensor:
@@ -32,21 +31,16 @@ def _count(x: Tensor, dim: Any, keepdim: bool, mask: Tensor | None) -> Tensor:
     return sum(ops.ones_like(x), dim, keepdim, mask=mask)
 
 
-def _accumulated(x: Tensor, dtype: Any) -> Any:
-    return ms.int64 if dtype is None and is_integral(x) else dtype
-
-
 def sum(
     x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
 ) -> Tensor:
-    return ops.sum(_filled(x, mask, 0, _accumulated(x, dtype)), reduced_axes(x, dim), keepdim)
+    return sums.total(_filled(x, mask, 0, dtype), dim, keepdim, dtype)
 
 
 def prod(
     x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
 ) -> Tensor:
-    factors = _filled(x, mask, 1, _accumulated(x, dtype))
-    return ops.prod(factors, reduced_axes(x, dim), keepdim) if x.ndim else factors
+    return sums.product_of(_filled(x, mask, 1, dtype), dim, keepdim, dtype)
 
 
 def cumsum(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:
@@ -57,50 +51,31 @@ def cumprod(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:
     return reductions.cumprod(_filled(x, mask, 1), dim, x.dtype if dtype is None else dtype)
 
 
-def _extreme(reduce: Any, x: Tensor, dim: Any, keepdim: bool) -> Tensor:
-    """MindSpore's extremes pass over NaN, which here spreads as it does in a sum."""
-    result = reduce(as_numbers(x), reduced_axes(x, dim), keepdim).astype(x.dtype)
-    if is_integral(x):
-        return result
-    return ops.where(sum(ops.isnan(x), dim, keepdim) > 0, math.nan, result)
-
-
 def amax(
     x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
 ) -> Tensor:
-    return _extreme(ops.amax, _filled(x, mask, -math.inf, dtype), dim, keepdim)
+    return extremes.amax(_filled(x, mask, -math.inf, dtype), dim, keepdim)
 
 
 def amin(
     x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
 ) -> Tensor:
-    return _extreme(ops.amin, _filled(x, mask, math.inf, dtype), dim, keepdim)
-
-
-def _first_place(is_extreme: Tensor, dim: int | None, keepdim: bool) -> Tensor:
-    """PyTorch gives these places in the dtype of the input, even a floating one."""
-    if dim is not None and is_extreme.ndim:
-        return ops.argmax(is_extreme.int(), dim, keepdim)
-    place = ops.argmax(is_extreme.int().reshape(-1), 0)
-    return place.reshape((1,) * is_extreme.ndim) if keepdim else place
+    return extremes.amin(_filled(x, mask, math.inf, dtype), dim, keepdim)
 
 
 def argmax(
     x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
 ) -> Tensor:
+    """PyTorch gives these places in the dtype of the input, even a floating one."""
     x = _filled(x, mask, -math.inf)
-    return _first_place((x == amax(x, dim, True)) | ops.isnan(x), dim, keepdim).astype(
-        x.dtype if dtype is None else dtype
-    )
+    return extremes.argmax(x, dim, keepdim).astype(x.dtype if dtype is None else dtype)
 
 
 def argmin(
     x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
 ) -> Tensor:
     x = _filled(x, mask, math.inf)
-    return _first_place((x == amin(x, dim, True)) | ops.isnan(x), dim, keepdim).astype(
-        x.dtype if dtype is None else dtype
-    )
+    return extremes.argmin(x, dim, keepdim).astype(x.dtype if dtype is None else dtype)
 
 
 def mean(
@@ -166,17 +141,16 @@ def norm(
 def normalize(
     x: Tensor, ord: float, dim: int, eps: float = 1e-12, dtype: Any = None, mask: Any = None
 ) -> Tensor:
-    return _filled(x, mask, 0, dtype) / ops.clamp(norm(x, ord, dim, True, dtype, mask), min=eps)
+    return _filled(x, mask, 0, dtype) / extremes.clamp(
+        norm(x, ord, dim, True, dtype, mask), min=eps
+    )
 
 
 def logsumexp(
     x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None, mask: Any = None
 ) -> Tensor:
-    terms = _filled(as_floating(x), mask, -math.inf)
-    largest = ops.stop_gradient(amax(terms, dim, True))
-    shift = ops.where(ops.isinf(largest), 0, largest)
-    result = ops.log(sum(ops.exp(terms - shift), dim, keepdim))
-    return (result + shift.reshape(result.shape)).astype(x.dtype if dtype is None else dtype)
+    result = sums.logsumexp(_filled(as_floating(x), mask, -math.inf), dim, keepdim)
+    return result.astype(x.dtype if dtype is None else dtype)
 
 
 def logaddexp(
@@ -188,8 +162,7 @@ def logaddexp(
 
 
 def softmax(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:
-    """NaN where the mask selects nothing, for which `ops.softmax` gives zeros."""
-    return ops.exp(log_softmax(x, dim, dtype, mask))
+    return activations.softmax(_filled(x, mask, -math.inf, dtype), dim)
 
 
 def softmin(x: Tensor, dim: int, dtype: Any = None, mask: Any = None) -> Tensor:

@@ -7,7 +7,15 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ms_port.transpiler.support.math import counting, elementwise, norms, ordering, reductions
+from ms_port.transpiler.support.math import (
+    counting,
+    elementwise,
+    extremes,
+    norms,
+    ordering,
+    reductions,
+    sums,
+)
 from ms_port.transpiler.support.math.linalg import decompositions
 from ms_port.transpiler.support.math.linalg.einsum import einsum
 
@@ -94,16 +102,16 @@ def test_order_statistics(case, flag, k):
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "int64", "float16", "float64"])
 def test_every_dtype_can_be_reduced_and_sorted(dtype):
     x = np.array([[0, 200, 100], [7, 0, 0]]).astype(dtype)
-    check(torch.max, reductions.max_of, x, dim=1)
+    check(torch.max, extremes.max_of, x, dim=1)
     check(torch.cumsum, reductions.cumsum, x, dim=1)
-    check(torch.any, reductions.any_true, x, dim=0)
+    check(torch.any, sums.any_true, x, dim=0)
     check(torch.sort, ordering.sort, x, descending=True)
     check(torch.unique, counting.unique, x, return_inverse=True, return_counts=True)
 
 
 def test_scalars_reduce_along_axis_zero():
     x = sample(())
-    check(torch.max, reductions.max_of, x, dim=0)
+    check(torch.max, extremes.max_of, x, dim=0)
     check(torch.cumsum, reductions.cumsum, x, dim=0)
     check(torch.norm, norms.norm, x, dim=0)
     check(torch.sort, ordering.sort, x)

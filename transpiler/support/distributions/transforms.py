@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..nn.functions.activations import tanh
 from .base import Distribution, clamp_probs, log_odds, softplus, sum_last
 
 
@@ -90,7 +91,7 @@ class TanhTransform(Transform):
     bijective = True
 
     def _call(self, x: ms.Tensor) -> ms.Tensor:
-        return ops.tanh(x)
+        return tanh(x)
 
     def _inverse(self, y: ms.Tensor) -> ms.Tensor:
         return ops.atanh(y)

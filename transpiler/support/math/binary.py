@@ -7,15 +7,34 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..core.arguments import is_integral
 from ..tensors.axes import narrowed, widened
 from ..tensors.promotion import promoted_to_floats
 
-__all__ = ["copysign", "hypot", "ldexp", "logaddexp"]
+__all__ = ["atan2", "copysign", "hypot", "ldexp", "logaddexp", "signbit"]
+
+
+def signbit(x: ms.Tensor) -> ms.Tensor:
+    """`ops.signbit` misses -0.0, which shows in the sign of its reciprocal."""
+    return (
+        x.long() < 0
+        if is_integral(x)
+        else (x < 0) | (ops.reciprocal(ops.stop_gradient(widened(x))) < 0)
+    )
+
+
+def atan2(y: ms.Tensor, x: ms.Tensor) -> ms.Tensor:
+    """At the origin the gradient of `ops.atan2` is NaN, where PyTorch's is 0."""
+    y, x = promoted_to_floats(y, x)
+    origin = (x == 0) & (y == 0)
+    ahead = ops.where(signbit(x), -1, ops.ones_like(x))
+    rise, run = ops.where(origin, ops.stop_gradient(y), y), ops.where(origin, ahead, x)
+    return narrowed(ops.atan2(widened(rise), widened(run)), y)
 
 
 def copysign(size: Any, sign: Any) -> ms.Tensor:
     size, sign = promoted_to_floats(size, sign)
-    return ops.where(sign < 0, -ops.abs(size), ops.abs(size))
+    return ops.where(signbit(sign), -ops.abs(size), ops.abs(size))
 
 
 def hypot(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:

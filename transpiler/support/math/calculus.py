@@ -8,6 +8,7 @@ from mindspore import Tensor, ops
 
 from ..core.arguments import as_floating, is_integral
 from ..tensors.axes import at_least_1d, reduced_axes
+from ..tensors.empty_batches import constant_for, has_no_elements
 
 __all__ = ["cumulative_trapezoid", "finite_differences", "powers"]
 
@@ -34,6 +35,8 @@ def _derivative(y: Tensor, spacing: Any, edge_order: int) -> Tensor:
     """The slope of the parabola through each point and its neighbours, along the last axis."""
     if y.shape[-1] <= edge_order:
         raise ValueError("each axis needs more points than edge_order")
+    if has_no_elements(y):
+        return y
     if isinstance(spacing, Tensor) and spacing.ndim:
         steps = as_floating(spacing[1:] - spacing[:-1])
     else:
@@ -45,7 +48,10 @@ def _derivative(y: Tensor, spacing: Any, edge_order: int) -> Tensor:
     first, last = slopes[..., :1], slopes[..., -1:]
     if edge_order == 2:
         first, last = first - bends[..., :1] * steps[:1], last + bends[..., -1:] * steps[-1:]
-    return ops.cat((first, slopes[..., :-1] + bends * steps[:-1], last), -1)
+    if isinstance(spacing, Tensor) and spacing.ndim:
+        return ops.cat((first, slopes[..., :-1] + bends * steps[:-1], last), -1)
+    # With even steps a point has no say in its own slope, even if it is NaN.
+    return ops.cat((first, (y[..., 2:] - y[..., :-2]) / (2 * steps[1:]), last), -1)
 
 
 def cumulative_trapezoid(
@@ -53,6 +59,9 @@ def cumulative_trapezoid(
 ) -> Tensor:
     """The integral from the first point to each later one."""
     axis = reduced_axes(y, dim)[0]
+    if has_no_elements(y):
+        shape = y.shape[:axis] + (max(y.shape[axis] - 1, 0),) + y.shape[axis + 1 :]
+        return constant_for(shape, 0, as_floating(y).dtype, y, x)
     y = as_floating(y).swapaxes(axis, -1)
     if x is not None:
         if x.ndim > 1:

@@ -12,6 +12,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..core.arguments import as_floating
+from ..tensors.promotion import alike
 
 __all__ = [
     "absolute",
@@ -96,12 +97,16 @@ def complex_exp(z: ms.Tensor) -> ms.Tensor:
     return ops.polar(ops.exp(ops.real(z)), ops.imag(z))
 
 
-def add(a: Any, b: Any) -> ms.Tensor:
+def add(a: Any, b: Any) -> Any:
+    if not (holds_complex(a) or holds_complex(b)):
+        a, b = alike(a, b)
+        return a + b
     return make_complex(real_part(a) + real_part(b), imaginary_part(a) + imaginary_part(b))
 
 
-def multiply(a: Any, b: Any) -> ms.Tensor:
+def multiply(a: Any, b: Any) -> Any:
     if not (holds_complex(a) or holds_complex(b)):
+        a, b = alike(a, b)
         return a * b
     a_real, a_imag = real_part(a), imaginary_part(a)
     b_real, b_imag = real_part(b), imaginary_part(b)

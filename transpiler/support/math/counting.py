@@ -9,6 +9,8 @@ import numpy as np
 from mindspore import ops
 
 from ..tensors.axes import as_numbers
+from .not_a_number import is_on_host, may_hold_nan
+from .sums import any_true
 
 __all__ = ["bincount", "histc", "isin", "searchsorted", "unique", "unique_consecutive"]
 
@@ -43,7 +45,7 @@ def unique(
     x: ms.Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
     """The distinct elements in ascending order, or the distinct slices along `dim`."""
-    if dim is not None or 0 in x.shape:
+    if dim is not None or 0 in x.shape or (is_on_host(x) and may_hold_nan(x)):
         return _requested(_unique_on_host(x, dim), return_inverse, return_counts)
     numbers = ops.stop_gradient(as_numbers(x))
     ordered = ops.sort(numbers.reshape(-1))[0]
@@ -56,8 +58,9 @@ def unique(
 
 
 def _unique_on_host(x: ms.Tensor, dim: int | None) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
-    found = np.unique(x.asnumpy(), return_inverse=True, return_counts=True, axis=dim)
-    return ms.Tensor(found[0]), ms.Tensor(found[1]), ms.Tensor(found[2])
+    values, inverse, counts = np.unique(x.asnumpy(), False, True, True, dim, equal_nan=False)
+    inverse = inverse.reshape(x.shape) if dim is None else inverse
+    return ms.Tensor(values), ms.Tensor(inverse), ms.Tensor(counts)
 
 
 def unique_consecutive(
@@ -87,14 +90,16 @@ def histc(x: ms.Tensor, bins: int = 100, min: float = 0, max: float = 0) -> ms.T
     """As `ops.histc`, which refuses float64 and counts garbage for an empty tensor."""
     if 0 in x.shape:
         return ops.zeros(bins, x.dtype)
-    return ops.histc(ops.stop_gradient(x).float(), bins, float(min), float(max)).astype(x.dtype)
+    values = ops.stop_gradient(x).float()
+    values = ops.where(ops.isnan(values), float("inf"), values) if min < max else values
+    return ops.histc(values, bins, float(min), float(max)).astype(x.dtype)
 
 
 def isin(elements: Any, test_elements: Any, invert: bool = False) -> ms.Tensor:
     if isinstance(elements, ms.Tensor) and isinstance(test_elements, ms.Tensor):
-        found = (elements.expand_dims(-1) == test_elements.reshape(-1)).any(-1)
+        found = any_true(elements.expand_dims(-1) == test_elements.reshape(-1), -1)
     elif isinstance(elements, ms.Tensor):
         found = elements == test_elements
     else:
-        found = (test_elements == elements).any()
+        found = any_true(test_elements == elements)
     return ~found if invert else found

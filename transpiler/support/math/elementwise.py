@@ -10,11 +10,12 @@ from mindspore import ops
 
 from ..core.arguments import as_floating, is_integral
 from ..core.dtypes import finfo, iinfo
-from ..tensors.promotion import promoted, promoted_to_floats
+from ..tensors.promotion import alike, promoted, promoted_to_floats
+from .not_a_number import keeping_nan
+from .operators import floor_divide, remainder
 
 __all__ = [
     "bitwise_not",
-    "clamp",
     "divide",
     "erfinv",
     "expm1",
@@ -27,6 +28,7 @@ __all__ = [
     "nan_to_num",
     "nextafter",
     "round_to",
+    "rounded",
     "shift_left",
     "shift_right",
     "xlog1py",
@@ -77,43 +79,28 @@ def erfinv(x: ms.Tensor) -> ms.Tensor:
     return ops.where(ops.abs(x) < 1, (root * sign).astype(x.dtype), edge)
 
 
+def rounded(direction: Any, x: ms.Tensor) -> ms.Tensor:
+    """`ops.floor` or `ops.ceil`, neither of which takes integers."""
+    return ops.deepcopy(x) if is_integral(x) else direction(x)
+
+
 def round_to(x: ms.Tensor, decimals: int = 0) -> ms.Tensor:
     if decimals < 0:
         return ops.round(x / 10**-decimals) * 10**-decimals
     return ops.round(x * 10**decimals) / 10**decimals if decimals else ops.round(x)
 
 
-def clamp(x: ms.Tensor, min: Any = None, max: Any = None) -> ms.Tensor:
-    """Each bound may be a number, or a tensor that is larger than `x`."""
-    if min is not None:
-        x, min = _with_bound(x, min)
-        x = x | min if x.dtype == ms.bool_ else ops.clamp(x, min=min)
-    if max is not None:
-        x, max = _with_bound(x, max)
-        x = x & max if x.dtype == ms.bool_ else ops.clamp(x, max=max)
-    return x
-
-
-def _with_bound(x: ms.Tensor, bound: Any) -> tuple[ms.Tensor, Any]:
-    """Both in the dtype of the result. `ops.clamp` also needs `x` in its shape."""
-    if not isinstance(bound, ms.Tensor) and x.dtype != ms.bool_:
-        return x, bound
-    x, bound = promoted(x, bound)
-    if bound.ndim and x.dtype != ms.bool_:
-        x = x + ops.zeros_like(bound)
-    return x, bound
-
-
 def divide(a: Any, b: Any, rounding_mode: str | None = None) -> ms.Tensor:
     if rounding_mode is None:
+        a, b = alike(a, b)
         return a / b
     if rounding_mode not in ("floor", "trunc"):
         raise ValueError(f"rounding_mode must be None, 'floor' or 'trunc', not {rounding_mode}")
     a, b = promoted(a, b)
     if rounding_mode == "floor":
-        return a // b
+        return floor_divide(a, b)
     # A float quotient would be wrong for large integers.
-    return (a - fmod(a, b)) // b if is_integral(a) else ops.trunc(a / b)
+    return floor_divide(a - fmod(a, b), b) if is_integral(a) else ops.trunc(a / b)
 
 
 def fmod(a: Any, b: Any) -> ms.Tensor:
@@ -122,7 +109,7 @@ def fmod(a: Any, b: Any) -> ms.Tensor:
     if a.dtype == ms.uint8:
         return a % b
     modulus = ops.abs(b)
-    return ops.where(a < 0, -(-a % modulus), a % modulus)
+    return ops.where(a < 0, -remainder(-a, modulus), remainder(a, modulus))
 
 
 def fmax(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
@@ -152,7 +139,9 @@ def nextafter(x: ms.Tensor, target: ms.Tensor) -> ms.Tensor:
     limits = finfo(x.dtype)
     # Just over half the gap to either neighbour, so that the sum rounds to that neighbour.
     step = ops.clamp(ops.abs(x).double(), min=limits.tiny) * (limits.eps * 0.501)
-    return (x.double() + ops.stop_gradient(ops.sign(target - x) * step)).astype(x.dtype)
+    moved = (x.double() + ops.stop_gradient(ops.sign(target - x) * step)).astype(x.dtype)
+    from_infinity = ops.where(target == x, x, ops.sign(x) * limits.max)
+    return keeping_nan(ops.where(ops.isinf(x), from_infinity, moved), target)
 
 
 def xlogy(x: Any, y: Any) -> ms.Tensor:
@@ -167,17 +156,21 @@ def xlog1py(x: Any, y: Any) -> ms.Tensor:
     return x * log1p(ops.where((x == 0) & (y <= -1), 0, y))
 
 
-def bitwise_not(x: ms.Tensor) -> ms.Tensor:
+def bitwise_not(x: Any) -> Any:
     """MindSpore's `~` is a logical not for every dtype."""
-    return ~x if x.dtype == ms.bool_ else ops.invert(x)
+    return ops.invert(x) if isinstance(x, ms.Tensor) and x.dtype != ms.bool_ else ~x
 
 
-def shift_left(x: Any, bits: Any) -> ms.Tensor:
+def shift_left(x: Any, bits: Any) -> Any:
+    if not (isinstance(x, ms.Tensor) or isinstance(bits, ms.Tensor)):
+        return x << bits
     x, bits, is_too_far = _shift_operands(x, bits)
     return ops.where(is_too_far, ops.zeros_like(x), ops.bitwise_left_shift(x, bits))
 
 
-def shift_right(x: Any, bits: Any) -> ms.Tensor:
+def shift_right(x: Any, bits: Any) -> Any:
+    if not (isinstance(x, ms.Tensor) or isinstance(bits, ms.Tensor)):
+        return x >> bits
     x, bits, is_too_far = _shift_operands(x, bits)
     signs = ops.zeros_like(x) - (x < 0).astype(x.dtype)
     return ops.where(is_too_far, signs, ops.bitwise_right_shift(x, bits))

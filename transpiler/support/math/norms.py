@@ -9,9 +9,13 @@ import mindspore as ms
 from mindspore import ops
 
 from ..tensors.axes import broadcast_batches, narrowed, reduced_axes, widened
+from ..tensors.empty_batches import constant_for
 from .complex_numbers import absolute, squared_magnitude
+from .extremes import amax, amin
 from .linalg.decompositions import singular_values, zero_for_each
-from .reductions import safe_root, sum_over
+from .not_a_number import nan_or_zero
+from .reductions import safe_root
+from .sums import total
 
 __all__ = ["cdist", "linalg_norm", "matrix_norm", "norm", "renorm", "vector_norm"]
 
@@ -23,20 +27,21 @@ def vector_norm(
         x = x.astype(dtype)
     axes = reduced_axes(x, dim)
     if ord == 2:
-        return narrowed(safe_root(sum_over(squared_magnitude(widened(x)), axes, keepdim)), x)
+        return narrowed(safe_root(total(squared_magnitude(widened(x)), axes, keepdim)), x)
     sizes = absolute(x)
     if x.size == 0:
-        return sum_over(sizes, axes, keepdim)
+        return total(sizes, axes, keepdim)
     if ord == math.inf:
-        return ops.amax(sizes, axes, keepdim)
+        return amax(sizes, axes, keepdim)
     if ord == -math.inf:
-        return ops.amin(sizes, axes, keepdim)
+        return amin(sizes, axes, keepdim)
     if ord == 0:
-        return sum_over((sizes != 0).astype(sizes.dtype), axes, keepdim)
+        return total((sizes != 0).astype(sizes.dtype), axes, keepdim)
     if ord == 1:
-        return sum_over(sizes, axes, keepdim)
+        return total(sizes, axes, keepdim)
     powers = safe_root(widened(sizes), 1 / ord) if 0 < ord < 1 else widened(sizes) ** ord
-    return narrowed(safe_root(sum_over(powers, axes, keepdim), ord), x)
+    sums = total(powers, axes, keepdim)
+    return narrowed(safe_root(sums, ord) if ord > 0 else sums ** (1 / ord), x)
 
 
 def matrix_norm(
@@ -53,7 +58,7 @@ def matrix_norm(
         result = singular_values(matrices).sum(-1) if is_nuclear else vector_norm(x, 2, dim)
     else:
         candidates = _norm_candidates(matrices, abs(ord))
-        result = ops.amax(candidates, -1) if ord > 0 else ops.amin(candidates, -1)
+        result = amax(candidates, -1) if ord > 0 else amin(candidates, -1)
     if not keepdim:
         return result
     return result.expand_dims(min(rows, columns)).expand_dims(max(rows, columns))
@@ -99,6 +104,11 @@ def cdist(x1: ms.Tensor, x2: ms.Tensor, p: float = 2.0) -> ms.Tensor:
     """As `ops.cdist`, for any batch axes that broadcast."""
     x1, x2 = broadcast_batches(x1, x2)
     if 0 in x1.shape or 0 in x2.shape:
-        return x1.new_zeros(x1.shape[:-1] + (x2.shape[-2],))
+        return constant_for(x1.shape[:-1] + (x2.shape[-2],), 0, x1.dtype, x1, x2)
     first, second = x1.reshape((-1,) + x1.shape[-2:]), x2.reshape((-1,) + x2.shape[-2:])
-    return ops.cdist(first, second, float(p)).reshape(x1.shape[:-1] + (x2.shape[-2],))
+    distances = ops.cdist(first, second, float(p))
+    if p in (0, math.inf):  # which count or compare, and so pass over NaN
+        distances = (
+            distances + nan_or_zero(first).sum(-1, True) + nan_or_zero(second).sum(-1)[:, None]
+        )
+    return distances.reshape(x1.shape[:-1] + (x2.shape[-2],))

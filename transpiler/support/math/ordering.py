@@ -8,7 +8,11 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..tensors.axes import as_numbers, at_least_1d
+from ..tensors.axes import as_numbers, at_least_1d, reduced_axes, reduced_shape
+from ..tensors.empty_batches import constant_for, has_no_elements
+from .extremes import max_of
+from .not_a_number import may_hold_nan, ranked
+from .sums import total
 
 __all__ = ["kthvalue", "median", "mode", "nanmedian", "nanquantile", "quantile", "sort", "topk"]
 
@@ -16,6 +20,9 @@ __all__ = ["kthvalue", "median", "mode", "nanmedian", "nanquantile", "quantile",
 def sort(x: ms.Tensor, dim: int = -1, descending: bool = False) -> tuple[ms.Tensor, ms.Tensor]:
     if x.ndim == 0 or 0 in x.shape:
         return x, ops.zeros_like(x, dtype=ms.int64)
+    if may_hold_nan(x):
+        indices = ops.sort(ranked(as_numbers(x)), dim, bool(descending))[1].long()
+        return ops.gather_elements(x, dim, indices), indices
     values, indices = ops.sort(as_numbers(x), dim, bool(descending))
     return values.astype(x.dtype), indices.long()
 
@@ -26,7 +33,11 @@ def topk(x: ms.Tensor, k: Any, dim: int = -1, largest: bool = True) -> tuple[ms.
         return sort(x)
     if k == 0 or 0 in x.shape:
         return sort(x.swapaxes(dim, 0)[:k].swapaxes(dim, 0))
-    values, indices = ops.topk(as_numbers(x), k, dim + x.ndim if dim < 0 else dim, bool(largest))
+    dim = dim + x.ndim if dim < 0 else dim
+    if may_hold_nan(x):
+        indices = ops.topk(ranked(as_numbers(x)), k, dim, bool(largest))[1].long()
+        return ops.gather_elements(x, dim, indices), indices
+    values, indices = ops.topk(as_numbers(x), k, dim, bool(largest))
     return values.astype(x.dtype), indices.long()
 
 
@@ -42,40 +53,51 @@ def kthvalue(
     values, indices = sort(at_least_1d(x), dim)
     if not 1 <= k <= values.shape[dim]:
         raise IndexError("k is out of range for this dimension")
-    positions = ops.zeros_like(ops.narrow(indices, dim, 0, 1)) + (k - 1)
+    positions = ops.full(
+        reduced_shape(values, reduced_axes(values, dim), True), k - 1, dtype=ms.int64
+    )
     keepdim = keepdim and x.ndim > 0
     return _select(values, dim, positions, keepdim), _select(indices, dim, positions, keepdim)
 
 
 def median(x: ms.Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     """The lower median of all elements, or (values, indices) along `dim`."""
-    if dim is None:
-        return kthvalue(x.reshape(-1), (x.size + 1) // 2)[0]
-    return kthvalue(x, (at_least_1d(x).shape[dim] + 1) // 2, dim, keepdim)
-
-
-def _sort_without_nan(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
-    """The order with NaN last, which `ops.sort` does not give, and the place of the last number."""
-    missing = ops.isnan(x)
-    indices = sort(ops.where(missing, math.inf, ops.stop_gradient(x)), dim)[1]
-    last = ops.clamp(ops.sum(~missing, dim, True) - 1, min=0)
-    return ops.gather_elements(x, dim, indices), indices, last
+    return _middle(x, dim, keepdim, False)
 
 
 def nanmedian(x: ms.Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+    return _middle(x, dim, keepdim, True)
+
+
+def _middle(x: ms.Tensor, dim: int | None, keepdim: bool, skips_nan: bool) -> Any:
+    if dim is None and has_no_elements(x):
+        return constant_for((), math.nan, ms.float32, x).astype(x.dtype)
     axis, keepdim = 0 if dim is None else dim, keepdim and x.ndim > 0
     rows = x.reshape(-1) if dim is None else at_least_1d(x)
-    values, indices, last = _sort_without_nan(rows, axis)
-    middle = _select(values, axis, last // 2, keepdim)
-    return middle if dim is None else (middle, _select(indices, axis, last // 2, keepdim))
+    values, indices, count = _sort_without_nan(rows, axis)
+    positions = ops.clamp(count - 1, min=0) // 2
+    if not skips_nan:  # the first NaN comes straight after the numbers
+        positions = ops.where(count < rows.shape[axis], count, positions)
+    middle = _select(values, axis, positions, keepdim)
+    return middle if dim is None else (middle, _select(indices, axis, positions, keepdim))
 
 
-def mode(x: ms.Tensor, dim: int = -1, keepdim: bool = False) -> tuple[ms.Tensor, ms.Tensor]:
+def _sort_without_nan(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
+    """The values and indices in order, and how many numbers come before the NaNs."""
+    values, indices = sort(x, dim)
+    return values, indices, total(x == x, dim, True)
+
+
+def mode(x: ms.Tensor, dim: int = -1, keepdim: bool = False) -> Any:
     """The smallest of the most frequent values, and the last place where it occurs."""
     values, indices = sort(at_least_1d(x), dim)
-    rows = ops.stop_gradient(as_numbers(values)).swapaxes(dim, -1)
+    if has_no_elements(x):
+        return max_of(x, dim, keepdim)
+    rows = ranked(as_numbers(values)) if may_hold_nan(x) else ops.stop_gradient(as_numbers(values))
+    rows = rows.swapaxes(dim, -1)
     ends = ops.searchsorted(rows, rows, right=True)
-    longest = ops.argmax(ends - ops.searchsorted(rows, rows), -1, True)
+    runs = ops.where((values == values).swapaxes(dim, -1), ends - ops.searchsorted(rows, rows), 1)
+    longest = ops.argmax(runs, -1, True)
     positions = (ops.gather_elements(ends, -1, longest) - 1).swapaxes(dim, -1)
     keepdim = keepdim and x.ndim > 0
     return _select(values, dim, positions, keepdim), _select(indices, dim, positions, keepdim)
@@ -91,7 +113,8 @@ def nanquantile(
     if x.ndim == 0:
         dim = None
     rows = x.reshape(-1) if dim is None else ops.movedim(x, dim, -1)
-    values, _, last = _sort_without_nan(rows, -1)
+    values, _, count = _sort_without_nan(rows, -1)
+    last = ops.clamp(count - 1, min=0)
     levels = q if isinstance(q, ms.Tensor) else ops.ones((), x.dtype) * q
     result = _interpolate(values, last.astype(x.dtype) * levels.reshape(-1), interpolation)
     result = ops.movedim(result, -1, 0)
@@ -123,4 +146,4 @@ def quantile(
     interpolation: str = "linear",
 ) -> ms.Tensor:
     result = nanquantile(x, q, dim, keepdim, interpolation)
-    return ops.where(ops.sum(ops.isnan(x), dim, keepdim) > 0, math.nan, result)
+    return ops.where(total(ops.isnan(x), dim, keepdim) > 0, math.nan, result)

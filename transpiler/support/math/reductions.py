@@ -1,4 +1,4 @@
-"""Reductions and running reductions, with PyTorch's results, dtypes and gradients."""
+"""Variances and running reductions, with PyTorch's results, dtypes and gradients."""
 
 from __future__ import annotations
 
@@ -10,89 +10,34 @@ from mindspore import ops
 
 from ..core.arguments import as_floating, is_integral
 from ..core.dtypes import finfo
-from ..tensors.axes import as_numbers, at_least_1d, element_count, narrowed, reduced_axes, widened
+from ..tensors.axes import at_least_1d, element_count, narrowed, reduced_axes, widened
+from ..tensors.empty_batches import constant_for, has_no_elements
 from ..tensors.joining import cat
 from ..tensors.shapes import narrow
 from .complex_numbers import holds_complex, make_complex, multiply, squared_magnitude
+from .extremes import clamp
+from .linalg.products import matmul
+from .not_a_number import nan_or_zero
+from .sums import all_true, mean_of, total
 
 __all__ = [
-    "all_true",
-    "any_true",
     "corrcoef",
-    "cummax",
-    "cummin",
+    "cov",
     "cumprod",
     "cumsum",
     "diff",
     "equal",
     "logcumsumexp",
-    "max_of",
-    "min_of",
     "std",
     "std_mean",
-    "total",
     "var",
     "var_mean",
 ]
 
 
-def max_of(x: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
-    """The largest element, (values, indices) along `dim`, or the maximum with a second tensor."""
-    if isinstance(dim, ms.Tensor):
-        return ops.maximum(x, dim)
-    if dim is None:
-        return as_numbers(x).max().astype(x.dtype)
-    values, indices = ops.max(as_numbers(x), dim, keepdim)
-    return values.astype(x.dtype), indices
-
-
-def min_of(x: ms.Tensor, dim: Any = None, keepdim: bool = False) -> Any:
-    """The smallest element, (values, indices) along `dim`, or the minimum with a second tensor."""
-    if isinstance(dim, ms.Tensor):
-        return ops.minimum(x, dim)
-    if dim is None:
-        return as_numbers(x).min().astype(x.dtype)
-    values, indices = ops.min(as_numbers(x), dim, keepdim)
-    return values.astype(x.dtype), indices
-
-
-def total(x: ms.Tensor) -> ms.Tensor:
-    """The sum of all elements. For an empty tensor, MindSpore's is uninitialised memory."""
-    return ops.cat((x.reshape(-1), ops.zeros(1, x.dtype))).sum()
-
-
-def _never_empty(x: ms.Tensor, axes: tuple[int, ...], stand_in: Any) -> ms.Tensor:
-    """`x`, or if it is empty, `stand_in` in a shape whose reduction over `axes` has the same."""
-    if 0 not in x.shape:
-        return x
-    shape = tuple([1 if axis in axes else x.shape[axis] for axis in range(x.ndim)])
-    return ops.full(shape, stand_in, dtype=x.dtype)
-
-
-def sum_over(x: ms.Tensor, axes: tuple[int, ...], keepdim: bool = False) -> ms.Tensor:
-    """A sum that is 0 for no elements."""
-    return ops.sum(_never_empty(x, axes, 0), axes, keepdim)
-
-
-def any_true(x: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
-    """MindSpore's `any` gives wrong answers unless the tensor holds booleans and is not empty."""
-    axes = reduced_axes(x, dim)
-    return _as_truth(ops.any(_never_empty(x.bool(), axes, False), axes, keepdim), x)
-
-
-def all_true(x: ms.Tensor, dim: Any = None, keepdim: bool = False) -> ms.Tensor:
-    """MindSpore's `all` gives wrong answers unless the tensor holds booleans and is not empty."""
-    axes = reduced_axes(x, dim)
-    return _as_truth(ops.all(_never_empty(x.bool(), axes, True), axes, keepdim), x)
-
-
-def _as_truth(answer: ms.Tensor, x: ms.Tensor) -> ms.Tensor:
-    return answer.astype(ms.uint8) if x.dtype == ms.uint8 else answer
-
-
 def equal(a: ms.Tensor, b: ms.Tensor) -> bool:
     """Whether two tensors have the same shape and the same elements."""
-    return bool((a == b).all()) if a.shape == b.shape else False
+    return bool(all_true(a == b)) if a.shape == b.shape else False
 
 
 def safe_root(x: ms.Tensor, degree: float = 2) -> ms.Tensor:
@@ -104,8 +49,8 @@ def safe_root(x: ms.Tensor, degree: float = 2) -> ms.Tensor:
 
 def _mean(x: ms.Tensor, axes: tuple[int, ...]) -> ms.Tensor:
     if holds_complex(x):  # a complex mean has no gradient
-        return make_complex(ops.mean(ops.real(x), axes, True), ops.mean(ops.imag(x), axes, True))
-    return ops.mean(x, axes, True)
+        return make_complex(mean_of(ops.real(x), axes, True), mean_of(ops.imag(x), axes, True))
+    return mean_of(x, axes, True)
 
 
 def var_mean(
@@ -122,12 +67,12 @@ def var_mean(
         correction = 1 if unbiased else 0
     axes = reduced_axes(x, dim)
     count = element_count([x.shape[axis] for axis in axes])
-    values = _never_empty(widened(x), axes, math.nan)
+    values = widened(x)
     mean = _mean(values, axes)
-    squares = ops.sum(squared_magnitude(values - mean), axes, keepdim)
+    squares = total(squared_magnitude(values - mean), axes, keepdim)
     # MindSpore's NaN / 0 is an infinity.
     variance = squares / (count - correction) if count > correction else squares * math.inf
-    variance = variance.astype(squares.dtype)
+    variance = (variance if count else squares * math.nan).astype(squares.dtype)
     return narrowed(variance, x), narrowed(mean, x).reshape(variance.shape)
 
 
@@ -162,13 +107,22 @@ def std(
     return std_mean(x, dim, unbiased, keepdim, correction)[0]
 
 
+def cov(x: ms.Tensor, correction: int = 1, fweights: Any = None, aweights: Any = None) -> ms.Tensor:
+    x = as_floating(x)
+    if has_no_elements(x):
+        rows = x.shape[0] if x.ndim == 2 else 1
+        return constant_for((rows, rows), math.nan, x.dtype, x).squeeze()
+    return ops.cov(x, correction=correction, fweights=fweights, aweights=aweights)
+
+
 def corrcoef(x: ms.Tensor) -> ms.Tensor:
-    rows = as_floating(x).reshape(-1, x.shape[-1])
+    rows = as_floating(x).reshape(x.shape if x.ndim == 2 else (1, x.size))
     centred = rows - _mean(rows, (1,))
-    unit = multiply(centred, ops.rsqrt(ops.sum(squared_magnitude(centred), 1, True)))
+    unit = multiply(centred, ops.rsqrt(total(squared_magnitude(centred), 1, True)))
     if holds_complex(unit):
         return (unit @ unit.conj().T).squeeze()
-    return ops.clamp(unit @ unit.T, -1, 1).squeeze()
+    products = matmul(unit, unit.T)
+    return clamp(products if rows.shape[1] else products * math.nan, -1, 1).squeeze()
 
 
 def _accumulator(x: ms.Tensor, dtype: Any) -> ms.Tensor:
@@ -185,7 +139,9 @@ def cumsum(x: ms.Tensor, dim: int, dtype: Any = None) -> ms.Tensor:
 
 def cumprod(x: ms.Tensor, dim: int, dtype: Any = None) -> ms.Tensor:
     factors = _accumulator(x, dtype)
-    if is_integral(factors) or 0 in x.shape:
+    if has_no_elements(x):
+        return factors
+    if is_integral(factors):
         return ops.cumprod(factors, dim).reshape(x.shape)
     # MindSpore's gradient divides by each factor, so zeros are multiplied in separately.
     is_zero = factors == 0
@@ -201,22 +157,8 @@ def logcumsumexp(x: ms.Tensor, dim: int) -> ms.Tensor:
         return ops.deepcopy(x)
     is_absent = x == -math.inf
     sums = ops.logcumsumexp(ops.where(is_absent, finfo(x.dtype).min, x), dim)
+    sums = sums + ops.cumsum(nan_or_zero(x), dim)
     return ops.where(ops.cumsum((~is_absent).int(), dim) == 0, -math.inf, sums)
-
-
-def cummax(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor]:
-    return _running_extremes(ops.cummax, x, dim)
-
-
-def cummin(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor]:
-    return _running_extremes(ops.cummin, x, dim)
-
-
-def _running_extremes(scan: Any, x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor]:
-    if x.ndim == 0 or 0 in x.shape:
-        return ops.deepcopy(x), ops.zeros_like(x, dtype=ms.int64)
-    indices = scan(ops.stop_gradient(as_numbers(x)), dim)[1].long()
-    return ops.gather_elements(x, dim, indices), indices
 
 
 def diff(
@@ -225,8 +167,8 @@ def diff(
     if n == 0:
         return ops.deepcopy(x)
     x = cat([part for part in (prepend, x, append) if part is not None], dim)
-    if n >= x.shape[dim]:
-        return narrow(x, dim, 0, 0)
+    if n >= x.shape[dim] or has_no_elements(x):
+        return narrow(x, dim, 0, max(x.shape[dim] - n, 0))
     x = x.swapaxes(dim, -1)
     for _ in range(n):
         x = x[..., 1:] != x[..., :-1] if x.dtype == ms.bool_ else x[..., 1:] - x[..., :-1]

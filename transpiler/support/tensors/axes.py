@@ -18,6 +18,16 @@ def reduced_axes(x: ms.Tensor, dim: Any) -> tuple[int, ...]:
     return (dim + x.ndim if dim < 0 else dim,)
 
 
+def reduced_shape(x: ms.Tensor, axes: tuple[int, ...], keepdim: bool) -> tuple[int, ...]:
+    shape: tuple[int, ...] = ()
+    for axis in range(x.ndim):
+        if axis not in axes:
+            shape += (x.shape[axis],)
+        elif keepdim:
+            shape += (1,)
+    return shape
+
+
 def element_count(shape: Any) -> Any:
     count = 1
     for size in shape:

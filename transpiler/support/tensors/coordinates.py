@@ -11,6 +11,7 @@ from mindspore import Tensor, ops
 from .axes import element_count
 from .scatter import put
 from .shapes import as_strided
+from .subscripts import get_item
 
 __all__ = ["combinations", "nonzero_static", "slice_along", "strided_scatter", "unravel_index"]
 
@@ -50,7 +51,7 @@ def slice_along(
 ) -> Tensor:
     # Exported programs spell "to the end" as the largest int64.
     end = None if end is None or end >= x.shape[dim] else end
-    return x.swapaxes(dim, 0)[start:end:step].swapaxes(dim, 0)
+    return get_item(x.swapaxes(dim, 0), slice(start, end, step)).swapaxes(dim, 0)
 
 
 def strided_scatter(

@@ -121,7 +121,7 @@ def _stepped(start: float, end: float, step: float, inclusive: bool, dtype: Any)
 def _spaced(start: float, end: float, count: int, base: float | None, dtype: Any) -> ms.Tensor:
     if dtype in INTEGRAL_DTYPES:  # PyTorch drops the ends' fractions first
         start, end = int(start), int(end)
-    values = np.linspace(start, end, count)
+    values = np.linspace(start, end, count) + (0 * (end - start) if count > 1 else 0)
     return ms.Tensor(
         values if base is None else base**values, ms.float32 if dtype is None else dtype
     )

@@ -1,4 +1,4 @@
-"""Joining tensors whose dtypes differ, which MindSpore's own operators refuse."""
+"""Joining tensors that are empty or whose dtypes differ, which MindSpore's own operators refuse."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ import mindspore as ms
 from mindspore import ops
 
 from ..core.dtypes import promote_types
+from .empty_batches import has_no_elements, tied_to
 
 __all__ = ["cat", "in_common_dtype", "stack"]
 
 
 def in_common_dtype(tensors: Sequence[ms.Tensor]) -> list[ms.Tensor]:
     dtype = tensors[0].dtype
+    if False not in [tensor.dtype == dtype for tensor in tensors]:
+        return list(tensors)
     for tensor in tensors:
         dtype = promote_types(dtype, tensor.dtype)
     return [tensor.astype(dtype) for tensor in tensors]
@@ -23,7 +26,13 @@ def cat(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
     """Concatenate in a common dtype. A tensor of shape (0,) goes with any other."""
     parts = in_common_dtype(tensors)
     filled = [part for part in parts if part.shape != (0,)]
-    return ops.cat(filled, dim) if filled else parts[0]
+    full = [part for part in filled if not has_no_elements(part)]
+    if not full:
+        return ops.cat(filled, dim) if filled else parts[0]
+    joined = ops.cat(full, dim)
+    if len(full) == len(parts):
+        return joined
+    return tied_to(joined, *[part for part in parts if has_no_elements(part)])
 
 
 def stack(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:

@@ -15,8 +15,15 @@ __all__ = ["promoted"]
 
 def promoted(a: Any, b: Any) -> tuple[ms.Tensor, ms.Tensor]:
     """Two tensors or numbers, as tensors of the dtype that their sum has in PyTorch."""
+    if isinstance(a, ms.Tensor) and isinstance(b, ms.Tensor) and a.dtype == b.dtype:
+        return a, b
     dtype = _common_dtype(a, b)
     return as_tensor(a, dtype), as_tensor(b, dtype)
+
+
+def alike(a: Any, b: Any) -> tuple[Any, Any]:
+    """The operands of an operator: promoted if both are tensors, and otherwise as they are."""
+    return promoted(a, b) if isinstance(a, ms.Tensor) and isinstance(b, ms.Tensor) else (a, b)
 
 
 def promoted_to_floats(a: Any, b: Any) -> tuple[ms.Tensor, ms.Tensor]:

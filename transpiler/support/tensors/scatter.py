@@ -7,8 +7,10 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..math.not_a_number import nan_or_zero
 from .axes import at_least_1d
 from .creation import as_tensor
+from .empty_batches import tied_to
 from .shapes import broadcast_shapes
 from .subscripts import from_start, get_item
 
@@ -54,7 +56,7 @@ def put(input: ms.Tensor, index: ms.Tensor, source: Any, accumulate: bool = Fals
     of range, and on Ascend takes only floats and cannot add.
     """
     if 0 in index.shape:
-        return ops.deepcopy(input)
+        return tied_to(ops.deepcopy(input), source)
     old, values = input.reshape(-1), source.reshape(-1)
     targets = from_start(index, input.size).reshape(-1, 1)
     if not accumulate:
@@ -71,7 +73,7 @@ def scatter(
 ) -> ms.Tensor:
     """`reduce` is None to overwrite, "add" or "multiply"."""
     if index.size == 0:
-        return ops.deepcopy(input)
+        return tied_to(ops.deepcopy(input), src)
     if reduce == "multiply":
         return scatter_reduce(input, dim, index, src, "prod")
     values = _one_for_each(index, src, input.dtype)
@@ -83,7 +85,7 @@ def scatter_reduce(
 ) -> ms.Tensor:
     """`reduce` is "sum", "prod", "mean", "amax" or "amin"."""
     if index.size == 0:
-        return ops.deepcopy(input)
+        return tied_to(ops.deepcopy(input), src)
     if input.dtype == ms.bool_:
         numbers = as_tensor(src, ms.bool_).int()
         return _scatter_reduce(input.int(), dim, index, numbers, reduce, include_self) > 0
@@ -123,7 +125,8 @@ def _maxima(values: ms.Tensor, targets: ms.Tensor, length: int) -> ms.Tensor:
     if not values.is_floating_point():
         return maxima
     # MindSpore starts from the lowest finite number, which a group of -inf never replaces.
-    above = ops.unsorted_segment_sum((values > float("-inf")).astype(ms.int32), targets, length)
+    maxima = maxima + ops.unsorted_segment_sum(nan_or_zero(values), targets, length)
+    above = ops.unsorted_segment_sum((values != float("-inf")).astype(ms.int32), targets, length)
     return maxima.masked_fill(above == 0, float("-inf"))
 
 
@@ -135,9 +138,8 @@ def _products(values: ms.Tensor, targets: ms.Tensor, length: int) -> ms.Tensor:
     factors = values.masked_fill(is_zero, 1)
     fixed = ops.stop_gradient(factors)
     products = ops.stop_gradient(ops.unsorted_segment_prod(fixed, targets, length))
-    products = products * ops.exp(
-        ops.unsorted_segment_sum(ops.log(factors / fixed), targets, length)
-    )
+    ones = (factors / fixed).masked_fill(ops.isinf(fixed), 1)
+    products = products * ops.exp(ops.unsorted_segment_sum(ops.log(ones), targets, length))
     zeros = ops.unsorted_segment_sum(is_zero.astype(ms.int32), targets, length)
     lone_zero = ops.unsorted_segment_sum(values.masked_fill(~is_zero, 0), targets, length)
     return products * lone_zero.masked_fill(zeros == 0, 1).masked_fill(zeros > 1, 0)
@@ -192,8 +194,8 @@ def masked_scatter(input: ms.Tensor, mask: ms.Tensor, source: ms.Tensor) -> ms.T
     """Fill the masked elements from the start of `source`, in order."""
     shape = broadcast_shapes(input.shape, mask.shape)
     input, mask = input.broadcast_to(shape), mask.broadcast_to(shape)
-    if source.size == 0:
-        return ops.deepcopy(input)
+    if source.size == 0 or input.size == 0:
+        return tied_to(ops.deepcopy(input), source)
     turns = ops.cumsum(mask.reshape(-1).astype(ms.int64), 0) - 1
     values = ops.gather(source.reshape(-1), ops.maximum(turns, 0), 0)
     return ops.where(mask, values.reshape(shape), input)

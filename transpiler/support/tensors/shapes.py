@@ -10,6 +10,8 @@ import numpy as np
 from mindspore import ops
 
 from ..core.arguments import as_shape
+from .axes import element_count
+from .empty_batches import constant_for, has_no_elements
 
 __all__ = [
     "as_strided",
@@ -24,12 +26,16 @@ __all__ = [
     "resized",
     "roll",
     "sliding_windows",
+    "tile",
+    "tril",
     "unflatten",
 ]
 
 
 def unflatten(input: ms.Tensor, dim: int, sizes: Sequence[int]) -> ms.Tensor:
     dim %= input.ndim
+    if has_no_elements(input) and -1 in sizes:  # which an empty tensor leaves open
+        sizes = [input.shape[dim] // -element_count(sizes) if n == -1 else n for n in sizes]
     return input.reshape(input.shape[:dim] + tuple(sizes) + input.shape[dim + 1 :])
 
 
@@ -46,10 +52,21 @@ def broadcast_tensors(*tensors: ms.Tensor) -> tuple[ms.Tensor, ...]:
 def narrow(input: ms.Tensor, dim: int, start: Any, length: int) -> ms.Tensor:
     """`ops.narrow`, with a start that may be negative or a tensor, and a length that may be 0."""
     start, length = int(start), int(length)
-    if length == 0:
+    if length == 0 or has_no_elements(input):
         dim %= input.ndim
-        return ops.zeros(input.shape[:dim] + (0,) + input.shape[dim + 1 :], input.dtype)
+        return constant_for(
+            input.shape[:dim] + (length,) + input.shape[dim + 1 :], 0, input.dtype, input
+        )
     return ops.narrow(input, dim, start + input.shape[dim] if start < 0 else start, length)
+
+
+def tile(input: ms.Tensor, repeats: tuple[int, ...]) -> ms.Tensor:
+    """`ops.tile`, which refuses an empty tensor."""
+    if not has_no_elements(input):
+        return input.tile(repeats)
+    sizes = (1,) * (len(repeats) - input.ndim) + input.shape
+    repeats = (1,) * (input.ndim - len(repeats)) + repeats
+    return input.reshape(tuple([size * count for size, count in zip(sizes, repeats)]))
 
 
 def roll(input: ms.Tensor, shifts: Any, dims: Any = None) -> ms.Tensor:
@@ -83,6 +100,8 @@ def repeat_interleave(
     dim %= input.ndim
     length = input.shape[dim]
     if isinstance(repeats, ms.Tensor):
+        if length == 0:
+            return input
         ends = ops.cumsum(repeats.reshape(-1).broadcast_to((length,)).astype(ms.int64), 0)
         places = ops.arange(ends[-1] if output_size is None else output_size)
         return ops.gather(input, ops.searchsorted(ends, places, right=True), dim)
@@ -119,7 +138,7 @@ def resized(input: ms.Tensor, shape: tuple[int, ...]) -> ms.Tensor:
     for length in shape:
         wanted *= length
     if input.size == 0:
-        return input.new_zeros(shape)
+        return constant_for(shape, 0, input.dtype, input)
     flat = input.reshape(-1)
     if wanted > input.size:
         flat = ops.cat((flat, input.new_zeros((wanted - input.size,))))
@@ -134,10 +153,18 @@ def diag(input: ms.Tensor, diagonal: int = 0) -> ms.Tensor:
 
 
 def diag_embed(input: ms.Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> ms.Tensor:
-    """As `ops.diag_embed`, which refuses booleans."""
+    """As `ops.diag_embed`, which refuses booleans and empty tensors."""
+    if has_no_elements(input):
+        side = input.shape[-1] + abs(offset)
+        matrices = constant_for(input.shape[:-1] + (side, side), 0, input.dtype, input)
+        return matrices.movedim((-2, -1), (dim1, dim2))
     if input.dtype == ms.bool_:
         return ops.diag_embed(input.int(), offset, dim1, dim2).bool()
     return ops.diag_embed(input, offset, dim1, dim2)
+
+
+def tril(input: ms.Tensor, diagonal: int = 0) -> ms.Tensor:
+    return input if has_no_elements(input) else ops.tril(input, diagonal)
 
 
 def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[ms.Tensor, ...]:

@@ -7,13 +7,34 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-__all__ = ["hsplit", "tensor_split"]
+from .empty_batches import has_no_elements
+from .shapes import narrow
+
+__all__ = ["chunk", "hsplit", "split", "tensor_split"]
+
+
+def split(input: ms.Tensor, sizes: Any, dim: int = 0) -> tuple[ms.Tensor, ...]:
+    """The gradient of `ops.split` fails if a part is empty, as for an image with no boxes."""
+    if not isinstance(sizes, int):
+        sizes = [int(size) for size in sizes]
+    if isinstance(sizes, int) or 0 not in sizes or sum(sizes) != input.shape[dim]:
+        return tuple(ops.split(input, sizes, dim))
+    return tuple([narrow(input, dim, sum(sizes[:n]), sizes[n]) for n in range(len(sizes))])
+
+
+def chunk(input: ms.Tensor, chunks: int, dim: int = 0) -> tuple[ms.Tensor, ...]:
+    """An empty axis gives as many parts as were asked for, where `ops.chunk` gives one."""
+    if has_no_elements(input) and input.shape[dim] == 0:
+        return (input,) * chunks
+    return tuple(input.chunk(chunks, dim))
 
 
 def tensor_split(input: ms.Tensor, places: Any, dim: int = 0) -> tuple[ms.Tensor, ...]:
     """`places` is a number of parts or the indices between them, and may be a tensor of either."""
     if isinstance(places, ms.Tensor):
         places = [int(place) for place in places] if places.ndim else int(places)
+    if isinstance(places, int) and input.shape[dim] == 0:
+        return (input,) * places
     return tuple(ops.tensor_split(input, places, dim))
 
 

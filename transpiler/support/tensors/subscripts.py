@@ -13,8 +13,9 @@ import numpy as np
 from mindspore import ops
 
 from .creation import as_tensor
+from .empty_batches import constant_for, has_no_elements, tied_to
 
-__all__ = ["get_item", "span"]
+__all__ = ["get_item", "items_of", "span"]
 
 # A graph cannot compile `is Ellipsis`.
 ELLIPSIS = type(...)
@@ -41,6 +42,32 @@ def get_item(container: Any, key: Any) -> Any:
     return _gather(sliced, dims, indices) if dims else sliced
 
 
+def items_of(container: Any) -> Any:
+    """What to assign to in place of `container`, if it may be empty or get NumPy's indices."""
+    return _Items(container) if isinstance(container, ms.Tensor) else container
+
+
+class _Items:
+    def __init__(self, tensor: ms.Tensor) -> None:
+        self.tensor = tensor
+
+    def __getitem__(self, key: Any) -> Any:
+        return get_item(self.tensor, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        entries = tuple(_entries(key))
+        if self.tensor.size == 0:
+            return
+        if any(isinstance(entry, ms.Tensor) and entry.size == 0 for entry in entries):
+            if getattr(value, "_requires_grad", False):
+                self.tensor[...] = tied_to(self.tensor, value)
+            return
+        is_numpy = isinstance(value, (np.ndarray, np.generic))
+        self.tensor[entries if len(entries) != 1 else entries[0]] = (
+            as_tensor(value, self.tensor.dtype) if is_numpy else value
+        )
+
+
 def _entries(key: Any) -> list[Any]:
     """The parts of the key, with index tensors for all kinds of sequence."""
     if isinstance(key, list) and True in [_addresses_a_dimension(item) for item in key]:
@@ -65,7 +92,7 @@ def _entry(item: Any) -> Any:
 
 
 def _bound(value: Any) -> Any:
-    return int(value) if isinstance(value, np.integer) else value
+    return int(value) if isinstance(value, (np.integer, ms.Tensor)) else value
 
 
 def _dimensions_taken(entry: Any) -> int:
@@ -101,13 +128,21 @@ def _separate(entries: list[Any], ndim: int) -> tuple[list[Any], list[int], list
 
 def _sliced(input: ms.Tensor, key: list[Any]) -> ms.Tensor:
     """On CPU, the gradient of a slice fails if it is empty or steps along an inner dimension."""
+    if has_no_elements(input):  # and a negative bound fails on an empty axis
+        return constant_for(_shape_under(input.shape, tuple(key)), 0, input.dtype, input)
     sliced = input[tuple([slice(k.start, k.stop) if isinstance(k, slice) else k for k in key])]
-    if sliced.size == 0:
-        sliced = ops.stop_gradient(sliced)
+    if has_no_elements(sliced):
+        return constant_for(_shape_under(input.shape, tuple(key)), 0, input.dtype, input)
     for dim, entry in enumerate([k for k in key if not _drops_dimension(k)]):
         if isinstance(entry, slice) and entry.step is not None:
-            sliced = ops.gather(sliced, ops.arange(0, sliced.shape[dim], entry.step), dim)
+            count = (sliced.shape[dim] + entry.step - 1) // entry.step
+            sliced = ops.gather(sliced, ops.arange(count) * entry.step, dim)
     return sliced
+
+
+@ms.constexpr(reuse_result=False)
+def _shape_under(shape: tuple[int, ...], key: Any) -> tuple[int, ...]:
+    return tuple(np.broadcast_to(0, shape)[key].shape)
 
 
 def _drops_dimension(entry: Any) -> bool:

@@ -13,6 +13,8 @@ import mindspore as ms
 from mindspore import ops
 
 from ...core.engine import first_order_only
+from ...tensors.shapes import narrow
+from ..sums import mean_of
 
 __all__ = [
     "cholesky",
@@ -44,11 +46,18 @@ def zero_for_each(matrices: ms.Tensor, dtype: Any = None) -> ms.Tensor:
     return ops.zeros(matrices.shape[:-2], matrices.dtype if dtype is None else dtype)
 
 
+def nan_unless_finite(a: ms.Tensor) -> ms.Tensor:
+    """NaN for each matrix that has a NaN or an infinity, which some kernels pass over, else 0."""
+    return (ops.stop_gradient(a) - ops.stop_gradient(a)).sum((-2, -1))
+
+
 def inverse(a: ms.Tensor) -> ms.Tensor:
     """`ops.inverse` takes no matrix of fewer than two rows."""
     if a.size == 0:
         return ops.zeros_like(a)
-    return ops.reciprocal(a) if a.shape[-2:] == (1, 1) else ops.inverse(a)
+    if a.shape[-2:] == (1, 1):
+        return ops.reciprocal(a)
+    return ops.inverse(a) + nan_unless_finite(a)[..., None, None]
 
 
 def _unit_columns(a: ms.Tensor, rows: int, columns: int) -> ms.Tensor:
@@ -139,7 +148,7 @@ def eigh(a: ms.Tensor, UPLO: str = "L") -> tuple[ms.Tensor, ms.Tensor]:
 def singular_values(a: ms.Tensor) -> ms.Tensor:
     if a.size == 0:
         return ops.zeros(a.shape[:-2] + (min(a.shape[-2:]),), a.dtype)
-    return ops.svd(a, compute_uv=False)
+    return ops.svd(a, compute_uv=False) + nan_unless_finite(a)[..., None]
 
 
 def svd(
@@ -155,6 +164,8 @@ def svd(
         v = _unit_columns(a, columns, min(rows, columns) if some else columns)
         return u, singular_values(a), v
     s, u, v = ops.svd(a)
+    spoiled = nan_unless_finite(a)[..., None]
+    s, u, v = s + spoiled, u + spoiled[..., None], v + spoiled[..., None]
     return (u, s, v) if some else (_completed(u), s, _completed(v))
 
 
@@ -177,14 +188,14 @@ def low_rank_svd(
 ) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
     """(U, S, V) for the `q` largest singular values. It is exact, where PyTorch estimates."""
     u, s, v = svd(a if subtracted is None else a - subtracted)
-    count = 6 if q is None else q
-    return u[..., :count], s[..., :count], v[..., :count]
+    count = min(6 if q is None else q, s.shape[-1])
+    return narrow(u, -1, 0, count), narrow(s, -1, 0, count), narrow(v, -1, 0, count)
 
 
 def low_rank_pca(
     a: ms.Tensor, q: int | None = None, center: bool = True
 ) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]:
-    return low_rank_svd(a, q, ops.mean(a, -2, True) if center else None)
+    return low_rank_svd(a, q, mean_of(a, -2, True) if center else None)
 
 
 def _is_significant(a: ms.Tensor, singular: ms.Tensor, atol: Any, rtol: Any) -> ms.Tensor:
@@ -199,16 +210,20 @@ def _per_matrix(tolerance: Any) -> Any:
     return tolerance.expand_dims(-1) if isinstance(tolerance, ms.Tensor) else tolerance
 
 
-def matrix_rank(a: ms.Tensor, atol: Any = None, rtol: Any = None) -> ms.Tensor:
+def matrix_rank(
+    a: ms.Tensor, atol: Any = None, rtol: Any = None, hermitian: bool = False
+) -> ms.Tensor:
     if a.size == 0:
         return zero_for_each(a, ms.int64)
+    a = _symmetric(a, False) if hermitian else a
     return _is_significant(a, singular_values(a), atol, rtol).sum(-1)
 
 
-def pinv(a: ms.Tensor, atol: Any = None, rtol: Any = None) -> ms.Tensor:
+def pinv(a: ms.Tensor, atol: Any = None, rtol: Any = None, hermitian: bool = False) -> ms.Tensor:
     """The pseudo-inverse. Its gradient holds where singular values repeat, unlike the SVD's."""
     if a.size == 0:
         return ops.zeros_like(transposed(a))
+    a = _symmetric(a, False) if hermitian else a
     s, u, v = ops.stop_gradient(ops.svd(ops.stop_gradient(a)))
     reciprocals = ops.where(_is_significant(a, s, atol, rtol), 1 / s, 0)
     pseudo = (v * reciprocals.expand_dims(-2)) @ transposed(u)

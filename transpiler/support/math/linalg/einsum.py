@@ -13,7 +13,9 @@ import mindspore as ms
 from mindspore import ops
 
 from ...tensors.axes import broadcast_sizes, element_count
+from ...tensors.empty_batches import constant_for, has_no_elements
 from ..complex_numbers import multiply
+from ..sums import total
 
 __all__ = ["einsum"]
 
@@ -45,7 +47,7 @@ def _reduce(x: ms.Tensor, reduction: Any) -> ms.Tensor:
     diagonals, summed = reduction
     for first, second in diagonals:
         x = ops.diagonal(x, 0, first, second)
-    return ops.sum(x, summed) if summed else x
+    return total(x, summed).astype(x.dtype) if summed else x
 
 
 def _contract(left: ms.Tensor, right: ms.Tensor, contraction: Any) -> ms.Tensor:
@@ -59,6 +61,8 @@ def _contract(left: ms.Tensor, right: ms.Tensor, contraction: Any) -> ms.Tensor:
         return multiply(left, right.reshape(right.shape[:batch_rank] + (1,) * len(rows) + columns))
     batch = broadcast_sizes(left.shape[:batch_rank], right.shape[:batch_rank])
     summed = broadcast_sizes(left.shape[rows_end:], right.shape[batch_rank:columns_start])
+    if has_no_elements(left) or has_no_elements(right):
+        return constant_for(batch + rows + columns, 0, left.dtype, left, right)
     product = ops.bmm(_stack(left, batch, rows, summed), _stack(right, batch, summed, columns))
     return product.reshape(batch + rows + columns)
 

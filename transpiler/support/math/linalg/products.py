@@ -5,15 +5,34 @@ from __future__ import annotations
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import ops
 
 from ...core.arguments import as_shape, is_integral
 from ...tensors.axes import element_count, reduced_axes
 from ...tensors.creation import as_tensor
+from ...tensors.empty_batches import constant_for, has_no_elements
 from ..complex_numbers import conjugate, multiply
-from ..reductions import sum_over
+from ..sums import total
 
-__all__ = ["cross", "multi_dot", "scaled_sum", "tensordot", "vecdot"]
+__all__ = ["cross", "matmul", "multi_dot", "scaled_sum", "tensordot", "vecdot"]
+
+
+def matmul(a: Any, b: Any) -> Any:
+    """`a @ b`. Over an axis of length 0, MindSpore leaves its result unwritten."""
+    if not (isinstance(a, ms.Tensor) and isinstance(b, ms.Tensor)):
+        return a @ b
+    if has_no_elements(a) or has_no_elements(b):
+        return constant_for(_product_shape(a.shape, b.shape), 0, a.dtype, a, b)
+    # The gradient fails for one matrix that has batch axes of length 1.
+    if 2 < b.ndim <= a.ndim and ops.isconstant(b.shape) and element_count(b.shape[:-2]) == 1:
+        b = b.reshape(b.shape[-2:])
+    return a @ b
+
+
+@ms.constexpr
+def _product_shape(left: tuple[int, ...], right: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(np.matmul(np.broadcast_to(0, left), np.broadcast_to(0, right)).shape)
 
 
 def scaled_sum(x: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:
@@ -44,18 +63,13 @@ def cross(a: ms.Tensor, b: ms.Tensor, dim: int | None = None) -> ms.Tensor:
 def multi_dot(matrices: Any) -> ms.Tensor:
     product = matrices[0]
     for matrix in matrices[1:]:
-        product = _product(product, matrix)
+        product = matmul(product, matrix)
     return product
-
-
-def _product(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
-    """Of matrices or vectors. Over an axis of size 0, MindSpore leaves its result unwritten."""
-    return a.new_zeros(a.shape[:-1] + b.shape[1:]) if b.shape[0] == 0 else a @ b
 
 
 def vecdot(x: ms.Tensor, y: ms.Tensor, dim: int = -1) -> ms.Tensor:
     terms = multiply(conjugate(x), y)
-    return sum_over(terms, reduced_axes(terms, dim))
+    return total(terms, reduced_axes(terms, dim))
 
 
 def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
@@ -65,12 +79,12 @@ def tensordot(a: ms.Tensor, b: ms.Tensor, dims: Any = 2) -> ms.Tensor:
     of_a, of_b = as_shape(dims[0]), as_shape(dims[1])
     for first, second in zip(of_a, of_b):
         if a.shape[first] == 1 and b.shape[second] != 1:
-            b = b.sum(second, True)
+            b = total(b, second, True)
         elif b.shape[second] == 1 and a.shape[first] != 1:
-            a = a.sum(first, True)
+            a = total(a, first, True)
     left, left_shape = _as_matrix(a, of_a)
     right, right_shape = _as_matrix(b, of_b)
-    return _product(left, right.T).reshape(left_shape + right_shape)
+    return matmul(left, right.T).reshape(left_shape + right_shape)
 
 
 def _as_matrix(x: ms.Tensor, dims: Any) -> tuple[ms.Tensor, tuple[int, ...]]:

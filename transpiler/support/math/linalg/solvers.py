@@ -8,10 +8,12 @@ import mindspore as ms
 from mindspore import ops
 
 from ...tensors.axes import broadcast_batches, element_count
+from ...tensors.shapes import narrow
 from .decompositions import (
     identity_like,
     inverse,
     matrix_rank,
+    nan_unless_finite,
     pinv,
     singular_values,
     transposed,
@@ -123,8 +125,9 @@ def lu_factor(a: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
         row, column = a[..., step : step + 1, :], a[..., step : step + 1]
         corner = row[..., step : step + 1]
         below = (rows > step).expand_dims(-1)
-        factors = below * column / ops.where(corner == 0, 1, corner)
-        a = ops.where(below & (columns == step), factors, a - factors * row * (columns > step))
+        factors = column / ops.where(corner == 0, 1, corner)
+        rest = ops.where(below & (columns > step), a - factors * row, a)
+        a = ops.where(below & (columns == step), factors, rest)
         pivots.append(pivot + 1)
     return a, ops.cat(pivots, -1).int()
 
@@ -141,7 +144,7 @@ def lu_unpack(
             swaps = _swap_rows(swaps, step, pivots[..., step : step + 1].long() - 1)
         permutation = transposed(swaps)
     if unpack_data and packed.size == 0:
-        lower, upper = packed[..., :size], packed[..., :size, :]
+        lower, upper = narrow(packed, -1, 0, size), narrow(packed, -2, 0, size)
     elif unpack_data:
         lower = ops.tril(packed[..., :size], -1) + identity[:, :size]
         upper = ops.triu(packed[..., :size, :])
@@ -174,7 +177,7 @@ def slogdet(a: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
     if a.size == 0 or a.shape[-1] == 1:
         return ops.sign(det(a)), ops.log(ops.abs(det(a)))
     sign, magnitude = ops.slogdet(a)
-    return sign, magnitude
+    return sign, magnitude + nan_unless_finite(a)
 
 
 def logdet(a: ms.Tensor) -> ms.Tensor:

@@ -8,6 +8,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
 
+from ...math.extremes import clamp, maximum, minimum
 from ...tensors.axes import widened
 from ..functions.losses import reduce_loss
 
@@ -60,8 +61,8 @@ def box_area(boxes: Tensor) -> Tensor:
 def _overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The areas of the intersection, the union and the smallest box around both."""
     (a_low, a_high), (b_low, b_high) = _corners(widened(a)), _corners(widened(b))
-    inner = _area(ops.clamp(ops.minimum(a_high, b_high) - ops.maximum(a_low, b_low), min=0))
-    outer = _area(ops.clamp(ops.maximum(a_high, b_high) - ops.minimum(a_low, b_low), min=0))
+    inner = _area(clamp(minimum(a_high, b_high) - maximum(a_low, b_low), min=0))
+    outer = _area(clamp(maximum(a_high, b_high) - minimum(a_low, b_low), min=0))
     return inner, box_area(a) + box_area(b) - inner, outer
 
 
@@ -99,7 +100,7 @@ def clip_boxes(boxes: Tensor, size: Any) -> Tensor:
     """The parts inside an image of `size`, which is (height, width)."""
     if boxes.size == 0:
         return boxes
-    across, down = ops.clamp(boxes[..., 0::2], 0, size[1]), ops.clamp(boxes[..., 1::2], 0, size[0])
+    across, down = clamp(boxes[..., 0::2], 0, size[1]), clamp(boxes[..., 1::2], 0, size[0])
     return ops.stack((across, down), -1).reshape(boxes.shape)
 
 

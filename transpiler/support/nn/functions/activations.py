@@ -4,24 +4,106 @@ from __future__ import annotations
 
 from typing import Any
 
+import mindspore as ms
+import numpy as np
 from mindspore import Tensor, ops
 
+from ...core.arguments import as_floating
+from ...math.not_a_number import is_on_host, keeping_nan, may_hold_nan, nan_or_zero
 from ...random import draws
-from ...tensors.empty_batches import has_no_elements
+from ...tensors.axes import narrowed, widened
+from ...tensors.empty_batches import has_no_elements, tied_to
 
 __all__ = [
     "elu",
     "gumbel_softmax",
+    "hardshrink",
+    "hardswish",
+    "hardtanh",
+    "leaky_relu",
+    "log_sigmoid",
     "log_softmax",
     "mish",
     "prelu",
+    "relu",
+    "relu6",
     "rrelu",
     "selu",
     "softmax",
+    "softplus",
+    "softshrink",
+    "tanh",
+    "threshold",
 ]
 
 SELU_ALPHA = 1.6732632423543772
 SELU_SCALE = 1.0507009873554805
+
+
+def relu(input: Tensor) -> Tensor:
+    """`ops.relu` turns NaN into 0."""
+    return keeping_nan(ops.relu(input), input)
+
+
+def relu6(input: Tensor) -> Tensor:
+    if input.dtype in (ms.float32, ms.float16):
+        return keeping_nan(ops.relu6(input), input)
+    return hardtanh(input, 0, 6)
+
+
+def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+    """`ops.hardtanh` turns NaN into a bound, and has half a gradient at each bound."""
+    above = ops.masked_fill(input, input <= min_val, _like(input, min_val))
+    return ops.masked_fill(above, above >= max_val, _like(input, max_val))
+
+
+def threshold(input: Tensor, threshold: float, value: float) -> Tensor:
+    return ops.masked_fill(input, input <= threshold, _like(input, value))
+
+
+def _like(input: Tensor, number: float) -> Tensor:
+    return ops.full((), number, dtype=input.dtype)
+
+
+def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    return ops.masked_fill(input, ops.abs(input) <= lambd, 0.0)
+
+
+def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    return hardshrink(input, lambd) - ops.sign(hardshrink(ops.stop_gradient(input), lambd)) * lambd
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """At exactly 0, `ops.leaky_relu` has the mean of the two slopes as its gradient."""
+    if 0 < negative_slope < 1 and input.dtype != ms.float16:
+        return input * negative_slope + ops.relu(input) * (1 - negative_slope)
+    return ops.select(input > 0, input, input * negative_slope)
+
+
+def hardswish(input: Tensor) -> Tensor:
+    """At exactly -3 and 3, `ops.hardswish` has the gradient of the curved part."""
+    return input * ops.hardsigmoid(input)
+
+
+def softplus(input: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
+    """`ops.softplus` turns NaN into an infinity, and has no digits left far below 0."""
+    scaled = widened(input) * beta
+    is_linear = scaled > threshold
+    curve = ops.log1p(ops.exp(ops.masked_fill(scaled, is_linear, 0.0)).double()) / beta
+    return ops.select(is_linear, input, curve.astype(input.dtype))
+
+
+def log_sigmoid(input: Tensor) -> Tensor:
+    return -softplus(-input)
+
+
+def tanh(input: Tensor) -> Tensor:
+    """Between 3 and 5 the CPU kernel is off by up to 1e-4, and can exceed 1."""
+    input = as_floating(input)
+    if input.dtype not in (ms.float32, ms.float16):
+        return ops.tanh(input)
+    half = ops.tanh(widened(input) * 0.5)  # whose error the formula for twice the angle squares
+    return narrowed((half + half) / (1 + half * half), input)
 
 
 def elu(input: Tensor, alpha: float = 1.0) -> Tensor:
@@ -45,7 +127,9 @@ def mish(input: Tensor) -> Tensor:
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """A leaky ReLU with one learned slope, or one for each channel."""
-    return input if has_no_elements(input) else ops.prelu(input, weight.reshape(-1))
+    return (
+        tied_to(input, weight) if has_no_elements(input) else ops.prelu(input, weight.reshape(-1))
+    )
 
 
 def rrelu(
@@ -57,23 +141,46 @@ def rrelu(
 
 
 def softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
+    if dtype is not None:
+        input = input.astype(dtype)
     if input.ndim == 0:
-        return ops.softmax(input.reshape(1), dtype=dtype).reshape(())
-    return ops.softmax(input, _softmax_axis(input, dim), dtype=dtype)
+        return softmax_along(input.reshape(1), 0).reshape(())
+    return softmax_along(input, _softmax_axis(input, dim))
+
+
+def softmax_along(input: Tensor, axis: int) -> Tensor:
+    """The CPU kernel for the last axis gives up at a row of -inf, and leaves the rest unwritten."""
+    if has_no_elements(input):
+        return input
+    if axis not in (-1, input.ndim - 1) or _has_finite_peaks(input):
+        return ops.softmax(input, axis)
+    return ops.softmax(input.expand_dims(-1), -2).squeeze(-1)
+
+
+def _has_finite_peaks(input: Tensor) -> bool:
+    return is_on_host(input) and bool(np.isfinite(input.asnumpy().max(-1)).all())
 
 
 def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
     if dtype is not None:
         input = input.astype(dtype)
     if input.ndim == 0:
-        return ops.log_softmax(input.reshape(1)).reshape(())
-    return ops.log_softmax(input, _softmax_axis(input, dim))
+        return input - input
+    return log_softmax_along(input, _softmax_axis(input, dim))
+
+
+def log_softmax_along(input: Tensor, axis: int) -> Tensor:
+    """Beside a NaN, the CPU kernel gives -inf where PyTorch gives NaN."""
+    if has_no_elements(input):
+        return input
+    output = ops.log_softmax(input, axis)
+    return output + ops.sum(nan_or_zero(output), axis, True) if may_hold_nan(output) else output
 
 
 def gumbel_softmax(logits: Tensor, tau: Any = 1, hard: bool = False, dim: int = -1) -> Tensor:
     """A relaxed one-hot sample. A `hard` one is exactly one-hot, with the relaxed gradient."""
     noise = -ops.log(draws.exponential(ops.zeros(logits.shape, logits.dtype), 1.0, None))
-    relaxed = ops.softmax((logits + noise) / tau, dim)
+    relaxed = softmax((logits + noise) / tau, dim)
     if not hard:
         return relaxed
     chosen = ops.one_hot(ops.argmax(relaxed, dim), logits.shape[dim], axis=dim % logits.ndim)

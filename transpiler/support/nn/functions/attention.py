@@ -7,6 +7,10 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ...math.linalg.products import matmul
+from ...tensors.joining import cat
+from ..spatial.padding import pad
+from .activations import softmax_along
 from .dropout import dropout
 
 __all__ = ["causal_mask", "multi_head_attention", "scaled_dot_product_attention"]
@@ -37,11 +41,11 @@ def scaled_dot_product_attention(
     if is_causal:
         scores = ops.masked_fill(scores, _is_later(query.shape[-2], key.shape[-2]), _BLOCKED)
     if attn_mask is None:
-        weights = ops.softmax(scores)
+        weights = softmax_along(scores, -1)
     else:
         mask = ops.logical_not(attn_mask) if attn_mask.dtype == ms.bool_ else attn_mask
         weights = _softmax_or_zero(scores + additive_mask(mask, scores.dtype))
-    return ops.matmul(dropout(weights, dropout_p), value)
+    return matmul(dropout(weights, dropout_p), value)
 
 
 def multi_head_attention(
@@ -89,13 +93,15 @@ def multi_head_attention(
         attn_mask = _is_later(q.shape[2], k.shape[2])
     mask = _merge_masks(attn_mask, key_padding_mask, scores)
     if mask is None:
-        weights = ops.softmax(scores)
+        weights = softmax_along(scores, -1)
     else:
-        weights = ops.softmax(scores + mask) if need_weights else _softmax_or_zero(scores + mask)
+        weights = (
+            softmax_along(scores + mask, -1) if need_weights else _softmax_or_zero(scores + mask)
+        )
     weights = dropout(weights, dropout_p, training)
 
     # Stored one step after another, as in PyTorch: a dropout that follows draws in that order.
-    mixed = ops.matmul(weights, v).permute(2, 0, 1, 3).reshape(q.shape[2], q.shape[0], -1)
+    mixed = matmul(weights, v).permute(2, 0, 1, 3).flatten(2)
     output = ops.dense(mixed, out_proj_weight, out_proj_bias)
     if query.ndim == 2:
         output, weights = output.squeeze(1), weights.squeeze(0)
@@ -111,8 +117,8 @@ def _is_later(queries: int, keys: int) -> Tensor:
 
 
 def _scores(query: Tensor, key: Tensor, scale: float | None) -> Tensor:
-    factor = query.shape[-1] ** -0.5 if scale is None else scale
-    return ops.matmul(query * factor, key.swapaxes(-1, -2))
+    factor = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
+    return matmul(query * factor, key.swapaxes(-1, -2))
 
 
 def additive_mask(mask: Tensor, dtype: Any) -> Tensor:
@@ -124,7 +130,7 @@ def additive_mask(mask: Tensor, dtype: Any) -> Tensor:
 def _softmax_or_zero(scores: Tensor) -> Tensor:
     """A query that may see no key gets weights of zero, where softmax gives NaN."""
     blind = (scores == _BLOCKED).all(-1, True)
-    return ops.masked_fill(ops.softmax(ops.masked_fill(scores, blind, 0.0)), blind, 0.0)
+    return ops.masked_fill(softmax_along(ops.masked_fill(scores, blind, 0.0), -1), blind, 0.0)
 
 
 def _share_heads(states: Tensor, heads: int) -> Tensor:
@@ -140,30 +146,32 @@ def _batch_major(states: Tensor, batch_first: bool) -> Tensor:
 
 def _split_heads(states: Tensor, heads: int) -> Tensor:
     """From (batch, length, width) to (batch, heads, length, width / heads)."""
-    return states.reshape(states.shape[0], states.shape[1], heads, -1).swapaxes(1, 2)
+    return states.reshape(
+        states.shape[0], states.shape[1], heads, states.shape[2] // heads
+    ).swapaxes(1, 2)
 
 
 def _memory(states: Tensor, bias: Tensor | None, static: Tensor | None, add_zero: bool) -> Tensor:
     """The keys or values to attend to, with the learned and the zero position at their end."""
     batch, heads, _, width = states.shape
     if static is not None:
-        states = static.reshape(batch, heads, -1, width)
+        states = static.reshape(batch, heads, static.shape[1], width)
     if bias is not None:
         learned = ops.broadcast_to(bias.reshape(1, heads, 1, width), (batch, heads, 1, width))
-        states = ops.cat((states, learned), 2)
-    return ops.pad(states, (0, 0, 0, 1)) if add_zero else states
+        states = cat((states, learned), 2)
+    return pad(states, (0, 0, 0, 1)) if add_zero else states
 
 
 def _merge_masks(attn_mask: Tensor | None, padding: Tensor | None, scores: Tensor) -> Tensor | None:
     """One mask to add to `scores`."""
-    batch, heads, queries, _ = scores.shape
+    batch, _, _, keys = scores.shape
     merged = None
     if attn_mask is not None:
         merged = _fit_keys(attn_mask, scores)
         if attn_mask.ndim == 3:
-            merged = merged.reshape(batch, heads, queries, -1)
+            merged = merged.reshape(scores.shape)
     if padding is not None:
-        by_key = _fit_keys(padding, scores).reshape(batch, 1, 1, -1)
+        by_key = _fit_keys(padding, scores).reshape(batch, 1, 1, keys)
         merged = by_key if merged is None else merged + by_key
     return merged
 
@@ -172,4 +180,4 @@ def _fit_keys(mask: Tensor, scores: Tensor) -> Tensor:
     """An additive mask that leaves open the positions that `_memory` appended."""
     additive = additive_mask(mask, scores.dtype)
     appended = scores.shape[-1] - mask.shape[-1]
-    return ops.pad(additive, (0, appended)) if appended > 0 else additive
+    return pad(additive, (0, appended)) if appended > 0 else additive

@@ -6,6 +6,7 @@ import mindspore as ms
 from mindspore import Tensor, ops
 
 from ...core.engine import first_order_only
+from ...tensors.empty_batches import constant_for, has_no_elements
 
 __all__ = ["embedding", "embedding_bag"]
 
@@ -19,15 +20,18 @@ def embedding(
     scale_grad_by_freq: bool = False,
 ) -> Tensor:
     """The rows of `weight` at `input`. The row at `padding_idx` gets no gradient."""
+    if has_no_elements(input):
+        return constant_for(input.shape + weight.shape[1:], 0, weight.dtype, weight)
     if max_norm is not None:
         _shorten_rows(weight, _occurrences(input, weight) > 0, max_norm, norm_type)
     output = ops.gather(weight, input, 0)
     if scale_grad_by_freq:
         fixed = ops.stop_gradient(output)
         counts = ops.gather(_occurrences(input, weight), input, 0)
-        output = fixed + (
-            first_order_only(output, "scale_grad_by_freq") - fixed
-        ) / counts.unsqueeze(-1)
+        change = ops.where(
+            ops.isinf(fixed), 0, first_order_only(output, "scale_grad_by_freq") - fixed
+        )
+        output = fixed + change / counts.unsqueeze(-1)
     if padding_idx is not None:
         padded = (input == padding_idx % weight.shape[0]).unsqueeze(-1)
         output = ops.where(padded, ops.stop_gradient(output), output)
@@ -53,6 +57,8 @@ def embedding_bag(
     bags, count = _bags(input, offsets, include_last_offset)
     if padding_idx is not None:
         bags = ops.where(ids == padding_idx % weight.shape[0], count, bags)
+    if has_no_elements(ids):
+        return constant_for((count, weight.shape[1]), 0, weight.dtype, weight, per_sample_weights)
     rows = embedding(ids, weight, None, max_norm, norm_type, scale_grad_by_freq)
     if per_sample_weights is not None:
         rows = rows * per_sample_weights.reshape(-1, 1)

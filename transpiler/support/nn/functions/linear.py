@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from mindspore import Tensor, ops
 
-__all__ = ["bilinear"]
+from ...tensors.empty_batches import constant_for, has_no_elements
+
+__all__ = ["bilinear", "linear"]
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if has_no_elements(weight):
+        return linear_of_width_zero(input, weight, bias)
+    return ops.dense(input, weight, bias)
 
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -16,8 +24,8 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
 
 def linear_of_width_zero(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`ops.dense` leaves a sum of no terms uninitialised, and a graph gets its shape wrong."""
-    outputs, inputs = weight.shape
+    outputs, inputs = weight.shape[:-1], weight.shape[-1]
     if input.shape[-1] != inputs:
         raise ValueError(f"an input of shape {input.shape} does not have {inputs} features")
-    output = ops.zeros(input.shape[:-1] + (outputs,), input.dtype)
-    return output + bias if bias is not None and outputs > 0 else output
+    output = constant_for(input.shape[:-1] + outputs, 0, input.dtype, input, weight)
+    return output + bias if bias is not None and 0 not in outputs else output

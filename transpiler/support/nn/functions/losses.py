@@ -8,7 +8,11 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ...core.arguments import as_floating
+from ...math.extremes import clamp
+from ...math.sums import mean_of, total
 from ..spatial.per_axis import channel_shape
+from .activations import log_softmax_along, softplus
 from .encoding import as_lengths
 
 __all__ = [
@@ -17,6 +21,7 @@ __all__ = [
     "cross_entropy",
     "ctc_loss",
     "gaussian_nll_loss",
+    "huber_loss",
     "kl_div",
     "legacy_reduction",
     "linear_cross_entropy",
@@ -40,10 +45,9 @@ def legacy_reduction(size_average: Any = None, reduce: Any = None, reduction: st
 
 def reduce_loss(loss: Tensor, reduction: str = "mean") -> Tensor:
     if reduction == "mean":
-        return loss.mean()
+        return mean_of(loss)
     if reduction == "sum":
-        # The sum of an empty tensor is whatever the memory held, and a batch may have no positives.
-        return ops.cat((loss.reshape(-1), ops.zeros(1, loss.dtype))).sum()
+        return total(loss)
     if reduction != "none":
         raise ValueError(f"'{reduction}' is not a reduction")
     return loss
@@ -61,13 +65,19 @@ def weighted_mse_loss(
     return _weighted(ops.square(input - target), weight, reduction)
 
 
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
+) -> Tensor:
+    return reduce_loss(ops.huber_loss(input, target, "none", float(delta)), reduction)
+
+
 def smooth_l1_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:
     """Built on the Huber loss, because `ops.smooth_l1_loss` does not broadcast."""
     if beta == 0:
         return reduce_loss(ops.abs(input - target), reduction)
-    return reduce_loss(ops.huber_loss(input, target, "none", float(beta)), reduction) / beta
+    return huber_loss(input, target, reduction, beta) / beta
 
 
 def cross_entropy(
@@ -81,16 +91,16 @@ def cross_entropy(
     """`ops.cross_entropy`, except that a class masked with -inf does not make the loss NaN."""
     axis = min(input.ndim - 1, 1)
     if input.dtype == ms.float32:
-        log_probs = ops.log_softmax(input, axis)
+        log_probs = log_softmax_along(input, axis)
     else:  # That kernel computes in float32.
         log_probs = input - ops.logsumexp(input, axis, True)
     has_probabilities = target.ndim == input.ndim and target.is_floating_point()
     if not has_probabilities and label_smoothing == 0:
         return nll_loss(log_probs, target, weight, ignore_index, reduction)
-    share = label_smoothing / input.shape[axis]
+    share = label_smoothing / max(input.shape[axis], 1)
     costs = -log_probs if weight is None else -log_probs * weight.reshape(channel_shape(input.ndim))
     if has_probabilities:
-        return reduce_loss((costs * (target * (1 - label_smoothing) + share)).sum(axis), reduction)
+        return reduce_loss(total(costs * (target * (1 - label_smoothing) + share), axis), reduction)
     loss, scale = _target_losses(log_probs, target, weight, ignore_index)
     spread = ops.masked_fill(costs.sum(axis), target.reshape(loss.shape) == ignore_index, 0.0)
     return _reduce_scaled(loss * (1 - label_smoothing) + spread * share, scale, reduction)
@@ -146,7 +156,7 @@ def _target_losses(
 
 
 def _reduce_scaled(loss: Tensor, scale: Tensor, reduction: str) -> Tensor:
-    return loss.sum() / scale.sum() if reduction == "mean" else reduce_loss(loss, reduction)
+    return total(loss) / total(scale) if reduction == "mean" else reduce_loss(loss, reduction)
 
 
 def binary_cross_entropy(
@@ -156,8 +166,8 @@ def binary_cross_entropy(
 
     MindSpore's kernel caps the loss at 27.6, so it only supplies the gradient.
     """
-    log_true = ops.clamp(ops.log(input), min=-100.0)
-    log_false = ops.clamp(ops.log1p(-input), min=-100.0)
+    log_true = clamp(ops.log(input), min=-100.0)
+    log_false = clamp(ops.log1p(-input), min=-100.0)
     value = ops.stop_gradient((target - 1) * log_false - target * log_true)
     kernel = ops.binary_cross_entropy(input, target, reduction="none")
     loss = value + (kernel - ops.stop_gradient(kernel))
@@ -172,10 +182,10 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
 ) -> Tensor:
     """The kernel takes neither float64 nor weights that are integers or booleans."""
-    if_true = target * ops.softplus(-input)
+    if_true = target * softplus(-input)
     if pos_weight is not None:
         if_true = if_true * pos_weight.astype(if_true.dtype)
-    loss = if_true + (1 - target) * ops.softplus(input)
+    loss = if_true + (1 - target) * softplus(input)
     return reduce_loss(loss if weight is None else loss * weight.astype(loss.dtype), reduction)
 
 
@@ -188,7 +198,7 @@ def kl_div(
     else:
         loss = target * (ops.log(ops.masked_fill(target, target == 0, 1.0)) - input)
     if reduction == "batchmean":
-        return loss.sum() / (input.shape[0] if input.ndim else 1)
+        return total(loss) / (input.shape[0] if input.ndim else 1)
     return reduce_loss(loss, reduction)
 
 
@@ -200,6 +210,7 @@ def poisson_nll_loss(
     eps: float = 1e-8,
     reduction: str = "mean",
 ) -> Tensor:
+    input = as_floating(input)
     loss = ops.exp(input) - target * input if log_input else input - target * ops.log(input + eps)
     if full:
         count = ops.clamp(target.astype(loss.dtype), min=1.0)
@@ -252,13 +263,13 @@ def _weighted(loss: Tensor, weight: Tensor | None, reduction: str) -> Tensor:
     if weight is None:
         return reduce_loss(loss, reduction)
     if reduction == "mean":
-        return (loss * weight).sum() / weight.sum()
+        return total(loss * weight) / total(weight)
     return reduce_loss(loss * weight, reduction)
 
 
 def _split_targets(joined: Tensor, lengths: Tensor) -> Tensor:
     """One row for each target. Past its length a row holds labels that the loss never reads."""
-    total = joined.shape[0]
+    length = joined.shape[0]
     starts = ops.cumsum(lengths, 0) - lengths
-    positions = starts.expand_dims(1) + ops.arange(total)
-    return ops.gather(joined, ops.clamp(positions, max=total - 1), 0)
+    positions = starts.expand_dims(1) + ops.arange(length)
+    return ops.gather(joined, ops.clamp(positions, max=length - 1), 0)

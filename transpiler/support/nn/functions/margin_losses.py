@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import mindspore as ms
 from mindspore import Tensor, ops
 
+from ...math.extremes import minimum
+from ...math.reductions import cumsum
+from ...math.sums import mean_of, total
+from .activations import softplus
+from .encoding import one_hot
 from .losses import binary_cross_entropy_with_logits, reduce_loss
 from .similarity import pairwise_distance
 
@@ -31,28 +35,28 @@ def margin_ranking_loss(
 def hinge_embedding_loss(
     input: Tensor, target: Tensor, margin: float = 1.0, reduction: str = "mean"
 ) -> Tensor:
-    loss = input * (target != -1) + _hinge(margin - input) * (target != 1)
+    loss = ops.where(target != -1, input, 0) + ops.where(target != 1, _hinge(margin - input), 0)
     return reduce_loss(loss, reduction)
 
 
 def cosine_embedding_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, reduction: str = "mean"
 ) -> Tensor:
-    squares = (ops.square(input1).sum(-1) + 1e-12) * (ops.square(input2).sum(-1) + 1e-12)
-    cosine = (input1 * input2).sum(-1) / ops.sqrt(squares)
+    squares = (total(ops.square(input1), -1) + 1e-12) * (total(ops.square(input2), -1) + 1e-12)
+    cosine = total(input1 * input2, -1) / ops.sqrt(squares)
     loss = (1 - cosine) * (target == 1) + _hinge(cosine - margin) * (target == -1)
     return reduce_loss(loss, reduction)
 
 
 def soft_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
-    return reduce_loss(ops.softplus(-input * target), reduction)
+    return reduce_loss(softplus(-input * target), reduction)
 
 
 def multilabel_soft_margin_loss(
     input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
 ) -> Tensor:
     loss = binary_cross_entropy_with_logits(input, target, weight, reduction="none")
-    return reduce_loss(loss.mean(-1), reduction)
+    return reduce_loss(mean_of(loss, -1), reduction)
 
 
 def multi_margin_loss(
@@ -65,9 +69,9 @@ def multi_margin_loss(
 ) -> Tensor:
     input = input if input.ndim else input.reshape(1)
     labels = target.reshape(input.shape[:-1])
-    correct = ops.one_hot(labels, input.shape[-1]).astype(input.dtype)
-    shortfall = ops.relu(margin - (input * correct).sum(-1, keepdims=True) + input)
-    loss = (shortfall**p * (1 - correct)).mean(-1)
+    is_correct = one_hot(labels, input.shape[-1]) == 1
+    shortfall = margin - ops.gather_elements(input, -1, labels.expand_dims(-1)) + input
+    loss = (ops.where(is_correct | ~(shortfall > 0), 0, shortfall) ** p).mean(-1)
     if weight is not None:
         loss = loss * ops.gather(weight, labels, 0)
     return reduce_loss(loss.reshape(target.shape), reduction)
@@ -78,12 +82,13 @@ def multilabel_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean
     if input.ndim == 0:
         input, target = input.reshape(1), target.reshape(1)
     classes = input.shape[-1]
-    listed = (ops.cumsum((target < 0).astype(ms.int32), -1) == 0).astype(input.dtype)
-    choices = ops.one_hot(ops.clamp(target, min=0), classes).astype(input.dtype)
+    listed = (cumsum(target < 0, -1) == 0).astype(input.dtype)
+    choices = one_hot(ops.clamp(target, min=0), classes).astype(input.dtype)
     counts = (choices * listed.expand_dims(-1)).sum(-2)
-    shortfall = ops.relu(1 - input.expand_dims(-1) + input.expand_dims(-2))
+    shortfall = 1 - input.expand_dims(-1) + input.expand_dims(-2)
     pairs = counts.expand_dims(-1) * (counts == 0).expand_dims(-2)
-    return reduce_loss((shortfall * pairs).sum((-2, -1)) / classes, reduction)
+    losses = ops.where((pairs > 0) & (shortfall > 0), shortfall, 0) * pairs
+    return reduce_loss(losses.sum((-2, -1)) / classes, reduction)
 
 
 def triplet_margin_loss(
@@ -106,7 +111,7 @@ def triplet_margin_loss(
 
     near, far = distance(anchor, positive), distance(anchor, negative)
     if swap:
-        far = ops.minimum(far, distance(positive, negative))
+        far = minimum(far, distance(positive, negative))
     return reduce_loss(_hinge(margin + near - far), reduction)
 
 

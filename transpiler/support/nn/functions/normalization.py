@@ -9,7 +9,7 @@ from mindspore import Parameter, Tensor, ops
 
 from ...core.engine import takes_higher_derivatives
 from ...random.layouts import contiguous
-from ...tensors.empty_batches import has_no_elements
+from ...tensors.empty_batches import has_no_elements, tied_to
 from ..spatial.per_axis import channel_shape
 
 __all__ = ["batch_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
@@ -27,7 +27,7 @@ def batch_norm(
 ) -> Tensor:
     """Normalise each channel. In training this also updates the running statistics."""
     if has_no_elements(input):
-        return input
+        return tied_to(input, weight, bias)
     if training and input.size == input.shape[1]:
         raise ValueError("batch normalisation needs more than one value per channel to train")
     if not _suits_kernel(input, running_mean, running_var, momentum, eps):
@@ -59,7 +59,7 @@ def instance_norm(
 ) -> Tensor:
     """Normalise each channel of each sample."""
     if has_no_elements(input):
-        return input
+        return tied_to(input, weight, bias)
     if use_input_stats and running_mean is None:
         return ops.group_norm(input, input.shape[1], weight, bias, eps)
     axes = tuple(range(2, input.ndim))
@@ -76,7 +76,7 @@ def layer_norm(
 ) -> Tensor:
     shape = _trailing_shape(input, normalized_shape)
     if has_no_elements(input):
-        return input
+        return tied_to(input, weight, bias)
     weight = ops.ones(shape, input.dtype) if weight is None else weight
     bias = ops.zeros(shape, input.dtype) if bias is None else bias
     first = input.ndim - len(shape)

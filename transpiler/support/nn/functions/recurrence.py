@@ -11,6 +11,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from .activations import relu, tanh
+
 State = list[Tensor]
 Weights = tuple[Any, ...]
 
@@ -22,16 +24,16 @@ def advance(mode: str, from_input: Tensor, state: State, weights: Weights) -> St
     from_hidden = ops.dense(state[0], weights[1], weights[3])
     if mode == "LSTM":
         admit, keep, candidate, emit = ops.chunk(from_input + from_hidden, 4, -1)
-        memory = ops.sigmoid(keep) * state[1] + ops.sigmoid(admit) * ops.tanh(candidate)
-        hidden = ops.sigmoid(emit) * ops.tanh(memory)
+        memory = ops.sigmoid(keep) * state[1] + ops.sigmoid(admit) * tanh(candidate)
+        hidden = ops.sigmoid(emit) * tanh(memory)
         return [hidden if weights[4] is None else ops.dense(hidden, weights[4]), memory]
     if mode == "GRU":
         inputs, hiddens = ops.chunk(from_input, 3, -1), ops.chunk(from_hidden, 3, -1)
         reset, keep = ops.sigmoid(inputs[0] + hiddens[0]), ops.sigmoid(inputs[1] + hiddens[1])
-        candidate = ops.tanh(inputs[2] + reset * hiddens[2])
+        candidate = tanh(inputs[2] + reset * hiddens[2])
         return [candidate + keep * (state[0] - candidate)]
     total = from_input + from_hidden
-    return [ops.tanh(total) if mode == "RNN_TANH" else ops.relu(total)]
+    return [tanh(total) if mode == "RNN_TANH" else relu(total)]
 
 
 def scan(

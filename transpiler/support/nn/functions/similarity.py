@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor, ops
 
+from ...math.extremes import clamp
 from ...math.norms import vector_norm
+from ...math.sums import total
 
 __all__ = ["cosine_similarity", "normalize", "pairwise_distance", "pdist"]
 
 
 def normalize(input: Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Tensor:
     """Divide by the `p`-norm along `dim`, or by `eps` where the norm is smaller."""
-    return input / ops.clamp(vector_norm(input, p, dim, True), min=eps)
+    return input / clamp(vector_norm(input, p, dim, True), min=eps)
 
 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
@@ -22,7 +24,7 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
     if x1.ndim != x2.ndim or (x1.ndim and x1.shape[dim] != x2.shape[dim]):
         x1, x2 = x1 + ops.zeros_like(x2), x2 + ops.zeros_like(x1)
     products = normalize(x1, 2, dim, eps) * normalize(x2, 2, dim, eps)
-    return products.sum(dim) if products.ndim else products
+    return total(products, dim)
 
 
 def pdist(input: Tensor, p: float = 2.0) -> Tensor:

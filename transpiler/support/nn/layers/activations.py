@@ -8,7 +8,26 @@ from mindspore import Tensor, nn, ops
 
 from ...core.cell import Cell
 from ...init import constant_
-from ..functions.activations import elu, log_softmax, mish, prelu, rrelu, selu, softmax
+from ..functions.activations import (
+    elu,
+    hardshrink,
+    hardswish,
+    hardtanh,
+    leaky_relu,
+    log_sigmoid,
+    log_softmax,
+    mish,
+    prelu,
+    relu,
+    relu6,
+    rrelu,
+    selu,
+    softmax,
+    softplus,
+    softshrink,
+    tanh,
+    threshold,
+)
 from .weighted import new_parameter
 
 __all__ = [
@@ -57,12 +76,12 @@ class _AlongAxis(Cell):
 
 class ReLU(_Activation, nn.ReLU):
     def construct(self, input: Tensor) -> Tensor:
-        return ops.relu(input)
+        return relu(input)
 
 
 class ReLU6(_Activation, nn.ReLU6):
     def construct(self, input: Tensor) -> Tensor:
-        return ops.relu6(input)
+        return relu6(input)
 
 
 class SiLU(_Activation, nn.SiLU):
@@ -72,7 +91,7 @@ class SiLU(_Activation, nn.SiLU):
 
 class Hardswish(_Activation, nn.HSwish):
     def construct(self, input: Tensor) -> Tensor:
-        return ops.hardswish(input)
+        return hardswish(input)
 
 
 class Hardsigmoid(_Activation, nn.HSigmoid):
@@ -97,7 +116,7 @@ class Sigmoid(Cell, nn.Sigmoid):
 
 class Tanh(Cell, nn.Tanh):
     def construct(self, input: Tensor) -> Tensor:
-        return ops.tanh(input)
+        return tanh(input)
 
 
 class Softsign(Cell):
@@ -107,17 +126,17 @@ class Softsign(Cell):
 
 class Tanhshrink(Cell):
     def construct(self, input: Tensor) -> Tensor:
-        return ops.tanhshrink(input)
+        return input - tanh(input)
 
 
 class LogSigmoid(Cell):
     def construct(self, input: Tensor) -> Tensor:
-        return -ops.softplus(-input)
+        return log_sigmoid(input)
 
 
 class Softmax2d(Cell):
     def construct(self, input: Tensor) -> Tensor:
-        return ops.softmax(input, -3)
+        return softmax(input, -3)
 
 
 class LeakyReLU(_Activation, nn.LeakyReLU):
@@ -126,7 +145,7 @@ class LeakyReLU(_Activation, nn.LeakyReLU):
         self.negative_slope = negative_slope
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.leaky_relu(input, self.negative_slope)
+        return leaky_relu(input, self.negative_slope)
 
 
 class ELU(_Activation, nn.ELU):
@@ -153,7 +172,7 @@ class Hardtanh(_Activation):
         self.min_val, self.max_val = min_val, max_val
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.hardtanh(input, self.min_val, self.max_val)
+        return hardtanh(input, self.min_val, self.max_val)
 
 
 class Threshold(_Activation):
@@ -162,7 +181,7 @@ class Threshold(_Activation):
         self.threshold, self.value = threshold, value
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.threshold(input, self.threshold, self.value)
+        return threshold(input, self.threshold, self.value)
 
 
 class RReLU(_Activation):
@@ -189,7 +208,7 @@ class Softplus(Cell):
         self.beta, self.threshold = beta, threshold
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.softplus(input, self.beta, self.threshold)
+        return softplus(input, self.beta, self.threshold)
 
 
 class Hardshrink(Cell):
@@ -198,7 +217,7 @@ class Hardshrink(Cell):
         self.lambd = lambd
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.hardshrink(input, self.lambd)
+        return hardshrink(input, self.lambd)
 
 
 class Softshrink(Cell):
@@ -207,7 +226,7 @@ class Softshrink(Cell):
         self.lambd = lambd
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.softshrink(input, self.lambd)
+        return softshrink(input, self.lambd)
 
 
 class GLU(Cell, nn.GLU):

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from mindspore import Tensor, ops
+from mindspore import Tensor
 
 from ...core.cell import Cell
 from ...tensors.joining import cat
+from ..functions.activations import relu
 
 __all__ = ["FloatFunctional"]
 
@@ -26,7 +27,7 @@ class FloatFunctional(Cell):
         return x * y
 
     def add_relu(self, x: Tensor, y: Tensor) -> Tensor:
-        return ops.relu(x + y)
+        return relu(x + y)
 
     def matmul(self, x: Tensor, y: Tensor) -> Tensor:
         return x @ y

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, nn
 
 from ...core.cell import Cell
 from ..functions.losses import (
@@ -14,12 +14,15 @@ from ..functions.losses import (
     cross_entropy,
     ctc_loss,
     gaussian_nll_loss,
+    huber_loss,
     kl_div,
     legacy_reduction,
     linear_cross_entropy,
     nll_loss,
     poisson_nll_loss,
     smooth_l1_loss,
+    weighted_l1_loss,
+    weighted_mse_loss,
 )
 from ..layers.linear import Linear
 
@@ -66,12 +69,12 @@ class WeightedLoss(Loss):
 
 class L1Loss(Loss, nn.L1Loss):
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
-        return ops.l1_loss(input, target, self.reduction)
+        return weighted_l1_loss(input, target, None, self.reduction)
 
 
 class MSELoss(Loss, nn.MSELoss):
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
-        return ops.mse_loss(input, target, self.reduction)
+        return weighted_mse_loss(input, target, None, self.reduction)
 
 
 class SmoothL1Loss(Loss):
@@ -95,7 +98,7 @@ class HuberLoss(Loss):
         self.delta = delta
 
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
-        return ops.huber_loss(input, target, self.reduction, self.delta)
+        return huber_loss(input, target, self.reduction, self.delta)
 
 
 class NLLLoss(WeightedLoss):

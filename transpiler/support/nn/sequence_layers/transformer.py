@@ -9,6 +9,7 @@ from mindspore import Tensor, nn, ops
 
 from ... import init
 from ...core.cell import Cell
+from ..functions.activations import relu
 from ..functions.attention import additive_mask, causal_mask
 from ..layers.containers import ModuleList
 from ..layers.dropout import Dropout
@@ -274,7 +275,7 @@ def _clones(module: nn.Cell, count: int) -> ModuleList:
 def _activation_named(name: str) -> Any:
     if name not in ("relu", "gelu"):
         raise ValueError(f"activation must be 'relu', 'gelu' or a function, not '{name}'")
-    return ops.relu if name == "relu" else ops.gelu
+    return relu if name == "relu" else ops.gelu
 
 
 def _attend(

@@ -6,6 +6,8 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
+from ...tensors.empty_batches import constant_for, has_no_elements
+from .padding import pad
 from .per_axis import axis_sizes, channel_shape
 
 __all__ = ["conv", "conv_transpose"]
@@ -24,7 +26,7 @@ def conv(
 ) -> Tensor:
     stride, padding, dilation, extra = _plan(weight.shape[2:], stride, padding, dilation)
     if extra:
-        input = ops.pad(input, extra)
+        input = pad(input, extra)
     if input.ndim == weight.ndim:
         return _convolve(input, weight, bias, stride, padding, dilation, groups)
     return _convolve(input.unsqueeze(0), weight, bias, stride, padding, dilation, groups).squeeze(0)
@@ -39,6 +41,17 @@ def _convolve(
     dilation: Sizes,
     groups: int,
 ) -> Tensor:
+    if has_no_elements(input) or has_no_elements(weight):
+        lengths = [
+            (input.shape[2 + n] + 2 * padding[n] - dilation[n] * (weight.shape[2 + n] - 1) - 1)
+            // stride[n]
+            + 1
+            for n in range(len(stride))
+        ]
+        channels = weight.shape[0] if input.shape[1] else 0
+        return constant_for(
+            [input.shape[0], channels] + lengths, 0, input.dtype, input, weight, bias
+        )
     if weight.ndim == 4:
         return ops.conv2d(input, weight, bias, stride, "pad", padding, dilation, groups)
     if weight.ndim == 3:
@@ -68,9 +81,12 @@ def conv_transpose(
     stride, dilation, full, extra, starts, sizes = _transposed_plan(
         input.shape[2:], weight.shape[2:], stride, padding, output_padding, dilation
     )
+    if has_no_elements(input):
+        shape = (input.shape[0], weight.shape[1] * groups) + sizes
+        return constant_for(shape[0 if batched else 1 :], 0, input.dtype, input, weight, bias)
     output = _spread(input, weight, stride, dilation, groups, full)
     if extra:
-        output = ops.pad(output, extra)
+        output = pad(output, extra)
     if output.shape[2:] != sizes:
         output = ops.slice(output, (0, 0) + starts, output.shape[:2] + sizes)
     output = _add_bias(output, bias)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from mindspore import Tensor, ops
 
+from ...math.not_a_number import keeping_nan
+from ...tensors.empty_batches import has_no_elements
 from .resampling import cubic_far, cubic_near
 
 __all__ = ["grid_sample"]
@@ -19,7 +21,11 @@ def grid_sample(
     """`ops.grid_sample`, and the bicubic mode that it lacks: 16 nearest samples, weighted."""
     corners = bool(align_corners)
     if mode != "bicubic":
-        return ops.grid_sample(input, grid, mode, padding_mode, corners)
+        output = ops.grid_sample(input, grid, mode, padding_mode, corners)
+        if mode == "nearest" or padding_mode != "zeros" or has_no_elements(grid):
+            return output
+        # The kernel takes a point that is not finite to lie outside the image.
+        return keeping_nan(output, ops.stop_gradient(grid - grid).sum(-1).expand_dims(1))
     columns = _cubic_taps(grid[..., 0], input.shape[3], corners)
     output = 0
     for y, y_weight in _cubic_taps(grid[..., 1], input.shape[2], corners):

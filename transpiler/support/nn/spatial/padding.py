@@ -6,12 +6,18 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
+from ...tensors.empty_batches import constant_for, has_no_elements
+
 __all__ = ["pad"]
 
 
 def pad(input: Tensor, padding: Any, mode: str = "constant", value: Any = None) -> Tensor:
     """Pad by (before, after) pairs, last axis first. A negative amount crops."""
     amounts = [int(amount) for amount in padding]
+    if ops.isconstant(amounts) and ops.isconstant(input.shape):
+        shape = _padded_shape(input.shape, amounts)
+        if has_no_elements(input) or 0 in shape:
+            return constant_for(shape, 0 if value is None else value, input.dtype, input)
     if mode == "constant" and not ops.isconstant(amounts):
         return _pad_by_computed(input, amounts, 0 if value is None else value)
     if mode == "constant":
@@ -21,6 +27,13 @@ def pad(input: Tensor, padding: Any, mode: str = "constant", value: Any = None) 
     if mode == "reflect" and len(amounts) == 6:
         return _reflect_volume(input, amounts)
     return ops.pad(input, amounts, mode)
+
+
+def _padded_shape(shape: tuple[int, ...], amounts: list[int]) -> tuple[int, ...]:
+    sizes = list(shape)
+    for pair in range(len(amounts) // 2):
+        sizes[-1 - pair] += amounts[2 * pair] + amounts[2 * pair + 1]
+    return tuple(sizes)
 
 
 def _cropped(input: Tensor, amounts: list[int]) -> Tensor:

@@ -10,6 +10,8 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
 
+from ...math.extremes import argmax
+from ...math.not_a_number import may_hold_nan
 from ...tensors.empty_batches import has_no_elements
 from .per_axis import axis_sizes
 
@@ -34,6 +36,15 @@ def max_pool(
         return (output, output.astype(ms.int64)) if return_indices else output
     volumes = _as_volumes(input, rank)
     output, indices = ops.max_pool3d(volumes, kernel, stride, padding, dilation, ceil_mode, True)
+    if may_hold_nan(input):
+        missing = ops.isnan(volumes).astype(volumes.dtype)
+        if return_indices:  # of the last NaN in a window
+            missing = missing * ops.cumsum(missing.flatten(2), 2).reshape(missing.shape)
+        found, places = ops.max_pool3d(missing, kernel, stride, padding, dilation, ceil_mode, True)
+        output, indices = (
+            ops.masked_fill(output, found > 0, math.nan),
+            ops.where(found > 0, places, indices),
+        )
     output = _from_volumes(output, input, rank, sizes).astype(input.dtype)
     if return_indices:
         return output, _from_volumes(indices, input, rank, sizes).astype(ms.int64)
@@ -104,7 +115,7 @@ def adaptive_max_pool(
         return (output, output.astype(ms.int64)) if return_indices else output
     windows = _adaptive_windows(input.shape[-rank:], sizes)
     rows = input.reshape(input.shape[:-rank] + (-1,))
-    best = ops.argmax(ops.gather(ops.stop_gradient(rows), windows, rows.ndim - 1), -1)
+    best = argmax(ops.gather(ops.stop_gradient(rows), windows, rows.ndim - 1), -1)
     indices = ops.gather(
         windows.reshape(-1), best + ops.arange(0, windows.size, windows.shape[1]), 0
     )
