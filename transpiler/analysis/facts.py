@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.context import Context
+from ms_port.transpiler.analysis.hazards import Hazards
 from ms_port.transpiler.flow.liveness import Liveness
 from ms_port.transpiler.flow.scopes import Scopes
 from ms_port.transpiler.kinds import Type
@@ -97,6 +98,13 @@ class Facts:
 
     def type_of(self, node: ast.expr) -> Type:
         return self.types.get(node, kinds.UNKNOWN)
+
+    @cached_property
+    def hazards(self) -> Hazards:
+        return Hazards(self)
+
+    def shows(self, test: str, *operands: ast.expr) -> bool:
+        return bool(getattr(self.hazards, test)(*operands))
 
     @cached_property
     def scopes(self) -> Scopes:
@@ -200,6 +208,6 @@ class Facts:
         use = self.uses.get(manager)
         match = use.match if use else None
         if rule := self.context.book.rules.get(self.references.get(manager, "")):
-            match = match_call(rule, [], [], self.type_of, is_method=False)
+            match = match_call(rule, [], [], self, is_method=False)
         switch = match.rule.gradients if match else None
         return match.conditions.holds(switch) if match and switch else None

@@ -10,6 +10,7 @@ from typing import Any
 from ms_port.transpiler.flow.scopes import Scope, Scopes, bound, bound_name
 from ms_port.transpiler.index.clues import Clues, annotated, clue
 from ms_port.transpiler.index.parameter_effects import ParameterEffects
+from ms_port.transpiler.index.signs import signs_in
 from ms_port.transpiler.index.summary import (
     ANYTHING,
     CallSummary,
@@ -29,6 +30,7 @@ def summarise(tree: ast.Module, book: Rulebook) -> Summary:
     summary, scopes = Summary(), Scopes(tree)
     top = _Reader(summary, scopes, book, scopes.top, None)
     top.read()
+    summary.signs = signs_in(scopes, book.names)
     for name in sorted(scopes.top.stores.keys() | top.imported_twice):
         _add_top_level_name(summary, top, name)
     for name in (*summary.classes, *summary.functions):

@@ -96,3 +96,20 @@ class Usage:
     def attributes_used(self) -> set[str]:
         """Attributes that some file reads or sets on an object other than `self`."""
         return self.attributes_written.union(*(s.attributes_read for s in self._summaries.values()))
+
+    @cached_property
+    def signs(self) -> set[str]:
+        return set().union(*(summary.signs for summary in self._summaries.values()))
+
+    def signs_near(self, module: str) -> set[str]:
+        """Those of a file, and of the files that import from it and so may hand it their data."""
+        return self._summaries[module].signs | self._signs_of_importers.get(module, set())
+
+    @cached_property
+    def _signs_of_importers(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for module, summary in self._summaries.items():
+            for name in summary.imports if summary.signs else ():
+                if target := self._names.lookup(module, name):
+                    found.setdefault(split_name(target.name)[0], set()).update(summary.signs)
+        return found

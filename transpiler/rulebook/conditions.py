@@ -44,6 +44,10 @@ OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.NotIn: lambda item, group: item not in group,
 }
 _NEVER_A_STRING = kinds.NUMBERS | kinds.SEQUENCES | {Kind.TENSOR}
+HAZARD_TESTS = (
+    *("alike", "batched", "modest", "never_empty", "plain_power", "scalar", "seen"),
+    "seldom_empty",
+)
 _MISSING = ast.Name("...", ast.Load())  # stands for an argument that `**kwargs` may give
 
 
@@ -51,6 +55,7 @@ _MISSING = ast.Name("...", ast.Load())  # stands for an argument that `**kwargs`
 class Conditions:
     bound: Bound
     source_type: Callable[[ast.expr], Type]
+    shows: Callable[..., bool] = lambda *_: False  # answers the HAZARD_TESTS
 
     def holds(self, node: ast.expr) -> bool | None:
         if isinstance(node, ast.BoolOp):
@@ -66,6 +71,8 @@ class Conditions:
             return False if False in answers else None if None in answers else True
         if isinstance(node, ast.Call) and (test := _TESTS.get(dotted(node.func) or "")):
             return test(self, *node.args)
+        if isinstance(node, ast.Call) and dotted(node.func) in HAZARD_TESTS:
+            return self.shows(dotted(node.func), *map(self.argument, node.args))
         value = self.value_of(node)
         return None if value is NOT_LITERAL else bool(value)
 
@@ -174,7 +181,7 @@ _TESTS: dict[str, Callable[..., bool | None]] = {
     "nonnegative": lambda c, p: _is_nonnegative(c.argument(p)),
     "literal": lambda c, p: _is_real(c.value_of(p)),
 }
-CONDITION_NAMES = frozenset({*_TESTS, "named", "Tensor", "Device", "Dtype", "Shape"})
+CONDITION_NAMES = frozenset({*_TESTS, *HAZARD_TESTS, "named", "Tensor", "Device", "Dtype", "Shape"})
 
 
 def _has_unusual_dtype(tensors: Type) -> bool:

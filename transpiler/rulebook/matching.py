@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from ms_port.transpiler.kinds import Type
 from ms_port.transpiler.rulebook.binding import BindError, Bound, bind
@@ -13,6 +13,12 @@ from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, RECEIVER_ONLY, F
 from ms_port.transpiler.syntax import NOT_LITERAL, literal
 
 _ANY_ARGUMENTS = Signature((), (), "*", "**", {})
+
+
+class Evidence(Protocol):
+    def type_of(self, node: ast.expr) -> Type: ...
+
+    def shows(self, test: str, *operands: ast.expr) -> bool: ...
 
 
 @dataclass
@@ -43,7 +49,7 @@ def match_call(
     rule: Rule,
     args: list[ast.expr],
     keywords: list[ast.keyword],
-    type_of: Callable[[ast.expr], Type],
+    source: Evidence,
     *,
     is_method: bool,
 ) -> Match:
@@ -51,13 +57,13 @@ def match_call(
     try:
         bound = bind(signature, args, keywords)
     except BindError as error:
-        return Match(rule, Conditions(Bound(signature), type_of), problem=str(error))
-    return _choose(Match(rule, Conditions(bound, type_of)), may_keep=is_method)
+        return Match(rule, Conditions(Bound(signature), source.type_of), problem=str(error))
+    return _choose(Match(rule, Conditions(bound, source.type_of, source.shows)), may_keep=is_method)
 
 
-def match_attribute(rule: Rule, receiver: ast.expr, type_of: Callable[[ast.expr], Type]) -> Match:
+def match_attribute(rule: Rule, receiver: ast.expr, source: Evidence) -> Match:
     bound = Bound(RECEIVER_ONLY, {"self": receiver})
-    return _choose(Match(rule, Conditions(bound, type_of)), may_keep=True)
+    return _choose(Match(rule, Conditions(bound, source.type_of, source.shows)), may_keep=True)
 
 
 def match_template(match: Match, template: ast.expr) -> bool:

@@ -34,7 +34,20 @@ class Names:
     index_parameters: Words
     axis_parameters: Words
     pair_fields: list[str]
-    operators: dict[str, str]
+    # hazards.toml
+    selecting_calls: Words
+    selecting_if_alone: Words
+    mask_like: Pattern
+    counting_calls: Words
+    sized_calls: Words
+    size_comes_last: Words
+    size_comes_second: Words
+    converting_calls: Words
+    reshaping_calls: Words
+    size_members: Words
+    reducing_calls: Words
+    index_makers: Words
+    unusual_dtypes: dict[str, list[str]]
     # shared.toml
     container_members: Words
     foreign_members: Words

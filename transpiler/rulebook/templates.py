@@ -10,12 +10,21 @@ from typing import Any, TypeVar
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.kinds import Kind
-from ms_port.transpiler.rulebook.conditions import Conditions
+from ms_port.transpiler.rulebook.conditions import HAZARD_TESTS, Conditions
 from ms_port.transpiler.rulebook.model import SUPPORT_PACKAGE
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, literal
 
 MACROS = frozenset({"always", "same", "sizes", "floating"})
-_SOURCE_TESTS = ("contiguous", "indexed", "literal", "may_be", "mixed", "nonnegative", "selected")
+_SOURCE_TESTS = (
+    "contiguous",
+    "indexed",
+    "literal",
+    "may_be",
+    "mixed",
+    "nonnegative",
+    "selected",
+    *HAZARD_TESTS,
+)
 
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -137,6 +146,8 @@ class Filler:
         return filled
 
     def _is_omitted(self, node: ast.expr) -> bool:
+        if isinstance(node, ast.Call) and dotted(node.func) == "same":
+            node = node.args[0]
         return (
             isinstance(node, ast.Name)
             and node.id in self.bound.signature.defaults
@@ -195,6 +206,8 @@ class Filler:
         filled: ast.expr = self.fill(node)
         if kinds.is_integral(self.conditions.type_of(node)):
             return self.idiom("as_float", x=filled)
+        if not self.conditions.shows("seen", self.conditions.argument(node)):
+            return self.idiom("as_floating", x=filled)
         return filled
 
     def _test(self, node: ast.Call) -> ast.expr:
@@ -204,9 +217,9 @@ class Filler:
         return self._run_time_test(node)
 
     def _run_time_test(self, node: ast.Call) -> ast.expr:
-        subject = self.fill(node.args[0])
         if dotted(node.func) in _SOURCE_TESTS or dotted(node.args[-1]) == "Shape":
             return ast.Constant(False)
+        subject = self.fill(node.args[0])
         if dotted(node.func) != "isinstance":
             return self.idiom(f"is_{dotted(node.func)}", x=subject)
         classes = node.args[1]

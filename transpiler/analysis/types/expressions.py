@@ -261,9 +261,11 @@ class ExpressionTypes(ABC):
         return kinds.suspecting(result, IN_PLACE, asks_for_in_place(node))
 
     def _call_torch(self, node: ast.Call, callee: Type) -> Type:
-        rule, type_of = self.book.find(callee.name), self.facts.type_of
+        rule = self.book.find(callee.name)
         match = (
-            match_call(rule, node.args, node.keywords, type_of, is_method=False) if rule else None
+            match_call(rule, node.args, node.keywords, self.facts, is_method=False)
+            if rule
+            else None
         )
         use = Use(callee.name, match)
         if not callee.ported:
@@ -276,7 +278,7 @@ class ExpressionTypes(ABC):
         if result.kind is Kind.MODULE and match and self._may_be_set_in_place(match.bound):
             return kinds.suspecting(result, IN_PLACE)
         if use.has(Trait.HOLDS_LAYERS) and node.args:
-            item = kinds.element(type_of(node.args[0]))
+            item = kinds.element(self.facts.type_of(node.args[0]))
             return result._replace(item=item if item.kind is Kind.MODULE else kinds.MODULE)
         return result
 

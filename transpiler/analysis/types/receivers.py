@@ -113,13 +113,14 @@ class Receivers:
     def _matched(
         self, name: str, rule: Rule, node: ast.Attribute, call: ast.Call | None
     ) -> Use | None:
-        type_of = self.facts.type_of
         if rule.signature is None and rule.rename is None:
-            match = match_attribute(rule, node.value, type_of)
+            match = match_attribute(rule, node.value, self.facts)
             return Use(name, match, node.value) if call is None or match.kept else None
         if call is None:
             return None
-        match = match_call(rule, [node.value, *call.args], call.keywords, type_of, is_method=True)
+        match = match_call(
+            rule, [node.value, *call.args], call.keywords, self.facts, is_method=True
+        )
         return Use(name, match, node.value)
 
     def _is_certain(self, member: str, receiver: Type, call: ast.Call | None) -> bool:

@@ -159,9 +159,7 @@ def _new_value(draft: Draft, node: ast.Call, use: Use, match: Match) -> ast.expr
     if use.receiver and match.kept:
         # `x * 2` reads better than `x.mul(2)`, and this line changes anyway.
         arguments = [use.receiver, *node.args]
-        spelled = match_call(
-            match.rule, arguments, node.keywords, draft.facts.type_of, is_method=False
-        )
+        spelled = match_call(match.rule, arguments, node.keywords, draft.facts, is_method=False)
         if spelled.form and isinstance(spelled.form.to, ast.BinOp | ast.UnaryOp | ast.Compare):
             return _direct(draft, node, use, spelled)
         twin = ast.Attribute(use.receiver, use.member.removesuffix("_"), ast.Load())

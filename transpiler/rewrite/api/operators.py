@@ -7,7 +7,11 @@ import ast
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import has_effects
 from ms_port.transpiler.kinds import Kind, Sort
-from ms_port.transpiler.rewrite.api.references import value_of
+from ms_port.transpiler.rewrite.api.inexact_operators import (
+    differs,
+    operation,
+    rewrite_inexact_operators,
+)
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import literal
@@ -20,11 +24,7 @@ def rewrite_operators(draft: Draft) -> None:
     for node in facts.all(ast.BinOp):
         if new := _binary(draft, node):
             draft.edits.replace(node, new)
-    for unary in facts.all(ast.UnaryOp):
-        operand = facts.type_of(unary.operand)
-        if isinstance(unary.op, ast.Invert) and operand.kind is Kind.TENSOR:
-            if operand.dtype in ("int", "short"):  # MindSpore's `~` is a logical not
-                draft.edits.replace(unary, _by_rule(draft, unary, unary.operand))
+    rewrite_inexact_operators(draft)
     for attribute in facts.all(ast.Attribute):
         _member(draft, attribute)
     for call in facts.all(ast.Call):
@@ -46,28 +46,13 @@ def _foreign_function(draft: Draft, call: ast.Call) -> ast.expr | None:
     return None
 
 
-def operation(
-    draft: Draft, node: ast.BinOp | ast.AugAssign, left: ast.expr, right: ast.expr
-) -> ast.expr:
-    """The node's operator on tensors. MindSpore's have no shift operators."""
-    is_shift = isinstance(node.op, ast.LShift | ast.RShift)
-    return _by_rule(draft, node, left, right) if is_shift else ast.BinOp(left, node.op, right)
-
-
-def _by_rule(
-    draft: Draft, node: ast.BinOp | ast.UnaryOp | ast.AugAssign, *operands: ast.expr
-) -> ast.expr:
-    name = draft.book.names.operators[type(node.op).__name__]
-    return ast.Call(value_of(draft, node, name), list(operands), [])
-
-
 def _binary(draft: Draft, node: ast.BinOp) -> ast.expr | None:
     left, right = draft.facts.type_of(node.left), draft.facts.type_of(node.right)
-    if Kind.TENSOR in (left.kind, right.kind) and isinstance(node.op, ast.LShift | ast.RShift):
-        return operation(draft, node, node.left, node.right)
     on_complex = f"complex_{type(node.op).__name__}"
     if on_complex in draft.idiom and (kinds.is_complex(left) or kinds.is_complex(right)):
         return draft.idiom(on_complex, a=node.left, b=node.right)
+    if differs(draft.facts, node.op, node.left, node.right):
+        return operation(draft, node, node.left, node.right)
     divides_integers = isinstance(node.op, ast.Div) and kinds.is_integral(left)
     if divides_integers and right.dtype != "double" and draft.facts.is_compiled(node):
         # A graph gives an integer dividend a float gradient, which it then cannot add up.

@@ -6,6 +6,7 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.index.signs import NUMPY_INDICES
 from ms_port.transpiler.kinds import Kind, Sort
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
@@ -15,11 +16,91 @@ from ms_port.transpiler.syntax import NOT_LITERAL, children, literal, walk
 def rewrite_subscripts(draft: Draft) -> None:
     facts = draft.facts
     for node in facts.all(ast.Subscript):
-        is_tensor = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
-        is_read = isinstance(node.ctx, ast.Load)
-        if is_tensor and is_read and (_is_special(facts, node) or _has_inner_step(facts, node)):
-            holes = {"tensor": node.value, "key": key_of(draft, node.slice)}
-            draft.edits.replace(node, draft.idiom("get_item", **holes))
+        known = facts.type_of(node.value)
+        if known.kind not in kinds.MAY_BE_TENSOR or known.sort is Sort.NO_TENSOR:
+            continue
+        if isinstance(node.ctx, ast.Load):
+            if _needs_get_item(facts, node):
+                holes = {"tensor": node.value, "key": key_of(draft, node.slice)}
+                draft.edits.replace(node, draft.idiom("get_item", **holes))
+        elif (
+            isinstance(node.ctx, ast.Store)
+            and (base := assigned_base(draft, node, node.value)) is not node.value
+        ):
+            draft.edits.replace(node, ast.Subscript(base, node.slice, ast.Store()))
+
+
+def assigned_base(draft: Draft, target: ast.Subscript, container: ast.expr) -> ast.expr:
+    """What stands before the brackets of an assignment that stays one."""
+    facts = draft.facts
+    if facts.type_of(target.value).kind in kinds.MAY_BE_TENSOR and not facts.is_compiled(target):
+        if _may_have_numpy_index(facts, target) or _may_assign_to_nothing(facts, target):
+            return draft.idiom("items_of", tensor=container)
+    return container
+
+
+def _needs_get_item(facts: Facts, node: ast.Subscript) -> bool:
+    if facts.type_of(node.value).kind in kinds.TENSOR_LIKE:
+        if _is_special(facts, node) or _has_inner_step(facts, node):
+            return True
+    elif len(entries_of(node)) > 1 and facts.is_in_model(node) and _has_inner_step(facts, node):
+        return True
+    return _may_have_numpy_index(facts, node) or _counts_back_from_nothing(facts, node)
+
+
+def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
+    """For a container or an index whose type the source does not show."""
+    is_tensor = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
+    if not (is_tensor or facts.references) or facts.is_in_model(node):
+        return False
+    signs = facts.context.project.usage.signs if is_tensor else facts.hazards.signs
+    for entry in entries_of(node):
+        known = facts.type_of(entry)
+        if kinds.may_be(known, "numpy") and not kinds.may_be(facts.type_of(node.value), "numpy"):
+            return True
+        if known.kind is Kind.UNKNOWN and isinstance(entry, ast.Name) and NUMPY_INDICES in signs:
+            if is_tensor or (_is_parameter(facts, entry) and _is_passed_in(facts, node.value)):
+                return True
+    return False
+
+
+def _is_parameter(facts: Facts, node: ast.expr) -> bool:
+    return getattr(node, "id", None) in facts.scopes[facts.scope_of(node)].parameters
+
+
+def _is_passed_in(facts: Facts, container: ast.expr) -> bool:
+    """A parameter, or an attribute that a dataset's `__getitem__` reads."""
+    is_lookup = getattr(facts.scope_of(container), "name", "") == "__getitem__"
+    return _is_parameter(facts, container) or (is_lookup and isinstance(container, ast.Attribute))
+
+
+def _may_assign_to_nothing(facts: Facts, node: ast.Subscript) -> bool:
+    """MindSpore refuses a part of an empty tensor, and an empty index that stands alone."""
+    entries, index = entries_of(node), facts.type_of(node.slice)
+    is_tensor = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
+    is_part = len(entries) > 1 and any(
+        isinstance(e, ast.Slice) or literal(e) is ... for e in entries
+    )
+    is_index = is_tensor and index.kind in kinds.TENSOR_LIKE and index.dtype != "bool"
+    if not (is_part or is_index) or not (is_tensor or facts.references):
+        return False
+    return not facts.hazards.seldom_empty(node.value, *[node.slice] * is_index)
+
+
+def _counts_back_from_nothing(facts: Facts, node: ast.Subscript) -> bool:
+    """MindSpore refuses a negative bound on an empty axis, which is seldom the last of several."""
+    entries = entries_of(node)
+    slices = [
+        entry for entry in entries[: max(len(entries) - 1, 1)] if isinstance(entry, ast.Slice)
+    ]
+    slices += [
+        e for e in entries[2:][-1:] if isinstance(e, ast.Slice) and literal(entries[0]) is not ...
+    ]
+    is_negative = any(
+        isinstance(bound, ast.UnaryOp) for s in slices for bound in (s.lower, s.upper)
+    )
+    is_tensor = facts.type_of(node.value).kind is Kind.TENSOR
+    return is_tensor and is_negative and not facts.hazards.seldom_empty(node.value)
 
 
 def assigns_as_written(facts: Facts, target: ast.Subscript, value: ast.expr | None) -> bool:
@@ -27,6 +108,9 @@ def assigns_as_written(facts: Facts, target: ast.Subscript, value: ast.expr | No
     is_scalar = value is not None and kinds.is_number(facts.type_of(value))
     has_mask = any(_is_mask(facts, entry) for entry in entries_of(target))
     if has_mask and not is_scalar and facts.is_compiled(target):
+        return False
+    is_state = facts.type_of(target.value).state
+    if facts.is_compiled(target) and not is_state and _may_assign_to_nothing(facts, target):
         return False
     return not (_is_special(facts, target) or _has_inner_step(facts, target))
 

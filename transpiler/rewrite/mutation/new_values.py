@@ -9,7 +9,7 @@ from ms_port.transpiler.analysis.mutation.planning import Plan
 from ms_port.transpiler.analysis.mutation.sites import Change
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rewrite.api.calls import translate
-from ms_port.transpiler.rewrite.api.operators import operation
+from ms_port.transpiler.rewrite.api.inexact_operators import operation
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import is_in_place_name

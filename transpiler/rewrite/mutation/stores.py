@@ -16,7 +16,7 @@ from ms_port.transpiler.analysis.mutation.views import (
 )
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.api.calls import applied_to
-from ms_port.transpiler.rewrite.api.subscripts import assigns_as_written, key_of
+from ms_port.transpiler.rewrite.api.subscripts import assigned_base, assigns_as_written, key_of
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import Line, assignment
 from ms_port.transpiler.rewrite.engine.printer import AsWritten, Text
@@ -105,7 +105,7 @@ class Stores:
         if any(step.sharing not in whole for _, step in self._steps(store)):
             return None
         rule, arguments = self.draft.book.rules[name], [AsWritten(store.root), *call.args]
-        match = match_call(rule, arguments, call.keywords, self.facts.type_of, is_method=False)
+        match = match_call(rule, arguments, call.keywords, self.facts, is_method=False)
         if match.problem or match.bound.dynamic or rule.rename is None:
             return None
         self.has_written = True
@@ -222,7 +222,8 @@ class Stores:
             assert isinstance(item, ast.Subscript)
             given = value if self.plan.site.change is Change.ITEM and len(steps) == 1 else None
             if item.value is store.root and self._takes_native_item(store, item, given):
-                place = ast.Subscript(AsWritten(item.value), self._index(store, item), ast.Store())
+                base = assigned_base(self.draft, item, AsWritten(item.value))
+                place = ast.Subscript(base, self._index(store, item), ast.Store())
                 line = assignment(self._undo(steps[:-1], value), place)
                 return [line, *self._rebind_aliases(store)]
         whole = self._undo(steps, value)
