@@ -132,7 +132,11 @@ def _spelled_out(draft: Draft, index: ast.expr) -> ast.expr:
         return index
     bounds = [bound or ast.Constant(None) for bound in (index.lower, index.upper, index.step)]
     given = bounds if index.step else bounds[:2] if index.lower else bounds[1:2]
-    may_read_tensor = any(isinstance(n, ast.Attribute | ast.Call) for n in walk(index))
+    may_read_tensor = any(
+        isinstance(part, ast.Attribute | ast.Call | ast.Subscript)
+        or (isinstance(part, ast.Name) and draft.facts.type_of(part).kind in kinds.TENSOR_LIKE)
+        for part in walk(index)
+    )
     return ast.Call(draft.idiom("span") if may_read_tensor else expression("slice"), given, [])
 
 

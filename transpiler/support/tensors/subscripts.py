@@ -12,6 +12,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import ops
 
+from ..core.engine import compiling
 from .creation import as_tensor
 from .empty_batches import constant_for, has_no_elements, tied_to
 
@@ -26,11 +27,13 @@ def from_start(index: ms.Tensor, length: int) -> ms.Tensor:
     return ops.where(index < 0, index + length, index)
 
 
-def span(*bounds: Any) -> slice:
+def span(*bounds: Any) -> Any:
     """`slice`, which a graph cannot work out where a bound mentions a tensor, as `len(x)` does."""
-    if len(bounds) == 1:
-        return slice(bounds[0])
-    return slice(bounds[0], bounds[1], bounds[2] if len(bounds) == 3 else None)
+    start, stop = (None, bounds[0]) if len(bounds) == 1 else bounds[:2]
+    step = bounds[2] if len(bounds) == 3 else None
+    if compiling() and True in [isinstance(bound, ms.Tensor) for bound in bounds]:
+        return {"start": start, "stop": stop, "step": step}  # a graph's slice cannot hold one
+    return slice(start, stop, step)
 
 
 def get_item(container: Any, key: Any) -> Any:
@@ -81,7 +84,7 @@ def _addresses_a_dimension(item: Any) -> bool:
 
 
 def _entry(item: Any) -> Any:
-    if item is None or isinstance(item, (ELLIPSIS, int)):
+    if item is None or isinstance(item, (ELLIPSIS, int, dict)):
         return item
     if isinstance(item, slice):
         return slice(_bound(item.start), _bound(item.stop), _bound(item.step))
@@ -128,16 +131,47 @@ def _separate(entries: list[Any], ndim: int) -> tuple[list[Any], list[int], list
 
 def _sliced(input: ms.Tensor, key: list[Any]) -> ms.Tensor:
     """On CPU, the gradient of a slice fails if it is empty or steps along an inner dimension."""
+    plain = tuple([slice(None) if _is_gathered(entry) else entry for entry in key])
     if has_no_elements(input):  # and a negative bound fails on an empty axis
-        return constant_for(_shape_under(input.shape, tuple(key)), 0, input.dtype, input)
-    sliced = input[tuple([slice(k.start, k.stop) if isinstance(k, slice) else k for k in key])]
-    if has_no_elements(sliced):
-        return constant_for(_shape_under(input.shape, tuple(key)), 0, input.dtype, input)
+        sliced = constant_for(_shape_under(input.shape, plain), 0, input.dtype, input)
+    else:
+        sliced = input[plain]
+        if has_no_elements(sliced):
+            sliced = constant_for(sliced.shape, 0, input.dtype, input)
     for dim, entry in enumerate([k for k in key if not _drops_dimension(k)]):
-        if isinstance(entry, slice) and entry.step is not None:
-            count = (sliced.shape[dim] + entry.step - 1) // entry.step
-            sliced = ops.gather(sliced, ops.arange(count) * entry.step, dim)
+        if _is_gathered(entry):
+            sliced = ops.gather(sliced, _places(entry, sliced.shape[dim]), dim)
     return sliced
+
+
+def _is_gathered(entry: Any) -> bool:
+    return isinstance(entry, dict) or (isinstance(entry, slice) and entry.step is not None)
+
+
+def _places(entry: Any, length: int) -> ms.Tensor:
+    if isinstance(entry, dict):
+        start, stop, step = entry["start"], entry["stop"], entry["step"]
+    else:
+        start, stop, step = entry.start, entry.stop, entry.step
+        if ops.isconstant((start, stop, step, length)):
+            return _constant_places(start, stop, step, length)
+    first = _within(0 if start is None else start, length)
+    end = _within(length if stop is None else stop, length)
+    return ops.range(first, ops.maximum(first, end), _as_place(1 if step is None else step))
+
+
+def _within(bound: Any, length: int) -> ms.Tensor:
+    place, end = _as_place(bound), _as_place(length)
+    return ops.minimum(ops.maximum(ops.where(place < 0, place + end, place), 0), end)
+
+
+def _as_place(number: Any) -> ms.Tensor:
+    return (ops.zeros((), ms.int64) + number).long().reshape(())
+
+
+@ms.constexpr(reuse_result=False)
+def _constant_places(start: int | None, stop: int | None, step: int, length: int) -> ms.Tensor:
+    return ms.Tensor(np.arange(length)[start:stop:step])
 
 
 @ms.constexpr(reuse_result=False)

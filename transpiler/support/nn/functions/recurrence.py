@@ -46,9 +46,9 @@ def scan(
     from_inputs = ops.unstack(ops.dense(steps, weights[0], weights[2]))
     count = len(from_inputs)
     outputs = []
-    for time in range(count - 1, -1, -1) if reverse else range(count):
-        following = advance(mode, from_inputs[time], state, weights)
-        state = following if lengths is None else _where(lengths > time, following, state)
+    for step in range(count - 1, -1, -1) if reverse else range(count):
+        following = advance(mode, from_inputs[step], state, weights)
+        state = following if lengths is None else _where(lengths > step, following, state)
         outputs.append(state[0])
     return ops.stack(outputs[::-1] if reverse else outputs), state
 
