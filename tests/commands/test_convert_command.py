@@ -13,8 +13,8 @@ from ms_port.cli import main
 from parity.places import CHECKOUT
 from parity.snippets import write_files
 
-PROGRAM = "import torch\ny = torch.relu(x)\n"
-PORT = "from mindspore import ops\ny = ops.relu(x)\n"
+PROGRAM = "import torch\ny = torch.sigmoid(x)\n"
+PORT = "from mindspore import ops\ny = ops.sigmoid(x)\n"
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ms_port
 from ms_port.transpiler.output import contents
 
-RELU = "import torch\ny = torch.relu(x)\n"
+SIGMOID = "import torch\ny = torch.sigmoid(x)\n"
 TANH = "import torch\ny = torch.tanh(x)\n"
 EINSUM = "import torch\nf = torch.einsum\n"
 CUMSUM = "import torch\nf = torch.cumsum\n"
@@ -50,7 +50,7 @@ def provides(project, user, package="src_ms/ms_support"):
 
 @pytest.fixture
 def port(project):
-    for name, text in {"a.py": RELU, "sub/b.py": EINSUM, "notes.txt": "notes\n"}.items():
+    for name, text in {"a.py": SIGMOID, "sub/b.py": EINSUM, "notes.txt": "notes\n"}.items():
         project.write(f"src/{name}", text)
     convert(project)
     return project.root / "src_ms"
@@ -103,7 +103,7 @@ def test_an_edit_whose_port_changed_for_another_reason(project):
 
 def test_a_file_that_we_did_not_write_is_kept(project, port):
     project.write("src_ms/c.py", "mine\n")
-    project.write("src/c.py", RELU)
+    project.write("src/c.py", SIGMOID)
     assert "src_ms/c.py: differs, and there is no record" in convert(project)
     (project.root / "src/c.py").unlink()
     convert(project, "src", "--force")
@@ -150,7 +150,7 @@ def test_another_folders_file_of_the_same_name_is_kept(project, port):
     assert "a.py: converted from another source folder" in convert(
         project, "other", "--out", "src_ms"
     )
-    assert "relu" in project.read("src_ms/a.py")
+    assert "sigmoid" in project.read("src_ms/a.py")
 
 
 @pytest.mark.parametrize("user", ["sub/b.py", "mine.py"])
@@ -170,7 +170,7 @@ def test_a_support_package_that_moves_stays_for_an_edited_file(project):
     project.write("src/pkg/a.py", EINSUM)
     convert(project)
     edit(project, "src_ms/pkg/a.py")
-    project.write("src/main.py", RELU)
+    project.write("src/main.py", SIGMOID)
     convert(project)
     assert provides(project, "src_ms/pkg/a.py", "src_ms/pkg/ms_support")
     assert provides(project, "src_ms/pkg/a.py")
@@ -337,7 +337,7 @@ def test_a_file_and_a_folder_can_change_places_in_the_source(project, port):
 
 def test_the_users_file_or_folder_in_the_way_stops_the_run(project):
     for name in ("src/a.py", "src/sub/b.py", "src_ms/sub", "src_ms/a.py/mine"):
-        project.write(name, RELU)
+        project.write(name, SIGMOID)
     before = project.files()
     said = project.refusal("convert", "src")
     assert "src_ms/sub: a file, where the port needs a folder" in said
@@ -348,12 +348,12 @@ def test_the_users_file_or_folder_in_the_way_stops_the_run(project):
     assert project.files() == before
     shutil.rmtree(project.root / "src_ms/a.py")
     convert(project, "src", "--force")
-    assert "ops.relu" in project.read("src_ms/sub/b.py")
+    assert "ops.sigmoid" in project.read("src_ms/sub/b.py")
 
 
 def test_a_port_around_its_source_never_overwrites_it(project):
     project.write("src/a.py", TANH)
-    project.write("src/src/a.py", RELU)
+    project.write("src/src/a.py", SIGMOID)
     assert "would overwrite the input" in project.refusal("convert", "src", "--out", ".", "--force")
 
 

@@ -10,12 +10,12 @@ import pytest
 
 from ms_port.transpiler.output import data_files
 
-RELU = "import torch\ny = torch.relu(x)\n"
+SIGMOID = "import torch\ny = torch.sigmoid(x)\n"
 
 
 @pytest.fixture(autouse=True)
 def port(project):
-    project.write("src/main.py", RELU)
+    project.write("src/main.py", SIGMOID)
     return project.root / "src_ms"
 
 
@@ -81,7 +81,7 @@ def test_the_deepest_crowded_folder_is_linked(project, port, gitignore):
 @pytest.mark.usefixtures("low_limits")
 @pytest.mark.parametrize("name", ["prepare.py", "best.pth"])
 def test_a_folder_with_code_or_a_checkpoint_is_never_linked(project, port, name):
-    project.write(f"src/run/{name}", RELU)
+    project.write(f"src/run/{name}", SIGMOID)
     images(project, "run/many", 18)
     images(project, "run/few", 5)
     convert(project)
@@ -99,17 +99,17 @@ def test_a_folder_goes_from_copy_to_link_and_back(project, port):
     (port / "data/mine.txt").unlink()
     convert(project)
     assert links_in(port) == ["data"]
-    project.write("src/data/prepare.py", RELU)
+    project.write("src/data/prepare.py", SIGMOID)
     convert(project)
     assert links_in(port) == []
-    assert project.read("src/data/prepare.py") == RELU
+    assert project.read("src/data/prepare.py") == SIGMOID
     assert len(os.listdir(port / "data")) == len(os.listdir("src/data")) == 31
 
 
 @pytest.mark.usefixtures("low_limits")
 def test_a_port_inside_an_ignored_folder_does_not_hold_itself(project):
     project.write(".gitignore", "build/\n")
-    project.write("src/build/generated.py", RELU)
+    project.write("src/build/generated.py", SIGMOID)
     images(project, "build", 30)
     for _ in range(2):
         said = convert(project, "--out", "src/build/port")
@@ -141,7 +141,7 @@ def test_saving_a_checkpoint_in_the_port_leaves_the_original(project, port):
 
 
 def test_links_inside_stay_inside_and_links_out_still_resolve(project):
-    project.write("src/pkg/a.py", RELU)
+    project.write("src/pkg/a.py", SIGMOID)
     project.write("shared/words.txt", "words")
     targets = {
         "alias": "pkg",
@@ -189,7 +189,7 @@ def test_sync_copies_what_git_tracks_however_large(project, port):
 
 
 def test_a_diff_with_lone_carriage_returns_applies(project):
-    Path("src/main.py").write_bytes(RELU.replace("\n", "\r").encode())
+    Path("src/main.py").write_bytes(SIGMOID.replace("\n", "\r").encode())
     patch = project.run("convert", ".", "--diff").stdout_bytes
     subprocess.run(["git", "apply"], input=patch, check=True)
-    assert b"ops.relu(x)\r" in Path("src/main.py").read_bytes()
+    assert b"ops.sigmoid(x)\r" in Path("src/main.py").read_bytes()

@@ -15,8 +15,8 @@ import ms_port
 from ms_port.transpiler.source.files import find_files
 from parity.snippets import write_files
 
-TORCH = "import torch\ny = torch.relu(x)\n"
-PORT = "from mindspore import ops\ny = ops.relu(x)\n"
+TORCH = "import torch\ny = torch.sigmoid(x)\n"
+PORT = "from mindspore import ops\ny = ops.sigmoid(x)\n"
 
 
 def write(project, *names, **texts):

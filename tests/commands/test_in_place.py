@@ -6,14 +6,14 @@ import pytest
 
 import ms_port
 
-RELU = "import torch\ny = torch.relu(x)\n"
-PORT = "from mindspore import ops\ny = ops.relu(x)\n"
+SIGMOID = "import torch\ny = torch.sigmoid(x)\n"
+PORT = "from mindspore import ops\ny = ops.sigmoid(x)\n"
 
 
 @pytest.fixture(autouse=True)
 def committed(project):
     for name in ("src/a.py", "src/模型 b.py"):
-        project.write(name, RELU)
+        project.write(name, SIGMOID)
     project.git("add", ".")
     project.git("commit", "-m", "Source")
 
@@ -34,7 +34,7 @@ def only_announced(project, monkeypatch):
 
 
 def modified(project, monkeypatch):
-    project.write("src/a.py", f"{RELU}z = 1\n")
+    project.write("src/a.py", f"{SIGMOID}z = 1\n")
 
 
 def assumed_unchanged(project, monkeypatch):
@@ -76,19 +76,19 @@ def link_out(project, monkeypatch):
     ],
 )
 def test_it_refuses_and_changes_nothing_unless_forced(project, monkeypatch, spoil, reason):
-    project.write("../outside.py", RELU)
+    project.write("../outside.py", SIGMOID)
     spoil(project, monkeypatch)
     before = project.files()
     assert f"  src/a.py: {reason}" in project.refusal("convert", "src", "--in-place")
     assert project.files() == before
     assert project.run("convert", "src", "--in-place", "--force").exit_code == 0
     assert project.read("src/a.py").startswith(PORT)
-    assert project.read("../outside.py") == RELU
+    assert project.read("../outside.py") == SIGMOID
 
 
 def test_only_the_files_that_change_need_to_be_in_git(project):
     project.write("src/plain.py", "x = 1\n")
-    project.write("src/staged.py", RELU)
+    project.write("src/staged.py", SIGMOID)
     project.git("add", "src/staged.py")
     (project.root / "src/a.py").chmod(0o755)
     for _ in range(2):
@@ -99,7 +99,7 @@ def test_only_the_files_that_change_need_to_be_in_git(project):
 
 
 def test_a_nested_repository_answers_for_its_own_files(project):
-    project.write("src/inner/c.py", RELU)
+    project.write("src/inner/c.py", SIGMOID)
     inner = type(project)(project.root / "src/inner")
     assert "src/inner/c.py: untracked" in project.refusal("convert", "src", "--in-place")
     inner.git("add", ".")
@@ -134,7 +134,7 @@ def test_a_support_folder_that_is_a_link_is_not_written_through(project):
 
 def test_a_file_that_is_saved_during_the_conversion_is_not_replaced(project):
     conversion = ms_port.convert("src")
-    project.write("src/a.py", f"{RELU}z = 1\n")
+    project.write("src/a.py", f"{SIGMOID}z = 1\n")
     project.git("add", ".")
     with pytest.raises(ms_port.PortError, match="changed while it was being converted"):
         ms_port.write_in_place(conversion, force=False)

@@ -21,7 +21,7 @@ from ms_port.cli import main
 from ms_port.transpiler.pipeline import conversion
 from ms_port.transpiler.workers import map_files
 
-OLD = "import torch\ny = torch.relu(x)\n"
+OLD = "import torch\ny = torch.sigmoid(x)\n"
 NEW = "import torch\ny = torch.tanh(x)\n"
 PATHS = [f"{number}.py" for number in range(20)]
 PATIENCE = 120
@@ -116,7 +116,7 @@ def test_a_run_can_be_stopped_at_every_step(project, outdated, number, step):
     for name, content in snapshot("src_ms").items():
         is_scratch = number == signal.SIGKILL and name.endswith(".tmp")
         assert content in (outdated.get(name), new.get(name)) or is_scratch or ".json" in name
-    project.write("src/a.py", OLD.replace("relu", "sigmoid"))
+    project.write("src/a.py", OLD.replace("sigmoid", "sigmoid"))
     os.remove("src/sub/new.txt")
     assert_completes(project)
 

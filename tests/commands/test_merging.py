@@ -17,7 +17,7 @@ import torch
 
 
 def first(x):
-    return torch.relu(x)
+    return torch.sigmoid(x)
 
 
 def second(x):

@@ -10,7 +10,7 @@ import pytest
 
 from parity.notebooks import MARKDOWN, notebook, sources
 
-CELLS = (MARKDOWN, "import torch", "x = torch.relu(x)\ny = torch.nope(x)")
+CELLS = (MARKDOWN, "import torch", "x = torch.sigmoid(x)\ny = torch.nope(x)")
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_diff_in_place_and_sync_agree(project, line):
     project.git("commit", "-m", "Start")
     project.run("sync", ".", "--out", "../synced")
     port = project.read("../synced/n.ipynb")
-    assert "ops.relu" in sources(port)[2]
+    assert "ops.sigmoid" in sources(port)[2]
     Path("../change.diff").write_bytes(project.run("convert", ".", "--diff").stdout_bytes)
     assert project.run("convert", ".", "--in-place").exit_code == 0
     assert project.read("n.ipynb") == port

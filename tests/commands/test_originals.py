@@ -16,7 +16,7 @@ def source(project, monkeypatch):
     """A large file, a crowded folder, and links of its own to a file and to a folder outside."""
     for name, value in {"MOST_FILES": 20, "LARGEST_COPY": 100}.items():
         monkeypatch.setattr(data_files, name, value)
-    project.write("src/main.py", "import torch\ny = torch.relu(x)\n")
+    project.write("src/main.py", "import torch\ny = torch.sigmoid(x)\n")
     for name in (*DATA, *(f"src/images/{number}.png" for number in range(30))):
         project.write(name, "original" * 20)
     Path("shared/logs").mkdir()

@@ -70,7 +70,7 @@ def test_own_rules_extend_and_override(project):
 
         ["torch.no_such_function"]
         signature = "(input)"
-        to = "ops.relu(input)"
+        to = "ops.sigmoid(input)"
 
         ["torch.cat"]
         signature = "(tensors, dim=0)"
@@ -86,7 +86,7 @@ def test_own_rules_extend_and_override(project):
     )
     project.settings('rules = ["mine.toml"]')
     assert project.codes() == ["MP205"]
-    assert "ops.relu(mint.cat([a, b]))" in project.run("convert", "src", "--diff").stdout
+    assert "ops.sigmoid(mint.cat([a, b]))" in project.run("convert", "src", "--diff").stdout
     assert "our kernel" in project.run("explain", "torch.cat").stdout
     project.settings("")
     assert project.codes() == ["MP101"]

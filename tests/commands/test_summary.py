@@ -4,7 +4,7 @@ from pathlib import Path
 
 from parity.notebooks import notebook
 
-RELU = "import torch\ny = torch.relu(x)\n"
+SIGMOID = "import torch\ny = torch.sigmoid(x)\n"
 
 
 def test_many_findings_are_counted_by_code(project):
@@ -20,23 +20,23 @@ def test_many_findings_are_counted_by_code(project):
 
 
 def test_a_folder_of_the_source_is_not_taken_for_the_port(project):
-    project.write("train.py", RELU)
-    project.write("models/net.py", RELU)
+    project.write("train.py", SIGMOID)
+    project.write("models/net.py", SIGMOID)
     before = project.files()
     assert "such as models/net.py" in project.refusal("convert", ".", "--out", "models")
     assert project.files() == before
 
 
 def test_a_report_never_replaces_a_notebook(project):
-    project.write("a.py", RELU)
-    Path("n.ipynb").write_bytes(notebook(RELU))
+    project.write("a.py", SIGMOID)
+    Path("n.ipynb").write_bytes(notebook(SIGMOID))
     before = project.files()
     assert "report.html" in project.refusal("check", "--report", "n.ipynb", "a.py")
     assert project.files() == before
 
 
 def test_a_package_that_only_the_port_needs_is_named(project):
-    project.write("src/a.py", RELU)
+    project.write("src/a.py", SIGMOID)
     assert "pip install" not in project.run("convert", "src").stdout
     project.write("src/b.py", "from torch.utils import tensorboard\ntensorboard.SummaryWriter()\n")
     assert "the port needs: pip install tensorboardX" in project.run("convert", "src").stdout

@@ -13,7 +13,7 @@ from parity.notebooks import MARKDOWN, notebook, sources
 from parity.ports import port_folder, run_script
 from parity.snippets import convert_files, write_files
 
-RELU = "import torch\ny = torch.relu(x)"
+SIGMOID = "import torch\ny = torch.sigmoid(x)"
 
 
 def port_of(*cells, **files):
@@ -48,35 +48,35 @@ def test_names_are_carried_across_cells():
         "pip install numpy",
         "%cd data\n%run nn.py",
         "await fetch()\nasync with lock:\n    pass",
-        "text = '''\n%time torch.relu(x)\n!ls'''\nn = (7\n% 2\n!= 1)",
+        "text = '''\n%time torch.sigmoid(x)\n!ls'''\nn = (7\n% 2\n!= 1)",
         "# only a comment",
         "",
     ],
 )
 def test_what_is_not_torch_code_is_untouched(cell):
     head = "import torch\nfrom torch import nn\nfrom torch.utils import data"
-    ported, findings = port_of(head, cell, "y = torch.relu(x)")
-    assert (ported[1:], findings) == ([cell, "y = ops.relu(x)"], [])
+    ported, findings = port_of(head, cell, "y = torch.sigmoid(x)")
+    assert (ported[1:], findings) == ([cell, "y = ops.sigmoid(x)"], [])
 
 
 @pytest.mark.parametrize(
     "cell",
     [
-        "%time y = RELU(x)  # how long?",
-        "best = %timeit -n 10 -r3 -o RELU(x)",
-        "for _ in range(2):\n    %time RELU(x)",
-        "%%time\ny = RELU(x)\n",
+        "%time y = SIGMOID(x)  # how long?",
+        "best = %timeit -n 10 -r3 -o SIGMOID(x)",
+        "for _ in range(2):\n    %time SIGMOID(x)",
+        "%%time\ny = SIGMOID(x)\n",
         "%%capture out\n%%time\n!ls\nRELU(x);",
-        "  y = RELU(x)\n\n  if y:\n      z = 1",
-        "!ls\r\ny = RELU(x)\r\n",
-        "y = await f(RELU(x))",
-        "def f[T](x: T):\n    %pwd\n    return RELU(x)",
+        "  y = SIGMOID(x)\n\n  if y:\n      z = 1",
+        "!ls\r\ny = SIGMOID(x)\r\n",
+        "y = await f(SIGMOID(x))",
+        "def f[T](x: T):\n    %pwd\n    return SIGMOID(x)",
     ],
 )
 def test_python_among_magics_is_converted(cell):
-    ported, findings = port_of("import torch", cell.replace("RELU", "torch.relu"))
+    ported, findings = port_of("import torch", cell.replace("SIGMOID", "torch.sigmoid"))
     assert (ported, findings) == (
-        ["from mindspore import ops", cell.replace("RELU", "ops.relu")],
+        ["from mindspore import ops", cell.replace("SIGMOID", "ops.sigmoid")],
         [],
     )
 
@@ -106,26 +106,26 @@ def test_a_magics_finding_can_be_silenced():
 
 def test_installing_torch_is_a_finding_and_the_imports_come_after_it():
     install = "!pip install -q numpy torch==2.1 -f https://example.com/torch_stable.html\n%cd work"
-    ported, findings = port_of(install, "import os\nos.chdir('a')", f"# set up\n{RELU}")
+    ported, findings = port_of(install, "import os\nos.chdir('a')", f"# set up\n{SIGMOID}")
     assert ported[:2] == [install, "import os\nos.chdir('a')"]
-    assert ported[2] == "# set up\nfrom mindspore import ops\ny = ops.relu(x)"
+    assert ported[2] == "# set up\nfrom mindspore import ops\ny = ops.sigmoid(x)"
     assert findings == [("MP607", 1, 1)]
 
 
 def test_imports_do_not_land_where_timeit_would_keep_them():
-    ported, _ = port_of("x = 1", "%%timeit\nimport torch\ntorch.relu(x)")
-    assert ported == ["x = 1\nfrom mindspore import ops", "%%timeit\nops.relu(x)"]
+    ported, _ = port_of("x = 1", "%%timeit\nimport torch\ntorch.sigmoid(x)")
+    assert ported == ["x = 1\nfrom mindspore import ops", "%%timeit\nops.sigmoid(x)"]
 
 
 def test_imports_stay_out_of_a_block_and_below_a_cell_magic():
-    ported, _ = port_of("%%time\nif ready:\n    import torch\n    y = torch.relu(x)")
-    assert ported == ["%%time\nfrom mindspore import ops\nif ready:\n    y = ops.relu(x)"]
+    ported, _ = port_of("%%time\nif ready:\n    import torch\n    y = torch.sigmoid(x)")
+    assert ported == ["%%time\nfrom mindspore import ops\nif ready:\n    y = ops.sigmoid(x)"]
 
 
 def test_a_cell_that_does_not_parse_loses_nothing_else():
-    broken = "!ls \\\n -l\ny = torch.relu(x) +  # your code"
-    ported, findings = port_of("import torch", broken, "z = torch.relu(x)")
-    assert (ported[1:], findings) == ([broken, "z = ops.relu(x)"], [("MP601", 2, 3)])
+    broken = "!ls \\\n -l\ny = torch.sigmoid(x) +  # your code"
+    ported, findings = port_of("import torch", broken, "z = torch.sigmoid(x)")
+    assert (ported[1:], findings) == ([broken, "z = ops.sigmoid(x)"], [("MP601", 2, 3)])
 
 
 def test_the_imports_of_a_cell_that_does_not_parse_still_count():
@@ -148,9 +148,9 @@ def test_a_finding_points_into_the_file():
 @pytest.mark.parametrize(
     ("data", "findings"),
     [
-        (notebook(RELU, language="R"), []),
+        (notebook(SIGMOID, language="R"), []),
         (notebook(), []),
-        (notebook(RELU)[:-40], ["MP601"]),
+        (notebook(SIGMOID)[:-40], ["MP601"]),
         (b"", ["MP601"]),
         (b"[" * 100_000, ["MP601"]),
         (b'{"cells": [1]}', ["MP601"]),
@@ -182,12 +182,12 @@ def test_only_the_changed_lines_differ(layout, line_end, mark, comment):
     def saved(*cells):
         return mark + notebook(MARKDOWN, *cells, **layout).replace(b"\n", line_end)
 
-    before = saved("import torch", f"y = torch.relu(x)  # {comment}.\n", "y = torch.nope")
+    before = saved("import torch", f"y = torch.sigmoid(x)  # {comment}.\n", "y = torch.nope")
     [file] = convert_files({"n.ipynb": before}).files
     warned = sources(file.content.removeprefix(mark))[-1]
     imports = "from mindspore import ops\nimport ms_support"
     assert warned.startswith("# ms-port: MP101")
-    assert file.content == saved(imports, f"y = ops.relu(x)  # {comment}.\n", warned)
+    assert file.content == saved(imports, f"y = ops.sigmoid(x)  # {comment}.\n", warned)
 
 
 @pytest.mark.parametrize(
@@ -278,7 +278,7 @@ _SCRAPS = [
     "x = ",
 ]
 _SCRAPS += [
-    "torch.relu(x)",
+    "torch.sigmoid(x)",
     "import torch",
     "if x:",
     ";",
@@ -293,8 +293,8 @@ _SCRAPS += [
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(_SCRAPS), max_size=8).map("".join), max_size=3))
 def test_no_cell_disturbs_its_neighbours(cells):
-    ported, findings = port_of("import torch", *cells, "last = torch.relu(x)")
-    assert ported[-1] == "last = ops.relu(x)"
+    ported, findings = port_of("import torch", *cells, "last = torch.sigmoid(x)")
+    assert ported[-1] == "last = ops.sigmoid(x)"
     assert "__ms_port" not in "".join(ported)
     for before, after, number in zip(cells, ported[1:], range(2, 5)):
         assert before == after or "torch" in before or "add_" in before

@@ -28,7 +28,7 @@ class Net(nn.Module):
         y.mul_(2)
         if y.size(0): y = torch.nope(y); y += 1
         return self.conv(y) + \\
-            torch.relu(x)
+            torch.sigmoid(x)
 
 net = Net()
 optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
@@ -95,8 +95,8 @@ def test_chinese_paths():
 
 @pytest.mark.parametrize("first", ['"""Words."""', "from __future__ import annotations"])
 def test_what_must_come_first_stays_first_beside_a_semicolon(first):
-    port = ported(f"{first}; import torch; y = torch.relu(x)")
-    assert port == f"{first}\nfrom mindspore import ops\npass; y = ops.relu(x)"
+    port = ported(f"{first}; import torch; y = torch.sigmoid(x)")
+    assert port == f"{first}\nfrom mindspore import ops\npass; y = ops.sigmoid(x)"
 
 
 def test_the_search_path_line_does_not_rely_on_later_imports():
@@ -109,15 +109,17 @@ def test_the_search_path_line_does_not_rely_on_later_imports():
 @pytest.mark.parametrize(
     "text",
     [
-        "y = x[*RELU(z).shape, 0], x[*a]",
-        "def f(*args: *Ts):\n    return RELU(x)",
-        "type A[T = int] = T\nclass B[T = int, *Ts = *tuple[int]]:\n    y = RELU(x)",
-        'y = f"{"\\n".join(a)} {f"{RELU(x)}"}".split(" ")',
-        'y = f"é{\n    RELU(x)  # why\n}"',
+        "y = x[*SIGMOID(z).shape, 0], x[*a]",
+        "def f(*args: *Ts):\n    return SIGMOID(x)",
+        "type A[T = int] = T\nclass B[T = int, *Ts = *tuple[int]]:\n    y = SIGMOID(x)",
+        'y = f"{"\\n".join(a)} {f"{SIGMOID(x)}"}".split(" ")',
+        'y = f"é{\n    SIGMOID(x)  # why\n}"',
     ],
 )
 def test_syntax_up_to_python_3_13(text):
-    assert ported_body(text.replace("RELU", "torch.relu")) == text.replace("RELU", "ops.relu")
+    assert ported_body(text.replace("SIGMOID", "torch.sigmoid")) == text.replace(
+        "SIGMOID", "ops.sigmoid"
+    )
 
 
 def test_the_bound_of_a_type_parameter():
@@ -137,7 +139,7 @@ import torch
 ops, ms, ms_support = [2.0], 3, 4
 def nn(np):
     return torch.nn.Tanh()(np * ms)
-result = nn(torch.relu(torch.tensor([-1, ops[0]], dtype=torch.float32))).std() * ms_support
+result = nn(torch.sigmoid(torch.tensor([-1, ops[0]], dtype=torch.float32))).std() * ms_support
 """
     check_script(text, tmp_path)
 

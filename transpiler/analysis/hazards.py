@@ -38,7 +38,7 @@ class Hazards:
         if value and self.facts.type_of(value).state:
             return True
         is_inner = axis is not None and literal(axis) not in (None, 0)
-        is_shown = not self.usage.signs.isdisjoint({signs.EMPTY, signs.ANY_LENGTH})
+        is_shown = self.usage.may_have_empty_tensors
         return (is_inner or not is_shown) and self.seldom_empty(*filter(None, [value]))
 
     def seldom_empty(self, *values: ast.expr) -> bool:
@@ -47,6 +47,10 @@ class Hazards:
             return True
         is_suspect = any(kinds.may_be(t, word) for t in types for word in ("masked", "empty"))
         return not (signs.EMPTY in self.signs or is_suspect or any(map(self._is_exposed, values)))
+
+    def may_meet_empty_tensors(self) -> bool:
+        """Anywhere in the file."""
+        return self.usage.may_have_empty_tensors or any(map(self._is_exposed, self.facts.uses))
 
     def batched(self) -> bool:
         return signs.UNBATCHED not in self.usage.signs

@@ -14,6 +14,9 @@ ANY_LENGTH = "any length"  # data whose length only the running program knows
 UNBATCHED = "unbatched"  # a tensor of three axes that a script makes
 HUGE = "huge"  # an integer whose square float64 cannot hold
 NUMPY_INDICES = "numpy indices"
+# Each is followed by a function's name. Together they stand for ANY_LENGTH.
+COUNTS = "makes as many as it is told: "
+TOLD_ANYTHING = "is told any number: "
 _ZERO = "zero"  # a 0 or an empty list where a count or some data could stand
 
 
@@ -24,9 +27,14 @@ def signs_in(scopes: Scopes, names: Names) -> set[str]:
     for scope in scopes.top.with_inner():
         found.update(_ScopeSigns(scope, scopes, names).read(members))
     found.update(key for key, words in names.unusual_dtypes.items() if members.intersection(words))
-    if {ANY_LENGTH, _ZERO} <= found:
+    if _ZERO in found and has_any_length(found):
         found.add(EMPTY)
     return found - {_ZERO}
+
+
+def has_any_length(signs: set[str]) -> bool:
+    counting = (sign.removeprefix(COUNTS) for sign in signs if sign.startswith(COUNTS))
+    return ANY_LENGTH in signs or any(TOLD_ANYTHING + name in signs for name in counting)
 
 
 def looks_like_mask(node: ast.AST | None, names: Names) -> bool:
@@ -94,11 +102,17 @@ class _ScopeSigns:
                 yield EMPTY
             elif isinstance(given[0], ast.List | ast.Tuple):
                 yield from [EMPTY] * (not given[0].elts)
-            elif literal(given[0]) is NOT_LITERAL and not self.is_constructor:
+            elif not (self.is_constructor or _has_fixed_length(given[0])):
                 yield EMPTY if getattr(above, "attr", "") in names.reshaping_calls else ANY_LENGTH
-        elif name in self.scopes.top.definitions:
+        elif (
+            name in self.scopes.top.definitions
+            or (dotted(node.func) or "").partition(".")[0] in self.scopes.top.definitions
+        ):
             values = [*given, *(keyword.value for keyword in node.keywords)]
-            if any(type(v := literal(value)) in (int, list) and not v for value in values):
+            if not all(map(self._is_settled, values)):
+                yield TOLD_ANYTHING + name
+            is_own = isinstance(node.func, ast.Name)
+            if is_own and any(type(v := literal(x)) in (int, list) and not v for x in values):
                 yield _ZERO
 
     def _sizes(self, name: str, given: list[ast.expr]) -> Iterator[str]:
@@ -118,17 +132,23 @@ class _ScopeSigns:
     def _length(self, size: ast.expr) -> Iterator[str]:
         if literal(size) == 0:
             yield EMPTY
-        elif not self.is_constructor and isinstance(size, ast.Name | ast.Call | ast.Subscript):
-            if not all(
-                map(self._is_no_new_length, self._values(size)[isinstance(size, ast.Name) :])
-            ):
-                yield ANY_LENGTH
+        elif isinstance(size, ast.Name | ast.Call | ast.Subscript):
+            if not (self.is_constructor or self._is_settled(size)):
+                is_told = getattr(size, "id", "") in self.scope.parameters and not self.scope.owner
+                yield COUNTS + self.scope.name if is_told else ANY_LENGTH
+
+    def _is_settled(self, size: ast.expr) -> bool:
+        values = self._values(size)
+        return all(map(self._is_no_new_length, values[1:] or values))
 
     def _is_no_new_length(self, value: ast.AST | None) -> bool:
         """A number that is written out, a setting, or the size of another tensor."""
         if value is None:
             return False
-        if isinstance(value, ast.Attribute) or literal(value) not in (NOT_LITERAL, 0):
+        if isinstance(value, ast.Attribute | ast.JoinedStr) or literal(value) not in (
+            NOT_LITERAL,
+            0,
+        ):
             return True
         return any(getattr(part, "attr", "") in self.names.size_members for part in walk(value))
 
@@ -157,3 +177,13 @@ def _is_huge_power(node: ast.BinOp) -> bool:
     if type(base) is not int or type(exponent) is not int:
         return False
     return bool(exponent >= (10 if base >= 10 else 31))
+
+
+def _has_fixed_length(data: ast.expr) -> bool:
+    """Data that is written out, or a comprehension over a range that is."""
+    if isinstance(data, ast.ListComp) and not data.generators[0].ifs:
+        source = data.generators[0].iter
+        return isinstance(source, ast.Call) and all(
+            literal(a) is not NOT_LITERAL for a in source.args or [source]
+        )
+    return literal(data) is not NOT_LITERAL

@@ -7,8 +7,11 @@ from functools import cached_property
 
 from ms_port.transpiler.index.classes import Classes
 from ms_port.transpiler.index.resolver import Resolver, split_name
+from ms_port.transpiler.index.signs import EMPTY, NUMPY_INDICES, has_any_length
 from ms_port.transpiler.rulebook.model import TENSOR
 from ms_port.transpiler.rulebook.traits import Trait
+
+_HANDED_ON = {EMPTY, NUMPY_INDICES, "double", "half"}
 
 
 class Usage:
@@ -101,6 +104,10 @@ class Usage:
     def signs(self) -> set[str]:
         return set().union(*(summary.signs for summary in self._summaries.values()))
 
+    @cached_property
+    def may_have_empty_tensors(self) -> bool:
+        return EMPTY in self.signs or has_any_length(self.signs)
+
     def signs_near(self, module: str) -> set[str]:
         """Those of a file, and of the files that import from it and so may hand it their data."""
         return self._summaries[module].signs | self._signs_of_importers.get(module, set())
@@ -109,7 +116,9 @@ class Usage:
     def _signs_of_importers(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
         for module, summary in self._summaries.items():
-            for name in summary.imports if summary.signs else ():
+            for name in summary.imports if summary.signs & _HANDED_ON else ():
                 if target := self._names.lookup(module, name):
-                    found.setdefault(split_name(target.name)[0], set()).update(summary.signs)
+                    found.setdefault(split_name(target.name)[0], set()).update(
+                        summary.signs & _HANDED_ON
+                    )
         return found

@@ -101,5 +101,13 @@ def rewrite(facts: Facts, original: bytes) -> PortedFile:
         converted=dict(draft.converted),
         plain_calls=draft.plain_calls,
         support_calls=draft.support_calls,
-        support_names=draft.renderer.support_used,
+        support_names=_support_names(draft),
     )
+
+
+def _support_names(draft: Draft) -> set[str]:
+    """Some support functions handle empty tensors only in a port that asks them to."""
+    used = draft.renderer.support_used
+    if used and draft.facts.hazards.may_meet_empty_tensors():
+        return used | {getattr(draft.idiom("for_empty_tensors"), "attr", "")}
+    return used

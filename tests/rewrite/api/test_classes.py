@@ -107,7 +107,7 @@ def test_other_objects_keep_their_members(text):
     [
         ("def f(x):\n    return x.size(0)", "x.shape[0]"),
         ("def f(x):\n    return x.unsqueeze(0), x.transpose(0, 1)", "x.swapaxes(0, 1)"),
-        ("def f(x):\n    return x.max(dim=1).values", "ops.max(x, 1)[0]"),
+        ("def f(x):\n    return x.max(dim=1).values", "ms_support.max_of(x, dim=1)[0]"),
         ("def f(x):\n    return f'{x.exp_().max():.1f}'", "{float("),
         ("def f(x):\n    return x.std()", "ms_support.call_std(x)"),
     ],

@@ -9,21 +9,21 @@ from parity.snippets import HEAD, codes, convert_files, ported, ported_body
 @pytest.mark.parametrize(
     "text",
     [
-        "import torch as th\ny = th.relu(x)",
-        "import torch.nn.functional\ny = torch.nn.functional.relu(x)",
-        "from torch.nn import functional as G\ny = G.relu(x)",
-        "from torch.nn.functional import relu as act\ny = act(x)",
-        "from torch.nn.functional import *\ny = relu(x)",
-        "import torch\nG = torch.nn.functional\ny = G.relu(x)",
+        "import torch as th\ny = th.sigmoid(x)",
+        "import torch.nn.functional\ny = torch.nn.functional.sigmoid(x)",
+        "from torch.nn import functional as G\ny = G.sigmoid(x)",
+        "from torch.nn.functional import sigmoid as act\ny = act(x)",
+        "from torch.nn.functional import *\ny = sigmoid(x)",
+        "import torch\nG = torch.nn.functional\ny = G.sigmoid(x)",
     ],
 )
 def test_every_import_style(text):
-    assert ported(text) == "from mindspore import ops\ny = ops.relu(x)"
+    assert ported(text) == "from mindspore import ops\ny = ops.sigmoid(x)"
 
 
 def test_an_import_inside_a_function_moves_to_the_top():
-    text = "def f(x):\n    import torch\n    return torch.relu(x)\n"
-    assert ported(text) == "from mindspore import ops\ndef f(x):\n    return ops.relu(x)\n"
+    text = "def f(x):\n    import torch\n    return torch.sigmoid(x)\n"
+    assert ported(text) == "from mindspore import ops\ndef f(x):\n    return ops.sigmoid(x)\n"
 
 
 def test_other_names_in_an_import_stay():
@@ -32,16 +32,16 @@ def test_other_names_in_an_import_stay():
 
 def test_new_imports_follow_the_docstring_and_future_imports():
     head = '#!/usr/bin/env python\n"""Doc."""\nfrom __future__ import annotations\n'
-    port = ported(f"{head}def f(x):\n    from torch import relu\n    return relu(x)\n")
+    port = ported(f"{head}def f(x):\n    from torch import sigmoid\n    return sigmoid(x)\n")
     assert port.startswith(f"{head}from mindspore import ops\n")
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "def f(torch):\n    return torch.relu(1)",
-        "def f():\n    F = make()\n    return F.relu(1)",
-        "y = [F.relu(1) for F in options]",
+        "def f(torch):\n    return torch.sigmoid(1)",
+        "def f():\n    F = make()\n    return F.sigmoid(1)",
+        "y = [F.sigmoid(1) for F in options]",
         "g = lambda nn: nn.ReLU()",
         "class C:\n    nn = make()\n    layer = nn.ReLU()",
     ],
@@ -51,16 +51,16 @@ def test_a_shadowed_name_is_left_alone(text):
 
 
 def test_added_imports_avoid_the_users_names():
-    port = ported(f"{HEAD}ops = ms = 1\ny = torch.relu(torch.ones(2, dtype=torch.float64))\n")
+    port = ported(f"{HEAD}ops = ms = 1\ny = torch.sigmoid(torch.ones(2, dtype=torch.float64))\n")
     assert "import mindspore\nfrom mindspore import ops as ms_ops\n" in port
-    assert "ms_ops.relu(" in port
+    assert "ms_ops.sigmoid(" in port
     assert "mindspore.float64" in port
 
 
 def test_a_star_import_does_not_overwrite_added_imports():
-    main = "import torch\nfrom other import *\ny = torch.relu(ops[0])\nz = torch.relu(y)\n"
+    main = "import torch\nfrom other import *\ny = torch.sigmoid(ops[0])\nz = torch.sigmoid(y)\n"
     files = convert_files({"main.py": main, "other.py": "ops = [1]\n"}).files
-    assert b"ms_ops.relu(ops[0])" in files[0].content
+    assert b"ms_ops.sigmoid(ops[0])" in files[0].content
 
 
 def test_a_name_that_a_package_exports_stays_bound():
@@ -157,7 +157,7 @@ for use in (decorated, Derived, lambda: torch.no_such.thing(1), lambda: torch.on
 
 
 def test_an_unknown_argument_is_a_finding():
-    assert codes("torch.relu(x, surprise=1)") == ["MP102"]
+    assert codes("torch.sigmoid(x, surprise=1)") == ["MP102"]
 
 
 def test_a_library_that_needs_torch_is_flagged_once():
@@ -204,7 +204,7 @@ def test_a_function_named_like_its_file_does_not_hide_the_file():
 
 
 def test_torch_that_another_library_bound():
-    assert "y = ops.relu(x)" in ported("from toolbox import *\ny = torch.relu(x)")
+    assert "y = ops.sigmoid(x)" in ported("from toolbox import *\ny = torch.sigmoid(x)")
 
 
 def test_mindspores_own_cells_keep_their_methods_beside_torch_code():

@@ -17,7 +17,7 @@ WARNING = "# ms-port: MP101 torch.nope has no MindSpore rule; port it by hand"
 )
 def test_line_ends_and_encodings(line_end, head, encoding):
     def saved(imports, name):
-        text = f"{head}{imports}\nif  1 :\n\t名 = '中文'; y = {name}.relu( 名 )  # 注释\n\x0cz=1"
+        text = f"{head}{imports}\nif  1 :\n\t名 = '中文'; y = {name}.sigmoid( 名 )  # 注释\n\x0cz=1"
         return text.encode(encoding).replace(b"\n", line_end)
 
     assert ported(saved("import torch", "torch")) == saved("from mindspore import ops", "ops")
@@ -39,7 +39,7 @@ def test_aligned_arguments_stay_aligned():
 
 
 def test_a_chain_keeps_one_method_to_a_line():
-    text = "y = (torch.relu(x)\n     .transpose(0, 1)  # swap\n     .sum())"
+    text = "y = (torch.sigmoid(x)\n     .transpose(0, 1)  # swap\n     .sum())"
     assert ported_body(text) == text.replace("torch.", "ops.").replace("transpose", "swapaxes")
 
 
@@ -85,27 +85,31 @@ def test_a_warning_is_not_written_twice():
 @pytest.mark.parametrize(
     "text",
     [
-        "def first[T: (int, str)](x: T) -> T:\n    return RELU(x)",
-        "type Pair[T] = tuple[T, T]\ny = RELU(x)",
-        'y = f"é {RELU(d["k"])!r:>{width}}" "tail"',
-        "try: ...\nexcept* ValueError:\n    y = RELU(x)",
-        "class Box[\n    T,\n]:\n    y = RELU(x)",
+        "def first[T: (int, str)](x: T) -> T:\n    return SIGMOID(x)",
+        "type Pair[T] = tuple[T, T]\ny = SIGMOID(x)",
+        'y = f"é {SIGMOID(d["k"])!r:>{width}}" "tail"',
+        "try: ...\nexcept* ValueError:\n    y = SIGMOID(x)",
+        "class Box[\n    T,\n]:\n    y = SIGMOID(x)",
     ],
 )
 def test_syntax_newer_than_this_python(text):
-    assert ported_body(text.replace("RELU", "torch.relu")) == text.replace("RELU", "ops.relu")
+    assert ported_body(text.replace("SIGMOID", "torch.sigmoid")) == text.replace(
+        "SIGMOID", "ops.sigmoid"
+    )
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        'y = f"{RELU(x)}"',
-        'y = ("a"\n     f"b {RELU(x)} c"\n     f"{RELU(z):>3}")',
-        'y = f"""a\n  {RELU(x)}\n{RELU(z)}"""',
+        'y = f"{SIGMOID(x)}"',
+        'y = ("a"\n     f"b {SIGMOID(x)} c"\n     f"{SIGMOID(z):>3}")',
+        'y = f"""a\n  {SIGMOID(x)}\n{SIGMOID(z)}"""',
     ],
 )
 def test_fields_of_f_strings(text):
-    assert ported_body(text.replace("RELU", "torch.relu")) == text.replace("RELU", "ops.relu")
+    assert ported_body(text.replace("SIGMOID", "torch.sigmoid")) == text.replace(
+        "SIGMOID", "ops.sigmoid"
+    )
 
 
 @pytest.mark.parametrize(
@@ -117,7 +121,7 @@ def test_fields_of_f_strings(text):
     ],
 )
 def test_a_file_that_is_not_python_is_copied_and_the_rest_converts(data, line, cause):
-    bad, good = convert_files({"a.py": data, "b.py": HEAD + "torch.relu(x)"}).files
+    bad, good = convert_files({"a.py": data, "b.py": HEAD + "torch.sigmoid(x)"}).files
     (finding,) = bad.findings
     assert (bad.content, finding.code, finding.line) == (data, "MP601", line)
     assert cause in finding.message

@@ -104,6 +104,7 @@ def argmin(x: ms.Tensor, dim: int | None = None, keepdim: bool = False) -> ms.Te
 
 
 def _place_of(is_largest: bool, x: ms.Tensor, dim: int | None, keepdim: bool) -> ms.Tensor:
+    # Bundled only with: tied_to
     if has_no_elements(x):
         return _of_no_slices(x, reduced_axes(x, dim), keepdim, ms.int64)
     keys = ranked(as_numbers(x), is_largest) if may_hold_nan(x) else as_numbers(x)

@@ -14,6 +14,8 @@ from mindspore import Tensor, ops
 
 from ..core.engine import compiling
 
+__all__ = ["tied_to"]
+
 
 def has_no_elements(tensor: Tensor) -> bool:
     """False in a graph that does not know the shape, so that it never becomes a branch there."""

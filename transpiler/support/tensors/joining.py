@@ -15,11 +15,9 @@ __all__ = ["cat", "in_common_dtype", "stack"]
 
 def in_common_dtype(tensors: Sequence[ms.Tensor]) -> list[ms.Tensor]:
     dtype = tensors[0].dtype
-    if False not in [tensor.dtype == dtype for tensor in tensors]:
-        return list(tensors)
     for tensor in tensors:
-        dtype = promote_types(dtype, tensor.dtype)
-    return [tensor.astype(dtype) for tensor in tensors]
+        dtype = dtype if dtype == tensor.dtype else promote_types(dtype, tensor.dtype)
+    return [tensor if tensor.dtype == dtype else tensor.astype(dtype) for tensor in tensors]
 
 
 def cat(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:

@@ -171,8 +171,6 @@ def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Ten
 
 def log_softmax_along(input: Tensor, axis: int) -> Tensor:
     """Beside a NaN, the CPU kernel gives -inf where PyTorch gives NaN."""
-    if has_no_elements(input):
-        return input
     output = ops.log_softmax(input, axis)
     return output + ops.sum(nan_or_zero(output), axis, True) if may_hold_nan(output) else output
 

@@ -44,10 +44,13 @@ def legacy_reduction(size_average: Any = None, reduce: Any = None, reduction: st
 
 
 def reduce_loss(loss: Tensor, reduction: str = "mean") -> Tensor:
+    # Bundled only with: tied_to
+    if reduction in ("mean", "sum") and not (ops.isconstant(loss.shape) and loss.size):
+        return mean_of(loss) if reduction == "mean" else total(loss)
     if reduction == "mean":
-        return mean_of(loss)
+        return loss.mean()
     if reduction == "sum":
-        return total(loss)
+        return loss.sum()
     if reduction != "none":
         raise ValueError(f"'{reduction}' is not a reduction")
     return loss
@@ -97,10 +100,10 @@ def cross_entropy(
     has_probabilities = target.ndim == input.ndim and target.is_floating_point()
     if not has_probabilities and label_smoothing == 0:
         return nll_loss(log_probs, target, weight, ignore_index, reduction)
-    share = label_smoothing / max(input.shape[axis], 1)
+    share = label_smoothing / input.shape[axis]
     costs = -log_probs if weight is None else -log_probs * weight.reshape(channel_shape(input.ndim))
     if has_probabilities:
-        return reduce_loss(total(costs * (target * (1 - label_smoothing) + share), axis), reduction)
+        return reduce_loss((costs * (target * (1 - label_smoothing) + share)).sum(axis), reduction)
     loss, scale = _target_losses(log_probs, target, weight, ignore_index)
     spread = ops.masked_fill(costs.sum(axis), target.reshape(loss.shape) == ignore_index, 0.0)
     return _reduce_scaled(loss * (1 - label_smoothing) + spread * share, scale, reduction)
@@ -156,7 +159,9 @@ def _target_losses(
 
 
 def _reduce_scaled(loss: Tensor, scale: Tensor, reduction: str) -> Tensor:
-    return total(loss) / total(scale) if reduction == "mean" else reduce_loss(loss, reduction)
+    if reduction == "mean":
+        return reduce_loss(loss, "sum") / reduce_loss(scale, "sum")
+    return reduce_loss(loss, reduction)
 
 
 def binary_cross_entropy(

@@ -26,6 +26,7 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalise each channel. In training this also updates the running statistics."""
+    # Bundled only with: tied_to
     if has_no_elements(input):
         return tied_to(input, weight, bias)
     if training and input.size == input.shape[1]:
