@@ -12,7 +12,7 @@ import ms_port
 from ms_port.transpiler.output import contents
 
 SIGMOID = "import torch\ny = torch.sigmoid(x)\n"
-TANH = "import torch\ny = torch.tanh(x)\n"
+TRUNC = "import torch\ny = torch.trunc(x)\n"
 EINSUM = "import torch\nf = torch.einsum\n"
 CUMSUM = "import torch\nf = torch.cumsum\n"
 VERSION_1 = """\
@@ -64,9 +64,9 @@ def test_only_what_differs_is_touched(project, port):
     before = stamps()
     assert "no file changed" in convert(project)
     assert stamps() == before
-    project.write("src/a.py", TANH)
+    project.write("src/a.py", TRUNC)
     assert "1 file updated" in convert(project)
-    assert "tanh" in project.read("src_ms/a.py")
+    assert "trunc" in project.read("src_ms/a.py")
     touched = {path.name for path, now in stamps().items() if now != before.get(path, now)}
     assert touched == {"a.py", ".ms-port.json"}
 
@@ -84,7 +84,7 @@ def test_an_edit_is_kept_until_forced(project, port, name):
 
 def test_an_edit_whose_source_changed_is_named_every_time(project, port):
     mine = edit(project, "src_ms/a.py")
-    project.write("src/a.py", TANH)
+    project.write("src/a.py", TRUNC)
     for _ in range(2):
         assert "src_ms/a.py: edited, and its source has changed too" in convert(project)
     assert project.read("src_ms/a.py") == mine
@@ -146,7 +146,7 @@ def test_a_part_is_converted_as_it_would_be_with_the_whole(project, port, part, 
 
 
 def test_another_folders_file_of_the_same_name_is_kept(project, port):
-    project.write("other/a.py", TANH)
+    project.write("other/a.py", TRUNC)
     assert "a.py: converted from another source folder" in convert(
         project, "other", "--out", "src_ms"
     )
@@ -188,10 +188,10 @@ def test_an_edited_support_package_loses_nothing_and_says_what_it_lacks(project,
 def test_modes_follow_the_source_unless_the_user_changed_them(project, port):
     (project.root / "src/sub/b.py").chmod(0o750)
     (port / "a.py").chmod(0o700)
-    project.write("src/a.py", TANH)
+    project.write("src/a.py", TRUNC)
     convert(project)
     assert [(port / name).stat().st_mode & 0o777 for name in ("sub/b.py", "a.py")] == [0o750, 0o700]
-    assert "tanh" in project.read("src_ms/a.py")
+    assert "trunc" in project.read("src_ms/a.py")
 
 
 def test_a_clone_with_other_line_ends_and_another_name(project, monkeypatch):
@@ -207,7 +207,7 @@ def test_a_clone_with_other_line_ends_and_another_name(project, monkeypatch):
     assert b"\r\n" in (clone / "port/ms_support/__init__.py").read_bytes()
     assert "no file changed" in convert(project, ".", "--out", "port")
     (clone / "port").rename(clone / "moved")
-    (clone / "a.py").write_text(TANH)
+    (clone / "a.py").write_text(TRUNC)
     (clone / "b.py").unlink()
     assert "1 file removed, 1 file updated." in convert(project, ".", "--out", "moved")
 
@@ -230,7 +230,7 @@ def test_a_port_without_a_manifest_is_adopted(project, port):
     assert "Kept 1 file:\n  src_ms/notes.txt: differs" in said
     assert "kept no record" in said
     assert "--force" in said
-    project.write("src/a.py", TANH)
+    project.write("src/a.py", TRUNC)
     assert "1 file updated" in convert(project)
     assert project.read("src_ms/notes.txt") == mine
 
@@ -352,7 +352,7 @@ def test_the_users_file_or_folder_in_the_way_stops_the_run(project):
 
 
 def test_a_port_around_its_source_never_overwrites_it(project):
-    project.write("src/a.py", TANH)
+    project.write("src/a.py", TRUNC)
     project.write("src/src/a.py", SIGMOID)
     assert "would overwrite the input" in project.refusal("convert", "src", "--out", ".", "--force")
 

@@ -10,7 +10,7 @@ from ms_port.transpiler.source import limits
 from parity.notebooks import notebook
 from parity.snippets import write_files
 
-GOOD = "import torch\ny = torch.relu(x)\n"
+GOOD = "import torch\ny = torch.sigmoid(x)\n"
 
 
 @pytest.fixture

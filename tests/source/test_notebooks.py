@@ -66,7 +66,7 @@ def test_what_is_not_torch_code_is_untouched(cell):
         "best = %timeit -n 10 -r3 -o SIGMOID(x)",
         "for _ in range(2):\n    %time SIGMOID(x)",
         "%%time\ny = SIGMOID(x)\n",
-        "%%capture out\n%%time\n!ls\nRELU(x);",
+        "%%capture out\n%%time\n!ls\nSIGMOID(x);",
         "  y = SIGMOID(x)\n\n  if y:\n      z = 1",
         "!ls\r\ny = SIGMOID(x)\r\n",
         "y = await f(SIGMOID(x))",

@@ -173,6 +173,15 @@ class Hazards:
                 found.setdefault(node.attr, []).append(node)
         return found
 
+    def plain_numbers(self, data: ast.expr) -> bool:
+        """Whether this is nested lists of Python's floats, which no graph computes."""
+        known = self.facts.type_of(data)
+        if not isinstance(data, ast.ListComp) or self.facts.is_compiled(data):
+            return False
+        while known.kind in kinds.SEQUENCES and known.item:
+            known = known.item
+        return known == kinds.FLOAT
+
     # Magnitudes
 
     def modest(self, *values: ast.expr) -> bool:

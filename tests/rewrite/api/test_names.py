@@ -179,10 +179,10 @@ def test_names_inside_strings():
 
 def test_an_exported_namespace_does_not_replace_added_imports():
     files = {
-        "a.py": "import torch\nfrom b import *\ny = torch.nn.Tanh()\n",
+        "a.py": "import torch\nfrom b import *\ny = torch.nn.SiLU()\n",
         "b.py": "from torch import nn\n__all__ = ['nn']\n",
     }
-    assert b"ms_nn.Tanh()" in convert_files(files).files[0].content
+    assert b"ms_nn.SiLU()" in convert_files(files).files[0].content
 
 
 def test_a_function_named_like_its_file_does_not_hide_the_file():

@@ -107,7 +107,7 @@ def _place_of(is_largest: bool, x: ms.Tensor, dim: int | None, keepdim: bool) ->
     # Bundled only with: tied_to
     if has_no_elements(x):
         return _of_no_slices(x, reduced_axes(x, dim), keepdim, ms.int64)
-    keys = ranked(as_numbers(x), is_largest) if may_hold_nan(x) else as_numbers(x)
+    keys = ranked(x, is_largest) if may_hold_nan(x) else x
     find = ops.argmax if is_largest else ops.argmin
     if dim is None or x.ndim == 0:
         place = find(keys.reshape(-1), 0).long()

@@ -36,7 +36,7 @@ def keeping_nan(result: Tensor, x: Tensor) -> Tensor:
 
 def ranked(x: Tensor, nan_is_largest: bool = True) -> Tensor:
     """Keys in the order of `x`, with NaN beyond the infinity at one end."""
-    x = ops.stop_gradient(x)
+    x = ops.stop_gradient(x if x.dtype == ms.float64 else x.float())
     end = math.inf if nan_is_largest else -math.inf
     largest = 1.7976931348623157e308 if x.dtype == ms.float64 else 3.4028234663852886e38
     inside = ops.where(x == end, largest if nan_is_largest else -largest, x)

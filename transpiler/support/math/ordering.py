@@ -21,7 +21,7 @@ def sort(x: ms.Tensor, dim: int = -1, descending: bool = False) -> tuple[ms.Tens
     if x.ndim == 0 or 0 in x.shape:
         return x, ops.zeros_like(x, dtype=ms.int64)
     if may_hold_nan(x):
-        indices = ops.sort(ranked(as_numbers(x)), dim, bool(descending))[1].long()
+        indices = ops.sort(ranked(x), dim, bool(descending))[1].long()
         return ops.gather_elements(x, dim, indices), indices
     values, indices = ops.sort(as_numbers(x), dim, bool(descending))
     return values.astype(x.dtype), indices.long()
@@ -35,7 +35,7 @@ def topk(x: ms.Tensor, k: Any, dim: int = -1, largest: bool = True) -> tuple[ms.
         return sort(x.swapaxes(dim, 0)[:k].swapaxes(dim, 0))
     dim = dim + x.ndim if dim < 0 else dim
     if may_hold_nan(x):
-        indices = ops.topk(ranked(as_numbers(x)), k, dim, bool(largest))[1].long()
+        indices = ops.topk(ranked(x), k, dim, bool(largest))[1].long()
         return ops.gather_elements(x, dim, indices), indices
     values, indices = ops.topk(as_numbers(x), k, dim, bool(largest))
     return values.astype(x.dtype), indices.long()
@@ -93,7 +93,7 @@ def mode(x: ms.Tensor, dim: int = -1, keepdim: bool = False) -> Any:
     values, indices = sort(at_least_1d(x), dim)
     if has_no_elements(x):
         return max_of(x, dim, keepdim)
-    rows = ranked(as_numbers(values)) if may_hold_nan(x) else ops.stop_gradient(as_numbers(values))
+    rows = ranked(values) if may_hold_nan(x) else ops.stop_gradient(as_numbers(values))
     rows = rows.swapaxes(dim, -1)
     ends = ops.searchsorted(rows, rows, right=True)
     runs = ops.where((values == values).swapaxes(dim, -1), ends - ops.searchsorted(rows, rows), 1)
