@@ -27,6 +27,8 @@ def signs_in(scopes: Scopes, names: Names) -> set[str]:
     for scope in scopes.top.with_inner():
         found.update(_ScopeSigns(scope, scopes, names).read(members))
     found.update(key for key, words in names.unusual_dtypes.items() if members.intersection(words))
+    if not members.isdisjoint(names.huge_members):
+        found.add(HUGE)
     if _ZERO in found and has_any_length(found):
         found.add(EMPTY)
     return found - {_ZERO}

@@ -46,6 +46,7 @@ class Names:
     reshaping_calls: Words
     size_members: Words
     reducing_calls: Words
+    huge_members: Words
     index_makers: Words
     unusual_dtypes: dict[str, list[str]]
     # shared.toml

@@ -23,8 +23,14 @@ def _filled(x: Tensor, mask: Tensor | None, value: float, dtype: Any = None) -> 
     if x.dtype == ms.bool_:
         return x | ~mask if value > 0 else x & mask
     if is_integral(x) and abs(value) == math.inf:
-        value = iinfo(x.dtype).max if value > 0 else iinfo(x.dtype).min
+        return ops.where(mask, x, _limit(x.dtype, value > 0))
     return ops.where(mask, x, ops.full((), value, dtype=x.dtype))
+
+
+@ms.constexpr(reuse_result=False)
+def _limit(dtype: Any, is_largest: bool) -> Tensor:
+    """A graph would overflow on the way to the limit of int64."""
+    return Tensor(iinfo(dtype).max if is_largest else iinfo(dtype).min, dtype)
 
 
 def _count(x: Tensor, dim: Any, keepdim: bool, mask: Tensor | None) -> Tensor:

@@ -51,7 +51,7 @@ def test_a_method_with_only_a_reason_is_flagged(name):
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
-        ("y.mul_(0.5).clamp_(min=0)", "y = (y * 0.5).clamp(min=0)"),
+        ("y.mul_(0.5).clamp_(min=0)", "y = ms_support.clip(y * 0.5, min=0)"),
         ("y += x", "y = y + x"),
         ("y *= x + 1", "y = y * (x + 1)"),
         ("y[:, 0].neg_()", "y[:, 0] = -y[:, 0]"),

@@ -179,11 +179,12 @@ class _Rewriter:
             return []
         self._make_room(plan, statement)
         idiom = f"in_place_{type(statement.op).__name__}"
-        value = self.draft.idiom(idiom, x=AsWritten(target), y=statement.value)
+        place = self.edits.current(target) if type(target) is ast.Subscript else AsWritten(target)
+        value = self.draft.idiom(idiom, x=place, y=statement.value)
         stores.has_written = True
         if not stores.is_compiled:
             plan.lost.clear()  # there a real write reaches all that shares the memory
-        return [assignment(value, AsWritten(target)), *stores.afterwards()]
+        return [assignment(value, place), *stores.afterwards()]
 
     def _is_unshared_item(self, plan: Plan) -> bool:
         """Whether the change is to `items[i]`, which nothing but its list or dict holds."""

@@ -65,10 +65,11 @@ class _Items:
             if getattr(value, "_requires_grad", False):
                 self.tensor[...] = tied_to(self.tensor, value)
             return
-        is_numpy = isinstance(value, (np.ndarray, np.generic))
-        self.tensor[entries if len(entries) != 1 else entries[0]] = (
-            as_tensor(value, self.tensor.dtype) if is_numpy else value
-        )
+        if isinstance(value, (np.ndarray, np.generic)):
+            value = as_tensor(value, self.tensor.dtype)
+        while isinstance(value, ms.Tensor) and value.shape[:1] == (1,):
+            value = value.squeeze(0)  # it may have more of these axes than its place has
+        self.tensor[entries if len(entries) != 1 else entries[0]] = value
 
 
 def _entries(key: Any) -> list[Any]:
