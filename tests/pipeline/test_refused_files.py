@@ -107,15 +107,30 @@ def _garbling_pass(port):
 
 
 @pytest.mark.parametrize("bug", [_failing_pass, _garbling_pass])
-def test_a_bug_in_a_pass_names_its_line(refusal, monkeypatch, bug):
+def test_a_bug_in_a_pass_costs_one_statement(tmp_path, monkeypatch, bug):
     monkeypatch.setattr(passes, "PASSES", (*passes.PASSES, bug))
-    finding = refusal(TRIPPING)
+    result = ms_port.convert(write_files(tmp_path, {"m.py": TRIPPING + "w = torch.ones(2)\n"}))
+    [finding], [file] = result.failures, result.files
     assert (finding.code, finding.line) == ("MP602", 4)
+    *_, comment, kept, _, last = file.content.decode().splitlines()
+    assert comment.startswith("# ms-port: MP602 ms-port failed on this statement")
+    assert (kept, last) == ("def trips(): ...", "w = ops.ones(2)")
+    assert b"import torch" not in file.content
 
 
-def test_a_bug_in_a_notebook_names_its_cell(refusal, monkeypatch):
+def test_a_bug_that_no_statement_explains_costs_the_file(refusal, monkeypatch):
+    def bug(draft):
+        if draft.facts.module == "m":
+            raise KeyError("planted")
+
+    monkeypatch.setattr(passes, "PASSES", (*passes.PASSES, bug))
+    assert "failed on this file" in refusal(TRIPPING).message
+
+
+def test_a_bug_in_a_notebook_names_its_cell(tmp_path, monkeypatch):
     monkeypatch.setattr(passes, "PASSES", (*passes.PASSES, _failing_pass))
-    finding = refusal(notebook("%ls", TRIPPING), "m.ipynb")
+    source = write_files(tmp_path, {"m.ipynb": notebook("%ls", TRIPPING)})
+    [finding] = ms_port.convert(source).failures
     assert (finding.code, finding.cell, finding.cell_line) == ("MP602", 2, 4)
 
 

@@ -11,6 +11,7 @@ from ms_port.transpiler.analysis.types.hints import Hints
 from ms_port.transpiler.index.call_graph import CallGraph
 from ms_port.transpiler.index.layout import Layout
 from ms_port.transpiler.index.project import Project
+from ms_port.transpiler.index.quoted_names import quoted_names
 from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.options import Options
 from ms_port.transpiler.rulebook.book import Rulebook
@@ -19,6 +20,7 @@ from ms_port.transpiler.source.files import Tree
 
 @dataclass(frozen=True)
 class Context:
+    tree: Tree
     book: Rulebook
     options: Options
     project: Project
@@ -39,13 +41,19 @@ class Context:
     ) -> Context:
         project = Project(tree.root.name, summaries, book, tree.import_roots, tree.is_library)
         calls = CallGraph(project)
-        return cls(book, options, project, calls, Hints(project, calls), Layout(project, tree))
+        return cls(
+            tree, book, options, project, calls, Hints(project, calls), Layout(project, tree)
+        )
 
     @cached_property
     def compiled(self) -> frozenset[str]:
         """The functions that GRAPH mode compiles: those of models, and of training steps."""
         steps = (step for steps in self.training.steps.values() for step in steps)
         return frozenset(self.calls.in_models).union(*(step.calls for step in steps))
+
+    @cached_property
+    def quoted(self) -> set[str]:
+        return quoted_names(self.tree, self.project.summaries.values())
 
     @cached_property
     def methods_in_graphs(self) -> set[str]:

@@ -35,6 +35,7 @@ class Use:
     match: Match | None  # None if the name has no rule
     receiver: ast.expr | None = None
     certain: bool = True  # False if the receiver may be something else
+    may_be_overridden: bool = False  # by a module class of the project
     as_module: Use | None = None  # what it means if this receiver turns out to be a module
 
     @property
@@ -90,6 +91,7 @@ class Facts:
     # Calls of the project's own functions, and of modules whose `forward` is known
     callees: dict[ast.Call, str] = field(default_factory=dict)
     names: dict[ast.AST, str] = field(default_factory=dict)  # of functions and classes
+    bound_methods: set[ast.Attribute] = field(default_factory=set)  # read, and not called
     cell_classes: set[ast.ClassDef] = field(default_factory=set)
     # Imports, and assignments such as `F = nn.functional`, that bind a torch name
     torch_bindings: dict[ast.alias | ast.Assign, str] = field(default_factory=dict)
@@ -188,6 +190,10 @@ class Facts:
                 return True
             scope = self.scope_of(scope)
         return False
+
+    def is_in_cell(self, node: ast.AST) -> bool:
+        """Whether a graph may run the node, or use a value that a module class stores."""
+        return self.is_in_model(node) or not self.cell_classes.isdisjoint(self.ancestors(node))
 
     def no_grad_around(self, node: ast.AST) -> ast.With | Function | None:
         """The innermost block or decorated function that switches gradients off."""

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import ast
 import keyword
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.conditions import Conditions
+from ms_port.transpiler.rulebook.dispatch import Dispatch
 from ms_port.transpiler.rulebook.model import (
     COMMON_ARGUMENTS,
     DEVICE_ARGUMENT,
+    DTYPES,
+    IN_PLACE_ARGUMENT,
     MODULE,
     RECEIVER_ONLY,
     SUPPORT_PACKAGE,
@@ -36,19 +39,21 @@ class AdapterWriter:
 
     def add(self, name: str) -> None:
         """Write what `ms_support.NAME` stands for, if the rules can."""
-        rule = self.book.adapted_as(name)
-        namespace = next(
-            (n for n in sorted(self.book.namespaces) if self.book.namespace_name(n) == name), None
-        )
-        sort, _, member = name.partition("_")
-        if rule and rule.rename:  # files that were kept may know it from when it had a template
-            self.definitions[name] = f"{name} = {self._code(rule.rename)}\n"
-        elif rule:
+        namespaces = sorted({*self.book.namespaces, DTYPES})
+        namespace = next((n for n in namespaces if self.book.namespace_name(n) == name), None)
+        if rule := self.book.adapted_as(name):
             self._function(rule)
         elif namespace:
             self._namespace(namespace)
-        elif sort in ("call", "get"):
-            self._dispatcher(member, is_call=sort == "call")
+        elif found := Dispatch.of(name):
+            sort, member = found
+            if sort in (Dispatch.IN_PLACE, Dispatch.CLASS):
+                if rule := self.book.adapted_as(member):
+                    (self._in_place if sort is Dispatch.IN_PLACE else self._class_like)(rule)
+            elif sort is Dispatch.BOUND:
+                self._bound(member)
+            else:
+                self._dispatcher(sort, member)
 
     def _code(self, node: ast.expr) -> str:
         """Inside the package, `ms_support.name` is a module imported as `_name`."""
@@ -91,6 +96,11 @@ class AdapterWriter:
         if signature.keyword_rest:
             bound.extra_keywords.append(ast.keyword(None, given[signature.keyword_rest]))
         filler = RunTimeFiller(Conditions(bound, lambda _: kinds.UNKNOWN), self.book.idiom)
+        if IN_PLACE_ARGUMENT in signature.names and not signature.rest:
+            first, *others = (n for n in signature.positional if n != IN_PLACE_ARGUMENT)
+            passed = "".join(f", {name}={name}" for name in others)
+            yield f"if {IN_PLACE_ARGUMENT}:"
+            yield f"    return {self._written(self.book.adapter_name(rule), first, passed)}"
         forms = rule.forms or (Form(self._as_written(rule, signature)),)
         for form in forms:
             tests = [self._code(filler.fill(form.when))] if form.when else []
@@ -114,37 +124,83 @@ class AdapterWriter:
         call = f"({', '.join(arguments)})" if rule.signature else ""
         return parse_template(f"{receiver}.{rule.name.rpartition('.')[2]}{call}")
 
-    def _dispatcher(self, member: str, is_call: bool) -> None:
-        rest, passed = (", *args: Any, **kwargs: Any", ", *args, **kwargs") if is_call else ("", "")
-        name = f"call_{member}" if is_call else f"get_{member}"
-        lines = [f"def {name}(receiver: Any{rest}) -> Any:"]
-        idiom, receiver = self.book.idiom, parse_template("receiver")
-        for owner, cls in _CLASS_OF.items():
+    def _idiom(self, name: str, /, **holes: str) -> str:
+        nodes = {hole: parse_template(code) for hole, code in holes.items()}
+        return self._code(self.book.idiom(name, **nodes))
+
+    def _written(self, function: str, target: str, arguments: str) -> str:
+        """The function's result, computed from a copy of `target` and written to it."""
+        value = f"{function}({self._idiom('copy', t=target)}{arguments})"
+        return self._idiom("write", target=target, value=value)
+
+    def _is_instance(self, owner: str, member: str) -> str:
+        test = f"isinstance(receiver, {self._idiom(_CLASS_OF[owner])})"
+        has_own = (
+            self._idiom("has_own", owner="receiver", name=repr(member)) if owner == MODULE else ""
+        )
+        return f"{test} and not {has_own}" if has_own else test
+
+    def _respelled(self, member: str) -> Iterator[tuple[str, Rule]]:
+        for owner in _CLASS_OF:
             rule = self.book.find(owner + member)
             if rule and (rule.forms or rule.rename):
-                function = self._function(rule)
+                yield owner, rule
+
+    def _dispatcher(self, sort: Dispatch, member: str) -> str:
+        is_call, name = sort in (Dispatch.CALL, Dispatch.RELAY), sort.value + member
+        rest, passed = (", *args: Any, **kwargs: Any", ", *args, **kwargs") if is_call else ("", "")
+        lines = [f"def {name}(receiver: Any{rest}) -> Any:"]
+        for owner, rule in self._respelled(member):
+            function = self._function(rule)
+            if sort is Dispatch.RELAY:
+                function = self._idiom(
+                    "bound", function=self._idiom("with_options"), owner=function
+                )
+            is_write = is_in_place_name(member) and Trait.ASKS_FOR_GRADIENTS not in rule.traits
+            if owner == TENSOR and is_write and not rule.writes:
+                value = self._written(function, "receiver", passed)
+            else:
                 value = f"{function}(receiver{passed})"
-                is_flag = Trait.ASKS_FOR_GRADIENTS in rule.traits
-                if owner == TENSOR and is_in_place_name(member) and not is_flag:
-                    copy = self._code(idiom("copy", t=receiver))
-                    new = parse_template(f"{function}({copy}{passed})")
-                    value = self._code(idiom("write", target=receiver, value=new))
-                test = f"isinstance(receiver, {self._code(idiom(cls))})"
-                lines += [f"    if {test}:", f"        return {value}"]
+            lines += [f"    if {self._is_instance(owner, member)}:", f"        return {value}"]
         lines.append(f"    return receiver.{member}{f'({passed[2:]})' if is_call else ''}")
         self.definitions[name] = "\n".join(lines) + "\n"
+        return name
+
+    def _bound(self, member: str) -> None:
+        name, call = Dispatch.BOUND.value + member, self._dispatcher(Dispatch.RELAY, member)
+        lines = [f"def {name}(receiver: Any) -> Any:"]
+        for owner, _ in self._respelled(member):
+            value = self._idiom("bound", function=call, owner="receiver")
+            lines += [f"    if {self._is_instance(owner, member)}:", f"        return {value}"]
+        self.definitions[name] = "\n".join([*lines, f"    return receiver.{member}\n"])
+
+    def _in_place(self, rule: Rule) -> None:
+        name = Dispatch.IN_PLACE.value + self.book.adapter_name(rule)
+        value = self._written(self._function(rule), "input", ", *args, **kwargs")
+        header = f"def {name}(input: Any, *args: Any, **kwargs: Any) -> Any:"
+        self.definitions[name] = f"{header}\n    return {value}\n"
+
+    def _class_like(self, rule: Rule) -> str:
+        name = Dispatch.CLASS.value + self.book.adapter_name(rule)
+        holes = {"function": self._function(rule), "cls": self._code(rule.base or ast.Constant(0))}
+        self.definitions[name] = f"{name} = {self._idiom('class_like', **holes)}\n"
+        return name
 
     def _namespace(self, namespace: str) -> None:
         """For `getattr(nn, name)`: everything with a rule, under its PyTorch name."""
         members = []
-        for name, rule in sorted(self.book.rules.items()):
+        for name, entry in sorted(self.book.rules.entries.items()):
             path, _, member = name.rpartition(".")
-            if path == namespace and not keyword.iskeyword(member):
-                is_constant = rule.signature is None and not rule.rename
-                value = self._code(rule.forms[-1].to) if is_constant else self._function(rule)
-                members.append(f"    {member}={value},\n")
+            is_dtype = namespace == DTYPES and (entry.returns or "").endswith(" dtype")
+            if (path == namespace or is_dtype) and not keyword.iskeyword(member):
+                members.append(f"    {member}={self._value(entry.rule)},\n")
         name = self.book.namespace_name(namespace)
         self.definitions[name] = f"{name} = SimpleNamespace(\n{''.join(members)})\n"
+
+    def _value(self, rule: Rule) -> str:
+        if rule.signature is None and not rule.rename:
+            return self._code(rule.forms[-1].to)
+        return self._class_like(rule) if rule.base and not rule.is_class else self._function(rule)
 
 
 def _unused(rule: Rule, form: Form) -> list[str]:

@@ -131,9 +131,16 @@ class Classes:
         return self._members_of([name for name in self._classes if name in self.cells])
 
     @cached_property
+    def cell_methods(self) -> set[str]:
+        summaries = filter(None, map(self.get, self.cells))
+        return {method for summary in summaries for method in summary.methods}
+
+    @cached_property
     def other_members(self) -> set[str]:
         """Methods and attributes of the project's classes that are not modules."""
-        return self._members_of([name for name in self._classes if name not in self.cells])
+        given = (summary.record_members for summary in self._names.summaries.values())
+        others = [name for name in self._classes if name not in self.cells]
+        return self._members_of(others).union(*given)
 
     def _members_of(self, classes: list[str]) -> set[str]:
         summaries = filter(None, map(self.get, classes))

@@ -36,15 +36,20 @@ class Resolver:
         self.modules, self.summaries, self.book = modules, modules.summaries, book
         self._class_member = class_member
         self._members: dict[tuple[str, str], Target | None] = {}
+        self._asked: dict[tuple[str, str], Target | None] = {}
+        self._has_met_cycle = False
         self._imports: dict[tuple[str, str], Target] = {}
         self._stars = StarImports(self.summaries, modules.folders, self.star_source, book.covers)
 
     def resolve_import(self, module: str, name: str) -> Target:
         """What `import name` or `from ... import name` gives in `module`."""
         key = (module, name)
-        if key not in self._imports:
-            self._imports[key] = self._resolve_import(module, name)
-        return self._imports[key]
+        if key in self._imports:
+            return self._imports[key]
+        found = self._resolve_import(module, name)
+        if not self._has_met_cycle:
+            self._imports[key] = found
+        return found
 
     def _resolve_import(self, module: str, name: str) -> Target:
         first, *rest = name.lstrip(".").split(".")
@@ -95,11 +100,20 @@ class Resolver:
     def member(self, module: str, name: str) -> Target | None:
         """What the top-level `name` of `module` stands for."""
         key = (module, name)
-        if key not in self._members:
-            self._members[key] = None  # ends cycles
-            if module in self.summaries:
-                self._members[key] = self._find_member(module, name)
-        return self._members[key]
+        if key in self._members or module not in self.summaries:
+            return self._members.get(key)
+        if key in self._asked:
+            self._has_met_cycle = True
+            return self._asked[key]
+        is_outermost = not self._asked
+        self._asked[key] = None
+        found = self._asked[key] = self._find_member(module, name)
+        # An answer that came round a cycle of imports holds only for the question that began it.
+        if is_outermost or not self._has_met_cycle:
+            self._members[key] = found
+        if is_outermost:
+            self._asked, self._has_met_cycle = {}, False
+        return found
 
     def _find_member(self, module: str, name: str) -> Target | None:
         summary = self.summaries[module]
@@ -113,9 +127,14 @@ class Resolver:
                 return Target(f"{module}:{name}")
             return Target(target.name, not self.book.is_namespace(target.name))
         for source in self._stars.offering(module, name):
-            if found := self.star_member(source, name):
+            found = self.star_member(source, name)
+            if found and not self._is_being_asked(found):
                 return found
         return None
+
+    def _is_being_asked(self, target: Target) -> bool:
+        key = split_name(target.name)
+        return key in self._asked and self._asked[key] is None
 
     def star_member(self, source: str, name: str) -> Target | None:
         """What `from source import *` binds to `name`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -23,6 +24,8 @@ from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Function, children, defaults, dotted, is_super_call, literal
 
+IMPORTERS = ("import_module", "__import__")
+_QUOTED_NAME = re.compile(r"([A-Za-z_]\w*\.[\w.]*)(?:$|[({%:])")
 _CLASS_TESTS = ("isinstance", "issubclass", "super")
 
 
@@ -179,6 +182,12 @@ class _Reader:
 
     def _call(self, node: ast.Call) -> None:
         func = node.func
+        last = getattr(func, "attr", None) or getattr(func, "id", "")
+        if last in IMPORTERS and node.args and isinstance(module := literal(node.args[0]), str):
+            self.summary.imported_modules.add(module)
+        elif last.endswith("Namespace"):
+            functions = (k for k in node.keywords if isinstance(k.value, ast.Lambda))
+            self.summary.record_members.update(keyword.arg or "" for keyword in functions)
         if type(func) is ast.Attribute:
             if func.attr in self.book.members(Trait.REGISTERS) and self.clues.is_self(func.value):
                 if node.args and isinstance(name := literal(node.args[0]), str):
@@ -190,6 +199,10 @@ class _Reader:
                 tested = filter(None, map(dotted, getattr(node.args[1], "elts", node.args[1:])))
                 if any(self.scope.holder_of(name.partition(".")[0]) for name in tested):
                     self.summary.compares_classes = True
+
+    def _constant(self, node: ast.Constant) -> None:
+        if type(node.value) is str and (found := _QUOTED_NAME.match(node.value)):
+            self.summary.quoted.add(found[1])
 
     def _comparison(self, node: ast.Compare | ast.Subscript) -> None:
         self.summary.compares_classes |= any(map(_is_class_of, children(node)))
@@ -242,6 +255,7 @@ _HANDLERS: dict[type, Callable[[_Reader, Any], None]] = {
     ast.Name: _Reader._name,
     ast.Attribute: _Reader._attribute,
     ast.Call: _Reader._call,
+    ast.Constant: _Reader._constant,
     ast.Return: _Reader._return,
     ast.Global: _Reader._global,
     **dict.fromkeys([ast.Compare, ast.Subscript], _Reader._comparison),

@@ -81,6 +81,8 @@ class Summary:
     functions: dict[str, FunctionSummary] = field(default_factory=dict)  # "" is the top level
     attributes_read: set[str] = field(default_factory=set)  # on anything but `self`
     attributes_written: set[str] = field(default_factory=set)  # likewise
+    record_members: set[str] = field(default_factory=set)  # functions in a SimpleNamespace
+    quoted: set[str] = field(default_factory=set)  # dotted names that its strings start with
     changing_globals: set[str] = field(default_factory=set)  # set by a function, or in a loop
     compares_classes: bool = False  # with `type(x)`, or `isinstance` on a class in a variable
     signs: set[str] = field(default_factory=set)  # see signs.py

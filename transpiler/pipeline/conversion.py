@@ -89,7 +89,7 @@ class Conversion:
 
     @property
     def failures(self) -> list[Finding]:
-        """The findings for files that could not be converted at all."""
+        """The findings for files, or statements, that could not be converted at all."""
         return [finding for finding in self.findings if finding.code in FILE_FAILURES]
 
     def as_shown(self) -> Conversion:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.syntax import is_original
 
 Built = TypeVar("Built")
+Position = tuple[int, int]
 
 
 class BrokenPort(Exception):
@@ -28,11 +29,33 @@ class BrokenPort(Exception):
                 self.line = min(start + port_line - port_start, last, len(before))
 
 
-def bug_finding(path: str, error: Exception) -> Finding:
+def bug_finding(path: str, error: Exception, what: str = "file") -> Finding:
     cause = " ".join(traceback.format_exception_only(error)[-1].split())[:200]
-    message = f"ms-port failed on this file ({cause.removeprefix(f'{__name__}.')})"
+    message = f"ms-port failed on this {what} ({cause.removeprefix(f'{__name__}.')})"
     remedy = "please report it, with the output of --debug"
     return Finding(path, _line_of(error), 1, "MP602", message, remedy)
+
+
+def statement_to_leave(tree: ast.Module, line: int, left: Collection[Position]) -> Position | None:
+    """The innermost statement on this line that has not been left out already."""
+    around = [
+        (node.lineno, node.col_offset)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
+    ]
+    return max(set(around).difference(left), default=None)
+
+
+class LeavingOut(ast.NodeTransformer):
+    """The passes see `pass` in place of these statements, so their text stays as it is."""
+
+    def __init__(self, left: Collection[Position]) -> None:
+        self.left = left
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if isinstance(node, ast.stmt) and (node.lineno, node.col_offset) in self.left:
+            return ast.copy_location(ast.Pass(), node)
+        return self.generic_visit(node)
 
 
 def _line_of(error: Exception) -> int:

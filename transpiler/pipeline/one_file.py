@@ -13,7 +13,13 @@ from ms_port.transpiler.errors import PortError, SourceError
 from ms_port.transpiler.findings import Finding, file_refused
 from ms_port.transpiler.index.summarise import summarise
 from ms_port.transpiler.index.summary import Summary
-from ms_port.transpiler.pipeline.failures import BrokenPort, bug_finding
+from ms_port.transpiler.pipeline.failures import (
+    BrokenPort,
+    LeavingOut,
+    Position,
+    bug_finding,
+    statement_to_leave,
+)
 from ms_port.transpiler.pipeline.one_notebook import copied_notebook, into_cells
 from ms_port.transpiler.rewrite.passes import PortedFile, rewrite
 from ms_port.transpiler.rulebook.book import Rulebook
@@ -24,6 +30,8 @@ from ms_port.transpiler.source.lines import text_lines
 from ms_port.transpiler.source.notebook import Notebook, python_of
 from ms_port.transpiler.source.python_file import Source, parse
 from ms_port.transpiler.source.requirements import requirement_findings
+
+_MOST_STATEMENTS_LEFT = 8
 
 
 def read_file(tree: Tree, path: str) -> bytes:
@@ -53,8 +61,7 @@ def port_file(shared: tuple[Tree, Context, bool], path: str) -> PortedFile:
         notebook = Notebook(data) if is_notebook(path) else None
         python = notebook.text.encode() if notebook else data
         source = Source(python)
-        facts = _analysed(context, source, path)
-        ported = _checked(rewrite(facts, python), source)
+        facts, ported = _ported(context, source, python, path, debug)
         if notebook:
             return into_cells(notebook, data, facts, ported)
         if lists_requirements(PurePosixPath(path)):
@@ -74,12 +81,32 @@ def copied(data: bytes, finding: Finding) -> PortedFile:
     return PortedFile(finding.path, data, data, [finding])
 
 
+def _ported(
+    context: Context, source: Source, python: bytes, path: str, debug: bool
+) -> tuple[Facts, PortedFile]:
+    """A bug costs the statement that trips it, and the file only if that does not help."""
+    left: dict[Position, Finding] = {}
+    first = None
+    while True:
+        try:
+            facts = _analysed(context, source, path)
+            return facts, _checked(rewrite(facts, python, left.values()), source)
+        except Exception as error:
+            first, source = first or error, Source(python)
+            finding = bug_finding(path, error, "statement")
+            place = statement_to_leave(source.tree, finding.line, left)
+            is_indexed = context.project.summaries[module_key(path)].functions
+            if debug or place is None or len(left) == _MOST_STATEMENTS_LEFT or not is_indexed:
+                raise first from None
+            left[place] = replace(finding, line=place[0])
+            LeavingOut(left).visit(source.tree)
+
+
 def _analysed(context: Context, source: Source, path: str) -> Facts:
     module = module_key(path)
     if not context.project.summaries[module].functions:
-        summarise(
-            source.tree, context.book
-        )  # it failed on the first visit, and now the reason is wanted
+        # It failed on the first visit, and now the reason is wanted.
+        summarise(source.tree, context.book)
     return analyse(context, source, module)
 
 

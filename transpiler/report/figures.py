@@ -110,7 +110,8 @@ class Figures:
         self.left_out = [p for p in every if not (p.is_done or p.finding.code in selection)]
         self.converted = sum(sum(file.converted.values()) for file in self.files)
         self.refused = sum(bool(place.api) for place in every)
-        self.unread = {finding.path for finding in conversion.failures}
+        changed = {file.path for file in conversion.files if file.changed}
+        self.unread = {finding.path for finding in conversion.failures} - changed
         self.by_severity = Counter(place.severity for place in self.left)
         self.efforts: dict[str, Counter[str]] = {severity: Counter() for severity in SEVERITIES}
         for place in self.left:

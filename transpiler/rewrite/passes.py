@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from ms_port.transpiler.analysis.facts import Facts
@@ -14,7 +14,7 @@ from ms_port.transpiler.rewrite.api.formatting import rewrite_formatting
 from ms_port.transpiler.rewrite.api.imports import remove_torch_imports
 from ms_port.transpiler.rewrite.api.new_imports import render_with_imports
 from ms_port.transpiler.rewrite.api.operators import rewrite_operators
-from ms_port.transpiler.rewrite.api.references import rewrite_names_in_strings, rewrite_values
+from ms_port.transpiler.rewrite.api.references import rewrite_values
 from ms_port.transpiler.rewrite.api.sparse_operands import rewrite_sparse_operands
 from ms_port.transpiler.rewrite.api.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.api.unported import defer_unported_calls
@@ -29,6 +29,10 @@ from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_synta
 from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
 from ms_port.transpiler.rewrite.mutation.parameters import share_parameters
+from ms_port.transpiler.rewrite.reflection.evaluation import rewrite_evaluation
+from ms_port.transpiler.rewrite.reflection.members import rewrite_member_lookups
+from ms_port.transpiler.rewrite.reflection.pickling import rewrite_pickling
+from ms_port.transpiler.rewrite.reflection.texts import rewrite_texts
 from ms_port.transpiler.rewrite.tidying.constants import fold_constants
 from ms_port.transpiler.rewrite.tidying.idle_statements import drop_idle_statements
 from ms_port.transpiler.rewrite.training.set_up import rewrite_set_up
@@ -40,7 +44,10 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     drop_idle_statements,
     rewrite_layer_calls,
     rewrite_values,
-    rewrite_names_in_strings,
+    rewrite_member_lookups,
+    rewrite_evaluation,
+    rewrite_texts,
+    rewrite_pickling,
     rewrite_class_tests,
     rewrite_classes,
     rewrite_subscripts,
@@ -80,8 +87,9 @@ class PortedFile:
         return self.content != self.original
 
 
-def rewrite(facts: Facts, original: bytes) -> PortedFile:
+def rewrite(facts: Facts, original: bytes, known: Iterable[Finding] = ()) -> PortedFile:
     draft = Draft(facts)
+    draft.findings.update(known)
     if draft.project.usage.is_ported(facts.module) and not (
         facts.references or facts.torch_bindings
     ):

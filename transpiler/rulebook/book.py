@@ -147,6 +147,10 @@ class Rulebook:
                 break
         return path.replace(".", "_").lower()
 
+    def is_taken(self, name: str) -> bool:
+        """Whether the support package has the name, written by hand or from a rule."""
+        return name in self._taken or self.adapted_as(name) is not None
+
     def adapted_as(self, name: str) -> Rule | None:
         """The rule that has an adapter of this name."""
         entry = self._by_adapter.get(name)

@@ -16,6 +16,7 @@ BUILT_IN = Path(rules.__file__).parent
 # Rules name the members of these two classes as `Tensor.view` and `Module.eval`.
 TENSOR, MODULE = "Tensor.", "Module."
 SUPPORT_PACKAGE = "ms_support"
+DTYPES = "dtypes"  # a namespace of our own, with just those
 
 # A template's name for a library -> what it imports, and what to call it if the name is taken
 LIBRARIES: dict[str, list[str]] = read_toml(BUILT_IN / "imports.toml")["libraries"]

@@ -19,6 +19,7 @@ class Names:
     own_if_it_has: dict[str, str]
     ported_roots: Words
     assumed_imports: Words
+    replaced_by: dict[str, str]
     tensor_class: str
     parameter_class: str
     # paths.toml
@@ -55,6 +56,8 @@ class Names:
     layer_members: Words
     torch_keywords: Words
     module_like: Pattern
+    device_like: Pattern
+    dtype_like: Pattern
     # cell.toml
     reserved: Words
     # modules.toml
@@ -97,6 +100,8 @@ class Names:
     packages_needed: dict[str, str]
     torch_libraries: Words
     plain_libraries: Words
+    plain_functions: Words
+    table_libraries: Words
     array_libraries: Words
     array_methods: Words
     array_exports: Words
@@ -105,6 +110,7 @@ class Names:
     float_constants: Words
     passing_iterators: Words
     random_libraries: list[str]
+    picklers: Words
     clocks: list[str]
     numpy_twins: dict[str, str]
     float64_arrays: Pattern

@@ -38,6 +38,7 @@ class Trait(str, Enum):
     TESTS_FOR_TENSOR = "tests for a tensor"
     MARKS_A_TENSOR = "marks a tensor"
     SELDOM_ANYONE_ELSES = "seldom anyone else's"
+    SUITS_ANY_RECEIVER = "suits any receiver"
     MOVES = "moves"
     SAME_FOR_ARRAYS = "same for arrays"
     TAKES_TEXT = "takes text"

@@ -174,7 +174,7 @@ def test_names_inside_strings():
         'def f(x: "list[ms.Tensor]", y):\n'
         '    return isinstance(y, ms.Tensor) or hasattr(y, "detach"), False'
     )
-    assert codes('getattr(torch.ones(2), "size")()') == ["MP101"]
+    assert ported_body('getattr(torch.ones(2), "size")()') == "ms_support.bound_size(ops.ones(2))()"
 
 
 def test_an_exported_namespace_does_not_replace_added_imports():
@@ -221,4 +221,4 @@ def test_mindspores_own_cells_keep_their_methods_beside_torch_code():
 
 def test_bounds_of_type_parameters():
     port = ported("import torch\nclass Box[T: torch.Tensor]: pass\ndef f[T: torch.Tensor](x): pass")
-    assert port.count("[T: ms_support.Tensor]") == 2
+    assert port.count("[T: ms.Tensor]") == 2

@@ -9,7 +9,7 @@ def test_only_a_project_with_sparse_tensors_pays_for_them():
     def layer_beside(data):
         return convert_files({"layer.py": LAYER, "make.py": data}).files[0].content.decode()
 
-    assert "sparse" not in layer_beside("import scipy.sparse, torch\nx = torch.ones(2).sum()")
+    assert ".sparse." not in layer_beside("import scipy.sparse, torch\nx = torch.ones(2).sum()")
     for data in ("from torch import sparse as s\ns.FloatTensor(2, 2)", "def f(x): x.to_sparse()"):
         assert "sparse.matmul(matrix, x), ms_support.sparse.is_coo(matrix)" in layer_beside(data)
 

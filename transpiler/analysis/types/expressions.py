@@ -16,13 +16,15 @@ from ms_port.transpiler.analysis.types.receivers import Receivers
 from ms_port.transpiler.analysis.types.variables import Variables
 from ms_port.transpiler.index.clues import asks_for_in_place
 from ms_port.transpiler.index.resolver import Target
+from ms_port.transpiler.index.summarise import IMPORTERS
 from ms_port.transpiler.kinds import IN_PLACE, Kind, Type
 from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.rulebook.matching import match_call
-from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, TENSOR
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, MODULE, TENSOR
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Comprehension, children, is_super_call, literal
 
+_MODULE_ATTRIBUTES = frozenset({"__dict__", "__getattribute__", "__all__"})
 _GROWING_METHODS = frozenset({"append", "insert", "extend"})
 
 
@@ -93,7 +95,7 @@ class ExpressionTypes(ABC):
         self.facts.references.pop(node, None)
         if found.kind is not Kind.NAME:
             return found
-        if not (self.book.covers(found.name) or found.name.startswith(TENSOR)):
+        if not (self.book.covers(found.name) or found.name.startswith((TENSOR, MODULE))):
             return found
         if not found.ported:
             self.facts.references[node] = found.name
@@ -105,6 +107,10 @@ class ExpressionTypes(ABC):
 
     def _member_of_name(self, node: ast.Attribute, owner: Type) -> Type:
         is_torch = self.book.covers(owner.name)
+        if self._is_unbound_method(node, owner):
+            return self._named(node, Type(Kind.NAME, MODULE + node.attr))
+        if is_torch and node.attr in _MODULE_ATTRIBUTES:
+            return self._named(node, kinds.UNKNOWN)
         target = self.project.names.attribute(owner.name, node.attr)
         if target is None or (is_torch and owner.ported):
             return self._named(node, kinds.UNKNOWN)
@@ -114,6 +120,24 @@ class ExpressionTypes(ABC):
         if target.name in self.book.names.float_constants:
             return kinds.FLOAT
         return self._named(node, self.of_target(target))
+
+    def _is_unbound_method(self, node: ast.Attribute, owner: Type) -> bool:
+        """As in `nn.Module.cuda(self)`."""
+        rule, classes = self.book.rules.get(MODULE + node.attr), self.project.classes
+        if rule is None or not (rule.signature and (rule.forms or rule.rename)):
+            return False
+        if node.attr in self.book.names.cell_names or classes.find_method(owner.name, node.attr):
+            return False
+        return not owner.ported and classes.is_module_class(owner.name)
+
+    def _imported_by_name(self, node: ast.expr, name: object, is_top: bool = False) -> Type:
+        """The module that `import_module("torch.nn")` gives."""
+        if not (isinstance(name, str) and name[:1].isidentifier()):
+            return kinds.UNKNOWN
+        wanted = name.partition(".")[0] if is_top else name
+        target = self.project.names.resolve_import(self.facts.module, wanted)
+        is_module = self.book.is_namespace(target.name) or not self.book.covers(target.name)
+        return self._named(node, self.of_target(target)) if is_module else kinds.UNKNOWN
 
     # Attributes
 
@@ -136,12 +160,17 @@ class ExpressionTypes(ABC):
         if node.attr in owner.fields:
             return owner.items[owner.fields.index(node.attr)] if owner.items else kinds.DATA
         use = self._use(node, owner, None)
+        self.facts.bound_methods.discard(node)
         if use is None:
+            if self.receivers.is_bound_method(node, owner) and not self._is_ported_already():
+                self.facts.bound_methods.add(node)
+                return kinds.UNKNOWN
             return self._plain_attribute(node, owner)
         self.facts.uses[node] = use
         if not use.certain and use.match and use.has(Trait.READS_NO_VALUES):
-            if use.match.returns != "dtype":  # NumPy's is not MindSpore's
-                return kinds.RESULTS[use.match.returns or "unknown"]
+            declared = kinds.RESULTS[use.match.returns or "unknown"]
+            is_torchs = declared.kind is Kind.DTYPE  # which an array's is not
+            return kinds.suspecting(kinds.UNKNOWN, "dtype") if is_torchs else declared
         return results.of_use(self.facts, use)
 
     def _use(self, node: ast.Attribute, owner: Type, call: ast.Call | None) -> Use | None:
@@ -253,6 +282,8 @@ class ExpressionTypes(ABC):
             if self.project.classes.get(name):
                 return instance_type(self.project, name)
             return self._call_project(node, name)
+        if name.rpartition(".")[2] in IMPORTERS and len(node.args) == 1 and not node.keywords:
+            return self._imported_by_name(node, literal(node.args[0]), name == "__import__")
         if name == "super" and self.variables.owner:
             return instance_type(self.project, self.variables.owner)
         if node.func in self.facts.references or callee.ported:
@@ -374,6 +405,8 @@ class ExpressionTypes(ABC):
     def _Subscript(self, node: ast.Subscript) -> Type:
         container = self.infer(node.value)
         index = self.infer(node.slice)
+        if container.name == "sys.modules" and isinstance(node.ctx, ast.Load):
+            return self._imported_by_name(node, literal(node.slice))
         is_masked = any(
             i.kind in kinds.TENSOR_LIKE and i.dtype == "bool" for i in (index, *index.items)
         )

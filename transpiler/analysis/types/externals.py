@@ -42,7 +42,7 @@ def external_result(book: Rulebook, name: str) -> Type:
         return kinds.ARRAY
     if root == "math":
         return kinds.FLOAT
-    if root in book.names.plain_libraries:
+    if root in book.names.plain_libraries or name in book.names.plain_functions:
         return kinds.PLAIN
     if root in book.names.ported_roots:
         return kinds.OBJECT

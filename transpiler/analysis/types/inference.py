@@ -313,6 +313,20 @@ class _TypeFlow(Flow[State]):
             for name, value in after.items()
         )
 
+    def statement(self, node: ast.stmt) -> None:
+        super().statement(node)
+        if isinstance(node, ast.Try):
+            self._ignore_fallbacks(node)
+
+    def _ignore_fallbacks(self, attempt: ast.Try) -> None:
+        """In a port an import of torch cannot fail, so a handler's stand-in never counts."""
+        facts, book = self._inference.facts, self._inference.book
+        imports = (s for s in attempt.body if isinstance(s, ast.Import | ast.ImportFrom))
+        for alias in (alias for statement in imports for alias in statement.names):
+            target, name = facts.torch_bindings.get(alias, ""), bound_name(alias)
+            if name in self.state and (book.is_namespace(target) or book.find(target)):
+                self.state[name] = self._variables.ever[name] = Type(Kind.NAME, target)
+
     def step(self, statement: ast.stmt) -> None:
         self._inference.step(statement)
 

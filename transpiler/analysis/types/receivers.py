@@ -12,7 +12,7 @@ from ms_port.transpiler.kinds import Kind, Sort, Type
 from ms_port.transpiler.rulebook.matching import match_attribute, match_call
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, MODULE, TENSOR, Rule
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import dotted, is_super_call
+from ms_port.transpiler.syntax import dotted, is_super_call, literal
 
 
 class Receivers:
@@ -27,11 +27,15 @@ class Receivers:
         if not foreign and known == BY_COMPUTED_NAME and self.names.data_member in members:
             return kinds.TENSOR  # `getattr(layer, name + "_u").data`
         if not foreign:
-            return kinds.TENSOR if any(map(self.is_tensors_own, members)) else None
+            # Options and records have attributes of any name, so only a method is evidence.
+            methods = (
+                m for m in members if (rule := self.book.find(TENSOR + m)) and rule.signature
+            )
+            return kinds.TENSOR if any(map(self.is_tensors_own, methods)) else None
         if not self.names.array_methods.isdisjoint(members):
             return kinds.ARRAY
         if any(self._is_own(MODULE + m, m) for m in foreign):
-            return kinds.MODULE
+            return Type(Kind.MODULE, sort=Sort.GUESSED)
         return Type(Kind.UNKNOWN, sort=Sort.NO_TENSOR)
 
     def is_tensors_own(self, member: str) -> bool:
@@ -54,9 +58,12 @@ class Receivers:
 
     def use(self, node: ast.Attribute, receiver: Type, call: ast.Call | None) -> Use | None:
         if receiver.kind is Kind.MODULE:
-            if self._is_overridden(node, receiver):
+            use = None if self._is_overridden(node, receiver) else self._module_use(node, call)
+            if use and use.match and use.match.problem and receiver.sort is Sort.GUESSED:
                 return None
-            return self._module_use(node, call)
+            if use and not is_super_call(node.value):
+                use.may_be_overridden = self._may_be_overridden(node.attr, receiver)
+            return use
         if receiver.kind not in kinds.MAY_BE_TENSOR:
             return None
         spelled = dotted(node.value) or ""
@@ -66,18 +73,64 @@ class Receivers:
         as_tensor = self._tensor_use(node, receiver, call) if may_be_tensor else None
         if receiver.kind is Kind.TENSOR or (as_tensor and receiver.kind is Kind.DATA):
             return as_tensor
-        as_module = self._module_use(node, call)
+        is_ruled_out = (
+            may_be_tensor and node.attr in self.book.members(Trait.MOVES) and not as_tensor
+        )
+        as_module = None if is_ruled_out else self._module_use(node, call)
         if as_module is None or (as_module.match and as_module.match.problem):
             return as_tensor
         as_module.certain = not self._is_shared(node.attr, for_tensor=False)
+        as_module.may_be_overridden = self._may_be_overridden(node.attr, receiver)
         if as_tensor is None:
             return as_module
-        # `x.float()` on an unknown value is nearly always a tensor's, and a Cell would raise.
-        is_cast = as_tensor.has(Trait.CAST) or as_tensor.has(Trait.ASKS_FOR_GRADIENTS)
-        is_cast |= as_tensor.has(Trait.DTYPE_OF_ARGUMENT) and not as_tensor.has(Trait.MOVES)
-        if not is_cast or self.names.module_like.search(spelled):
+        if call is None or not self._stands_as_tensor(node, call):
             as_tensor.as_module = as_module
         return as_tensor
+
+    def _stands_as_tensor(self, node: ast.Attribute, call: ast.Call) -> bool:
+        """Whether `x.float()` comes from, or goes to, something that a module cannot."""
+        facts, receiver = self.facts, node.value
+        if self._is_operation(receiver) or self._is_operation(facts.parents[call]):
+            return True
+        if (inner := facts.uses.get(receiver)) and inner.is_tensors and not inner.as_module:
+            return True
+        member = getattr(facts.parents[call], "attr", None)
+        if member is not None:
+            return member in self.names.tensor_members and MODULE + member not in self.book.rules
+        return facts.is_in_model(call) and not self.names.module_like.search(dotted(receiver) or "")
+
+    @staticmethod
+    def _is_operation(node: ast.AST) -> bool:
+        if isinstance(node, ast.Subscript):
+            return isinstance(node.slice, ast.Tuple)
+        if isinstance(node, ast.Compare):
+            return not isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn)
+        return isinstance(node, ast.BinOp | ast.AugAssign)
+
+    def _may_be_overridden(self, member: str, receiver: Type) -> bool:
+        classes = self.project.classes
+        if member in self.names.cell_names or member not in classes.cell_methods:
+            return False
+        if ":" in receiver.cls:
+            return bool(classes.overrides(receiver.cls, member))
+        return receiver.cls in ("", self.names.module_class)
+
+    def is_bound_method(self, node: ast.Attribute, receiver: Type) -> bool:
+        """Whether this may take as a value a method that MindSpore spells another way."""
+        if not isinstance(node.ctx, ast.Load) or node.attr in self.names.cell_names:
+            return False
+        if receiver.kind is Kind.MODULE:
+            owners = [] if self._is_overridden(node, receiver) else [MODULE]
+        elif receiver.kind is Kind.TENSOR:
+            owners = [TENSOR]
+        elif receiver.kind is Kind.UNKNOWN and node.attr in self.book.members(
+            Trait.LISTS_PARAMETERS
+        ):
+            owners = [] if node.attr in self.project.classes.other_members else [MODULE]
+        else:
+            return False
+        rules = filter(None, (self.book.find(owner + node.attr) for owner in owners))
+        return any(rule.signature and (rule.forms or rule.rename) for rule in rules)
 
     def _is_overridden(self, node: ast.Attribute, receiver: Type) -> bool:
         if is_super_call(node.value):
@@ -101,8 +154,6 @@ class Receivers:
             is_flagged = receiver.kind is Kind.TENSOR or (certain and call is not None)
             return Use(name, None, node.value) if is_flagged else None
         use = self._matched(name, rule, node, call)
-        if use is None and call is None and receiver.kind is Kind.TENSOR:
-            return Use(name, None, node.value)  # a bound method, taken as a value
         if use is None or receiver.kind is Kind.TENSOR:
             return use
         if call and (self._rules_out_tensor(use, call) or self._is_child_call(use, call)):
@@ -131,6 +182,8 @@ class Receivers:
             return not (
                 is_projects or member in self.names.container_members or hasattr(str, member)
             )
+        if call is None:  # options and records have attributes of any name
+            return self.book.has(TENSOR + member, Trait.SUITS_ANY_RECEIVER)
         return not self._is_shared(member, for_tensor=True)
 
     def _proves_tensor(self, use: Use, call: ast.Call) -> bool:
@@ -141,7 +194,23 @@ class Receivers:
         if use.member in classes.other_members or use.member in classes.cell_members:
             first = [self.facts.type_of(argument).kind for argument in call.args[:1]]
             return use.has(Trait.SELDOM_ANYONE_ELSES) and first == [Kind.INT]
+        if use.has(Trait.GIVES_SIZES) and not (call.args or call.keywords):
+            return self._is_used_as_shape(call)  # queues, graphs and process groups have a size
         return bool(match and match.rule.proves and match.conditions.holds(match.rule.proves))
+
+    def _is_used_as_shape(self, call: ast.Call) -> bool:
+        parent = self.facts.parents[call]
+        if isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple):
+            return True
+        is_taken_apart = isinstance(parent, ast.Starred) or (
+            isinstance(parent, ast.Subscript) and parent.value is call
+        )
+        is_measured = isinstance(parent, ast.Call) and dotted(parent.func) in (
+            "len",
+            "list",
+            "tuple",
+        )
+        return is_taken_apart or is_measured or self.facts.is_in_model(call)
 
     def _is_child_call(self, use: Use, call: ast.Call) -> bool:
         """In `backbone.relu(x)`, `relu` is a layer: the method would not take such an argument."""
@@ -162,5 +231,8 @@ class Receivers:
         takes_nothing = signature is not None and signature.names <= {*signature.positional[:1]}
         if use.member in self.names.layer_members and call.args and takes_nothing:
             return True  # `self.backbone.relu(x)` calls a child
+        text = literal(call.args[0]) if call.args else None
+        if use.has(Trait.MOVES) and isinstance(text, str):
+            return not self.names.device_like.match(text)  # as in `length.to("km")`
         given = [self.facts.type_of(argument).kind for argument in call.args]
         return Kind.STR in given and not use.has(Trait.TAKES_TEXT)

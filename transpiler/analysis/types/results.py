@@ -88,7 +88,7 @@ def _promote(*operands: Type, at_least_float: bool = False) -> str:
     families = [_family(operand) for operand in operands] + ["float"] * at_least_float
     if "" in families and not {"double", "complex"} & set(families):
         return ""
-    return max(filter(None, families), key=kinds.DTYPE_FAMILIES.index)
+    return max(filter(None, families), key=kinds.DTYPE_FAMILIES.index, default="")
 
 
 def of_use(facts: Facts, use: Use) -> Type:

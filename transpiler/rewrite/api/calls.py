@@ -11,10 +11,12 @@ from ms_port.transpiler.analysis.facts import Use
 from ms_port.transpiler.index.clues import asks_for_in_place
 from ms_port.transpiler.kinds import IN_PLACE, Kind
 from ms_port.transpiler.rewrite.api.limitations import warn_of_limitations
-from ms_port.transpiler.rewrite.api.references import adapter_of, unsupported
+from ms_port.transpiler.rewrite.api.references import adapter_of, in_place_adapter_of, unsupported
 from ms_port.transpiler.rewrite.api.unported import remedy_for
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import Line, assignment
+from ms_port.transpiler.rewrite.engine.printer import Text
+from ms_port.transpiler.rulebook.dispatch import Dispatch
 from ms_port.transpiler.rulebook.matching import Match, match_call
 from ms_port.transpiler.rulebook.model import (
     COMMON_ARGUMENTS,
@@ -36,7 +38,9 @@ from ms_port.transpiler.syntax import (
     children,
     dotted,
     is_cheap,
+    is_in_place_name,
     is_original,
+    is_super_call,
     literal,
 )
 
@@ -137,18 +141,33 @@ def _translate(draft: Draft, node: ast.expr, use: Use, match: Match) -> ast.expr
     new = None if match.kept else _direct(draft, node, use, match)
     if new is not None and _is_same(new, node):
         new = None
+    if new is not None and use.receiver and is_super_call(use.receiver):
+        new = _on_self(draft, new, use.receiver)
     other = use.as_module
+    if new is not None and (use.may_be_overridden or (other and other.may_be_overridden)):
+        return _dispatch(draft, node, use)
     if other and other.match:
         as_module = None if other.match.kept else _direct(draft, node, other, other.match)
         if not _is_same(new or node, as_module or node):
             return _dispatch(draft, node, use)
-    if use.certain or new is None or _suits_any_receiver(new, use):
+    if use.certain or new is None or _suits_any_receiver(draft, new, use):
         return new
     return _dispatch(draft, node, use)
 
 
-def _suits_any_receiver(new: ast.expr, use: Use) -> bool:
+def _on_self(draft: Draft, new: ast.expr, base: ast.expr) -> ast.expr:
+    """`super()` serves as the owner of a method, and as nothing else."""
+    owner = new.func if isinstance(new, ast.Call) else new
+    if isinstance(owner, ast.Attribute) and owner.value is base:
+        return new
+    name = draft.facts.scopes[draft.facts.scope_of(base)].self_name
+    return _with_subject(new, base, Text(name)) if name else new
+
+
+def _suits_any_receiver(draft: Draft, new: ast.expr, use: Use) -> bool:
     """Whether the form means the same for an array: it only gives keywords by position."""
+    if use.has(Trait.MOVES) and use.member in draft.project.classes.other_members:
+        return False
     is_same_method = isinstance(new, ast.Call) and getattr(new.func, "attr", None) == use.member
     return (new is use.receiver and use.has(Trait.MOVES)) or (
         is_same_method and use.has(Trait.SAME_FOR_ARRAYS)
@@ -169,6 +188,9 @@ def _new_value(draft: Draft, node: ast.Call, use: Use, match: Match) -> ast.expr
 
 def _direct(draft: Draft, node: ast.expr, use: Use, match: Match) -> ast.expr:
     rule = match.rule
+    if use.subject is None and isinstance(node, ast.Call) and _writes_to_unseen(use, match):
+        function = in_place_adapter_of(draft, rule)
+        return ast.Call(function, list(node.args), _passed_keywords(node, match))
     if match.form and _suits_native_layer(draft, node, match):
         filled: ast.expr = Filler(match.conditions, draft.idiom).fill(match.form.to)
         if _keeps_evaluation(draft, filled, match) and not _needs_shadowed_builtin(draft, filled):
@@ -196,6 +218,13 @@ def _under_the_seed(draft: Draft, layer: ast.expr) -> ast.expr:
     return ast.Call(draft.idiom("seeded_layer"), [layer.func, *layer.args], layer.keywords)
 
 
+def _writes_to_unseen(use: Use, match: Match) -> bool:
+    """As `torch.relu_(*args)` does."""
+    if not match.bound.dynamic or match.rule.is_class or match.rule.writes:
+        return False
+    return is_in_place_name(use.name) or bool(match.flag(IN_PLACE_ARGUMENT))
+
+
 def _passed_keywords(node: ast.Call, match: Match) -> list[ast.keyword]:
     """The keywords for a target that has PyTorch's signature."""
     rule, names = match.rule, match.bound.signature.names
@@ -220,9 +249,16 @@ def _dispatch(draft: Draft, node: ast.expr, use: Use) -> ast.expr:
     """Let the running program see what the receiver is."""
     assert use.receiver is not None
     if isinstance(node, ast.Call):
-        target = support_name(f"call_{use.member}")
+        sort = Dispatch.RELAY if _has_options(node, use) else Dispatch.CALL
+        target = support_name(sort.name_for(use.member, draft.book))
         return ast.Call(target, [use.receiver, *node.args], list(node.keywords))
-    return ast.Call(support_name(f"get_{use.member}"), [use.receiver], [])
+    return ast.Call(support_name(Dispatch.GET.name_for(use.member, draft.book)), [use.receiver], [])
+
+
+def _has_options(call: ast.Call, use: Use) -> bool:
+    """Keywords that the function written from the rule does not take as they are."""
+    names = use.match.bound.signature.names if use.match else frozenset[str]()
+    return any(keyword.arg not in names for keyword in call.keywords)
 
 
 def _apply(draft: Draft, node: ast.expr, new: ast.expr) -> None:
@@ -297,7 +333,7 @@ def _suits_native_layer(draft: Draft, node: ast.expr, match: Match) -> bool:
         return True
     if rule.lacks and draft.book.members(Trait.LISTS_PARAMETERS) & facts.context.methods_in_graphs:
         return False  # a graph cannot list a native layer's
-    if project.usage.compared_classes & {rule.name, *rule.also}:
+    if project.usage.compared_classes & {rule.name, *rule.also, draft.book.names.module_class}:
         return False
     if rule.lacks and (
         rule.lacks & project.usage.attributes_used

@@ -82,13 +82,17 @@ def _rename_use(draft: Draft, node: ast.Attribute, names: dict[str, str]) -> Non
     is_cell = _is_cell_member(draft, owner, node.attr)
     if is_cell:
         _rename_attribute(draft, node, names[node.attr])
-    elif is_cell is None and isinstance(node.ctx, ast.Load):
+    elif is_cell is None:
         holes = {
             "owner": node.value,
             "old": ast.Constant(node.attr),
             "new": ast.Constant(names[node.attr]),
         }
-        draft.edits.replace(node, draft.idiom("member", **holes))
+        if isinstance(node.ctx, ast.Load):
+            draft.edits.replace(node, draft.idiom("member", **holes))
+        elif isinstance(parent, ast.Assign) and parent.targets == [node]:
+            call = draft.idiom("set_member", value=parent.value, **holes)
+            draft.edits.replace_statement(parent, [ast.Expr(call)])
 
 
 def _rename_mode_call(draft: Draft, node: ast.Attribute, owner: Type) -> None:

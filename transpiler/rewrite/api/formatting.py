@@ -19,16 +19,45 @@ _CONVERSIONS = {**dict.fromkeys("eEfFgG%", "float"), "d": "int"}
 _NUMBER_LIKE = re.compile(
     r"(\b|_)(args|opt|config|cfg|lr|time|elapsed|epochs?|steps?)(\b|_)|item\("
 )
+_PRECISION = re.compile(r"\{[^{}]*:[^{}]*\.\d[^{}]*\}")
 
 
 def rewrite_formatting(draft: Draft) -> None:
     for value, specification in _formatted(draft):
-        conversion = _CONVERSIONS.get(specification[-1:])
-        if conversion is None or conversion in draft.libraries.bindings:
+        conversion, current = _CONVERSIONS.get(specification[-1:]), draft.edits.current(value)
+        if draft.facts.is_compiled(value) or specification.endswith("s"):
             continue
-        if _may_be_tensor(draft, value, conversion) and not draft.facts.is_compiled(value):
-            number = expression(f"{conversion}(value)", value=draft.edits.current(value))
-            draft.edits.replace(value, number)
+        if conversion and conversion not in draft.libraries.bindings:
+            if _may_be_tensor(draft, value, conversion):
+                draft.edits.replace(value, expression(f"{conversion}(value)", value=current))
+        elif _may_be_tensor(draft, value, "float" if "." in specification else "int"):
+            draft.edits.replace(value, draft.idiom("formattable", x=current))
+    has_numbers = any(
+        isinstance(text.value, str) and _PRECISION.search(text.value)
+        for text in draft.facts.all(ast.Constant)
+        if not isinstance(draft.facts.parents[text], ast.Attribute)
+    )
+    for call in draft.facts.all(ast.Call):
+        if _has_hidden_template(draft, call, has_numbers):
+            assert isinstance(call.func, ast.Attribute)
+            new = draft.idiom.call("formatted", call.func.value, *call.args)
+            new.keywords += call.keywords
+            draft.edits.replace(call, new)
+
+
+def _has_hidden_template(draft: Draft, call: ast.Call, has_numbers: bool) -> bool:
+    """Whether this is `message.format(loss)`, where the specifications are out of sight."""
+    facts = draft.facts
+    if not (isinstance(call.func, ast.Attribute) and call.func.attr == "format"):
+        return False
+    template = call.func.value
+    if isinstance(template, ast.Constant) or facts.is_compiled(call):
+        return False
+    if facts.type_of(template).kind not in (Kind.STR, Kind.UNKNOWN):
+        return False
+    values = [*call.args, *(keyword.value for keyword in call.keywords)]
+    is_sure = any(facts.type_of(value).kind in kinds.TENSOR_LIKE for value in values)
+    return is_sure or (has_numbers and any(_may_be_tensor(draft, v, "float") for v in values))
 
 
 def _may_be_tensor(draft: Draft, value: ast.expr, conversion: str) -> bool:

@@ -117,4 +117,16 @@ def _may_be_pair(draft: Draft, node: ast.Attribute) -> bool:
     is_result = (
         node.value in draft.facts.callees and draft.facts.type_of(node.value).kind is Kind.UNKNOWN
     )
-    return node.attr in draft.book.names.pair_fields and (is_data or is_result)
+    if node.attr not in draft.book.names.pair_fields:
+        return False
+    return is_data or is_result or _may_be_stored_pair(draft, node)
+
+
+def _may_be_stored_pair(draft: Draft, node: ast.Attribute) -> bool:
+    usage, names = draft.project.usage, draft.book.names
+    is_unknown = draft.facts.type_of(node.value).kind is Kind.UNKNOWN
+    if not (is_unknown and isinstance(node.ctx, ast.Load) and usage.uses_torch):
+        return False
+    classes = draft.project.classes
+    is_own = node.attr in classes.other_members or node.attr in classes.cell_members
+    return not is_own and usage.imported_names.isdisjoint(names.table_libraries)

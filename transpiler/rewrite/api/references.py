@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import ast
-import re
+from collections.abc import Collection
 
-from ms_port.transpiler import kinds
-from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.api.unported import remedy_for
 from ms_port.transpiler.rewrite.engine.draft import Draft
-from ms_port.transpiler.rulebook.model import TENSOR, Rule
+from ms_port.transpiler.rulebook.dispatch import Dispatch
+from ms_port.transpiler.rulebook.model import DTYPES, TENSOR, Rule
 from ms_port.transpiler.rulebook.templates import expression, substitute, support_name
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import Function, dotted, is_cheap, literal
+from ms_port.transpiler.syntax import Function, dotted, is_in_place_name, literal
 
-_DOTTED = re.compile(r"\w+(?:\.\w+)+")
+_LOOK_UPS = ("getattr", "hasattr", "vars", "dir")
 
 
 def rewrite_values(draft: Draft) -> None:
@@ -29,50 +28,24 @@ def rewrite_values(draft: Draft) -> None:
             _rewrite_value(draft, node, name)
 
 
-def rewrite_names_in_strings(draft: Draft) -> None:
-    """Quoted annotations, and Tensor members that `hasattr` and `getattr` ask for."""
-    facts = draft.facts
-    for text in facts.all(ast.Constant):
-        if isinstance(text.value, str) and "." in text.value and _is_annotation(draft, text):
-            spelled = draft.source.segment(text)
-            new = _DOTTED.sub(lambda found: _in_annotation(draft, found[0]), spelled)
-            draft.edits.replace_text(*draft.source.span(text), new)
-    for call in facts.all(ast.Call):
-        if dotted(call.func) in ("hasattr", "getattr") and len(call.args) > 1:
-            _member_by_name(draft, call, call.args[0], f"{TENSOR}{literal(call.args[1])}")
-
-
-def _in_annotation(draft: Draft, name: str) -> str:
-    if not draft.book.is_tensor_class(name):
-        return name
-    library, _, cls = str(dotted(draft.idiom("tensor_class"))).partition(".")
-    return f"{draft.libraries.spell(library)}.{cls}"
-
-
-def _member_by_name(draft: Draft, call: ast.Call, owner: ast.expr, name: str) -> None:
-    rule, kind = draft.book.rules.get(name), draft.facts.type_of(owner).kind
-    if (
-        rule is None
-        or rule.keep
-        or kind not in kinds.MAY_BE_TENSOR
-        or not draft.project.usage.uses_torch
-    ):
-        return
-    if dotted(call.func) == "getattr":
-        if kind in kinds.TENSOR_LIKE and rule.returns != "device":
-            message = f"{name} is looked up by name, and MindSpore spells it another way"
-            draft.warn(call, "MP101", message, "use the member directly, and convert again")
-    elif is_cheap(owner) and (kind is not Kind.UNKNOWN or Trait.MARKS_A_TENSOR in rule.traits):
-        holes = {"owner": owner, "test": draft.edits.current(call)}
-        draft.edits.replace(call, draft.idiom("is_tensor_or", **holes))
-
-
 def _rewrite_value(draft: Draft, node: ast.expr, name: str) -> None:
     parent, rule = draft.facts.parents[node], draft.book.rules.get(name)
-    is_annotation = _is_annotation(draft, node)
+    # A type parameter's bound arrives as a statement of its own.
+    is_annotation = is_annotation_part(draft, node) or bool(rule and isinstance(parent, ast.Expr))
     if is_annotation and draft.book.is_tensor_class(name):
         rule = draft.book.rules[draft.book.names.tensor_class]  # FloatTensor and the like
-    if rule and rule.base and (is_annotation or _is_tested_class(draft, node)):
+    if rule and rule.base and not rule.is_class and node in getattr(parent, "bases", ()):
+        message = f"operators on a subclass of {name} give plain tensors, and skip its hooks"
+        draft.warn(node, "MP101", message, "hold the tensor in an attribute instead")
+        draft.edits.replace(node, substitute(rule.base, {}))
+    elif rule is None and _is_caught(draft, node):
+        _warn_no_rule(draft, node, name)
+        draft.edits.replace(node, draft.idiom("unsupported_error", name=ast.Constant(name)))
+    elif draft.book.is_namespace(name) and _is_asked_for_dtype(draft, node):
+        draft.edits.replace(node, support_name(draft.book.namespace_name(DTYPES)))
+    elif isinstance(parent, ast.Expr) and rule is None:
+        draft.edits.replace(node, ast.Constant(None))
+    elif rule and rule.base and (is_annotation or _is_tested_class(draft, node)):
         draft.converted[name] += 1
         draft.edits.replace(node, substitute(rule.base, {}))
     elif is_annotation and not (rule and (rule.rename or rule.signature is None)):
@@ -83,6 +56,8 @@ def _rewrite_value(draft: Draft, node: ast.expr, name: str) -> None:
         draft.edits.replace(node, draft.idiom("unsupported_decorator", name=ast.Constant(name)))
     else:
         new = value_of(draft, node, name)
+        if rule and rule.base and not rule.is_class and not draft.facts.is_in_cell(node):
+            new = support_name(Dispatch.CLASS.name_for(draft.book.adapter_name(rule), draft.book))
         if draft.book.has(name, Trait.PLAIN_DECORATOR) and isinstance(
             parent, Function | ast.ClassDef
         ):
@@ -98,11 +73,22 @@ def value_of(draft: Draft, node: ast.expr | ast.stmt, name: str) -> ast.expr:
     """An object that behaves as the torch name does."""
     rule = draft.book.rules.get(name)
     if rule is None and draft.book.is_namespace(name):
-        return support_name(draft.book.namespace_name(name))
+        parent = draft.facts.parents[node]
+        is_looked_up = (
+            isinstance(parent, ast.Attribute)
+            or dotted(getattr(parent, "func", parent)) in _LOOK_UPS
+        )
+        inner = () if is_looked_up else draft.project.usage.attributes_used
+        return namespace_value(draft, name, inner)
+    if rule is None and (twin := draft.book.find(name)):
+        draft.converted[name] += 1
+        return in_place_adapter_of(draft, twin)
     if rule is None:
         _warn_no_rule(draft, node, name)
         return unsupported(draft, name)
     draft.converted[name] += 1
+    if is_in_place_name(name) and name.startswith(TENSOR) and not rule.writes:
+        return support_name(Dispatch.CALL.name_for(name.removeprefix(TENSOR), draft.book))
     if rule.rename:
         return substitute(rule.rename, {})
     if rule.signature is None and rule.forms:
@@ -112,6 +98,42 @@ def value_of(draft: Draft, node: ast.expr | ast.stmt, name: str) -> ast.expr:
 
 def adapter_of(draft: Draft, rule: Rule) -> ast.expr:
     return support_name(draft.book.adapter_name(rule))
+
+
+def in_place_adapter_of(draft: Draft, rule: Rule) -> ast.expr:
+    return support_name(Dispatch.IN_PLACE.name_for(draft.book.adapter_name(rule), draft.book))
+
+
+def namespace_value(draft: Draft, namespace: str, inner: Collection[str]) -> ast.expr:
+    """All that has a rule in the namespace, and the namespaces in it that `inner` names."""
+    book, whole = draft.book, support_name(draft.book.namespace_name(namespace))
+    names = sorted(name for name in inner if book.is_namespace(f"{namespace}.{name}"))
+    call = draft.idiom.call("namespace", whole)
+    call.keywords = [
+        ast.keyword(n, namespace_value(draft, f"{namespace}.{n}", inner)) for n in names
+    ]
+    return call if names else whole
+
+
+def _is_asked_for_dtype(draft: Draft, node: ast.expr) -> bool:
+    """`getattr(torch, args.dtype)` needs only the dtypes, and none of the functions."""
+    call = draft.facts.parents[node]
+    if not (isinstance(call, ast.Call) and dotted(call.func) == "getattr" and call.args[1:]):
+        return False
+    is_called = getattr(draft.facts.parents[call], "func", None) is call
+    is_root = "." not in draft.facts.references[node]
+    return (
+        is_root
+        and not is_called
+        and bool(draft.book.names.dtype_like.search(ast.unparse(call.args[1])))
+    )
+
+
+def _is_caught(draft: Draft, node: ast.AST) -> bool:
+    parent = draft.facts.parents[node]
+    return isinstance(parent, ast.ExceptHandler) or (
+        isinstance(parent, ast.Tuple) and _is_caught(draft, parent)
+    )
 
 
 def unsupported(draft: Draft, name: str) -> ast.expr:
@@ -145,7 +167,7 @@ def _settle_lookup(draft: Draft, node: ast.expr, name: str) -> bool:
     return function in ("hasattr", "getattr")
 
 
-def _is_annotation(draft: Draft, node: ast.AST) -> bool:
+def is_annotation_part(draft: Draft, node: ast.AST) -> bool:
     for above in draft.facts.ancestors(node):
         if node in (getattr(above, "annotation", None), getattr(above, "returns", None)):
             return True
@@ -162,6 +184,8 @@ def _is_tested_class(draft: Draft, node: ast.AST) -> bool:
     """Whether the class is only tested for, in `isinstance` or `issubclass`."""
     parent = draft.facts.parents[node]
     while isinstance(parent, ast.Tuple | ast.List | ast.Set | ast.BinOp):
+        if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.BitOr):
+            return True  # a union
         node, parent = parent, draft.facts.parents[parent]
     if isinstance(parent, ast.Call):
         return dotted(parent.func) in ("isinstance", "issubclass") and parent.args[1:] == [node]

@@ -13,6 +13,7 @@ from ms_port.transpiler.rewrite.engine.library_names import LibraryNames
 from ms_port.transpiler.rewrite.engine.printer import Text
 from ms_port.transpiler.rewrite.engine.rendering import Renderer
 from ms_port.transpiler.source.python_file import Span
+from ms_port.transpiler.syntax import dotted
 
 
 class Draft:
@@ -39,6 +40,10 @@ class Draft:
         harmless = self.facts.context.harmless.get(path, ())
         if not any(line in lines and code in codes for lines, codes in harmless):
             self.findings.add(Finding(path, line, column + 1, code, message, remedy))
+
+    def bundle(self, idiom: str) -> None:
+        """Give the port a part of the support package that works without being named."""
+        self.renderer.support_used.add(str(dotted(self.idiom(idiom))).rpartition(".")[2])
 
     def is_reached(self, finding: Finding) -> bool:
         offset = self.source.line_starts[finding.line - 1] + finding.column - 1

@@ -18,6 +18,7 @@ _CHANGING_METHODS = frozenset(
     "append extend insert pop remove clear reverse sort update setdefault popleft "
     "appendleft".split()
 )
+_HOLDERS = (Kind.UNKNOWN, Kind.OBJECT, Kind.LIST, Kind.DICT)
 OR_PYNATIVE = "or run the port in PyNative mode"
 
 
@@ -35,6 +36,22 @@ def rewrite_graph_state(draft: Draft) -> None:
                 message = "a graph does not keep changes to a global variable"
                 draft.warn(node, "MP402", message, f"return the value, {OR_PYNATIVE}")
         _changing_globals(draft, function, nodes)
+        if any(_reads_inner_setting(draft, node) for node in nodes):
+            draft.bundle("watch_settings")
+
+
+def _reads_inner_setting(draft: Draft, node: ast.AST) -> bool:
+    """Whether this is a record or a container whose contents can change with no cell knowing."""
+    facts = draft.facts
+    if isinstance(node, ast.Name):
+        holder = facts.scopes[facts.scope_of(node)].holder_of(node.id)
+        is_kept = holder is not None and holder.outer is None
+    else:
+        is_kept = isinstance(node, ast.Attribute) and facts.type_of(node.value).kind is Kind.MODULE
+    if not (is_kept and isinstance(node, ast.expr)):
+        return False
+    is_called = getattr(facts.parents[node], "func", None) is node
+    return not is_called and facts.type_of(node).kind in _HOLDERS
 
 
 def _attribute_state(draft: Draft, function: Function, nodes: list[ast.expr | ast.stmt]) -> None:
@@ -187,6 +204,8 @@ def _changed_container(draft: Draft, node: ast.expr | ast.stmt) -> ast.expr | No
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         kind = facts.type_of(node.func.value).kind
         is_change = node.func.attr in _CHANGING_METHODS and node not in facts.uses
+        if kind is Kind.UNKNOWN and node.func.attr in draft.project.classes.cell_methods:
+            is_change = not (dotted(node.func.value) or "").startswith("self.")  # a child's own
         return node.func.value if is_change and kind in kinds.CONTAINERS | kinds.UNDECIDED else None
     if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
         kind = facts.type_of(node.value).kind
@@ -227,24 +246,20 @@ def _format_spec(draft: Draft, field: ast.FormattedValue) -> None:
 
 def rewrite_data_swaps(draft: Draft) -> None:
     """Outside graphs, `p.data = new` has to reach those that are already compiled."""
-    facts = draft.facts
-    if (
-        draft.options.mode != "graph"
-        or draft.book.names.data_member not in draft.project.usage.attributes_written
-    ):
+    facts, member = draft.facts, draft.book.names.data_member
+    if member not in draft.project.usage.attributes_written:
         return
-    for node, use in facts.uses.items():
-        if (
-            use.name == TENSOR + draft.book.names.data_member
-            and use.certain
-            and not facts.is_compiled(node)
-        ):
-            assert isinstance(node, ast.Attribute)
-            parent = facts.parents[node]
-            if isinstance(node.ctx, ast.Store):
+    for node in facts.all(ast.Attribute):
+        if node.attr != member or facts.is_compiled(node):
+            continue
+        use, parent = facts.uses.get(node), facts.parents[node]
+        is_sure = use is not None and use.certain and use.name == TENSOR + member
+        if isinstance(node.ctx, ast.Store):
+            is_open = facts.type_of(node.value).kind in kinds.UNDECIDED and facts.torch_bindings
+            if is_sure or is_open:
                 _set_data(draft, node, parent)
-            elif _is_kept(node, parent):
-                draft.edits.replace(node, draft.idiom("kept_data", t=node.value))
+        elif is_sure and draft.options.mode == "graph" and _is_kept(node, parent):
+            draft.edits.replace(node, draft.idiom("kept_data", t=node.value))
 
 
 def _is_kept(value: ast.expr, parent: ast.AST) -> bool:

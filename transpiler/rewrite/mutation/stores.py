@@ -233,7 +233,7 @@ class Stores:
             return [ast.Expr(self._write(store, whole))]
         if is_hidden:
             whole = self.draft.idiom("with_data", t=store.root, value=whole)
-        return [assignment(whole, store.root, *map(Text, store.aliases))]
+        return [assignment(whole, AsWritten(store.root), *map(Text, store.aliases))]
 
     def _whole(self, store: Store, value: ast.expr) -> ast.expr:
         return self._undo(self._steps(store), value)

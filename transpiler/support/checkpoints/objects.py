@@ -10,7 +10,6 @@ import copyreg
 import dataclasses
 import enum
 import functools
-import inspect
 import sys
 import types
 from collections.abc import Sequence
@@ -24,6 +23,7 @@ from ..core.devices import Device
 from ..core.package import PACKAGE, is_support_module
 from .formats.plain_values import set_attributes
 from .formats.unpickling import CheckpointError, Global, real_dict
+from .pickling import options_of
 
 # Arithmetic only: MindSpore has other operators that load libraries, run Python or write files.
 _OPERATOR_MODULES = (
@@ -55,9 +55,7 @@ def reduce_object(obj: Any) -> Any:
     if isinstance(obj, nn.Cell):
         return copyreg.__newobj__, (type(obj),), _model_state(vars(obj))  # type: ignore[attr-defined]
     if isinstance(obj, ops.Primitive):
-        accepted = inspect.signature(type(obj).__init__).parameters
-        options = {name: value for name, value in obj.init_attrs.items() if name in accepted}
-        arguments = (type(obj), (), options)
+        arguments = (type(obj), (), options_of(obj))
         return copyreg.__newobj_ex__, arguments, obj.attrs  # type: ignore[attr-defined]
     return NotImplemented
 

@@ -13,6 +13,7 @@ from .checkpoint_names import weights_for_checkpoint
 from .engine import has_graphs
 from .naming import claim_name, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
+from .watched_settings import watched_settings
 
 __all__ = ["Cell"]
 
@@ -142,6 +143,12 @@ class Cell(nn.Cell):
                 if _same_layout(weight, memory):
                     weight.set_data(overwrite(memory, weight))
 
+    # Bundled only with: convert_weights
+    def _apply(self, fn: Callable[[Any], Any], recurse: bool = True) -> Any:
+        from .cell_tree import convert_weights
+
+        return convert_weights(self, fn, recurse)
+
     def check_names_and_refresh_name(self) -> None:
         """MindSpore calls this before the first call, when plain lists have been filled."""
         adopt(self)
@@ -268,7 +275,7 @@ def _distinct_parameters(parts: Iterable[tuple[str, nn.Cell]]) -> tuple[tuple[st
 
 def graph_key(cell: nn.Cell) -> int:
     """A number that changes whenever a graph compiled from `cell` goes out of date."""
-    facts = tuple(
+    facts: tuple[Any, ...] = tuple(
         (
             id(part),
             part.create_time,
@@ -281,6 +288,8 @@ def graph_key(cell: nn.Cell) -> int:
         )
         for _, part in walk(cell)
     )
+    # Bundled only with: watched_settings
+    facts += tuple(watched_settings(part) for _, part in walk(cell))
     return abs(hash(facts))
 
 

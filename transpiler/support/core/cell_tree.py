@@ -8,8 +8,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import Parameter, Tensor, nn
 
-from .cell import walk
-from .overwriting import overwrite
+from .cell import Cell, walk
+from .overwriting import overwrite, replace_data
 
 __all__ = [
     "cast_weights",
@@ -105,16 +105,34 @@ def cast_weights(cell: nn.Cell, target: Any = None, dtype: Any = None) -> nn.Cel
         dtype = target.dtype if isinstance(target, Tensor) else target
     if dtype is None:
         return cell
-    for _, part in walk(cell):
-        for members in (part._params, part._buffers):
-            for name, weight in members.items():
-                if weight is None or weight.dtype == dtype or not weight.is_floating_point():
-                    continue
-                with ms._no_grad():
-                    if isinstance(weight, Parameter):
-                        weight.assign_value(weight.astype(dtype))
-                    else:
-                        members[name] = weight.astype(dtype)
+
+    def cast(weight: Any) -> Any:
+        return weight.astype(dtype) if weight.is_floating_point() else weight
+
+    _apply(cell, cast)
+    return cell
+
+
+def _apply(cell: nn.Cell, convert: Callable[[Any], Any]) -> None:
+    """A model's own `_apply` also converts the tensors that it keeps in plain attributes."""
+    if isinstance(cell, Cell):
+        cell._apply(convert)
+    else:
+        convert_weights(cell, convert)
+
+
+def convert_weights(cell: Any, convert: Callable[[Any], Any], recurse: bool = True) -> Any:
+    """Replace each parameter and buffer by what `convert` makes of it, keeping its identity."""
+    for child in cell.cells() if recurse else ():
+        _apply(child, convert)
+    for members in (cell._params, cell._buffers):
+        for name, weight in members.items():
+            with ms._no_grad():
+                new = weight if weight is None else convert(weight)
+            if new is not weight and isinstance(weight, Parameter):
+                replace_data(weight, new)
+            else:
+                members[name] = new
     return cell
 
 

@@ -25,6 +25,15 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
     return tensor
 
 
+def replace_data(tensor: Tensor, values: Tensor) -> None:
+    """Give `tensor` the memory of `values`, whatever their shape and dtype."""
+    if (tensor.shape, tensor.dtype) != (values.shape, values.dtype):
+        # Older operators remember both for each tensor, until `set_dtype` changes one.
+        tensor.data = Tensor([0.0], ms.float16)
+        tensor.set_dtype(ms.float32)
+    tensor.data = values
+
+
 def own_memory(parameter: Parameter) -> None:
     """Copy a parameter that was made from a view, so that it can be assigned to."""
     if parameter.size == 0 or parameter.dtype == ms.bfloat16:

@@ -12,6 +12,7 @@ from mindspore import Parameter, Tensor, nn
 from mindspore import multiprocessing as ms_multiprocessing
 
 from ..core.devices import accelerator_available
+from ..core.engine import compiling
 from ..core.overwriting import is_assignable, overwrite
 
 __all__ = ["share_memory"]
@@ -39,6 +40,8 @@ class SharedTensor(Tensor):
 
 def share_memory(owner: Any) -> Any:
     """Move a tensor, or a cell's state, to memory in which other processes' writes show."""
+    if compiling():
+        return owner  # a graph's values live in one process
     if accelerator_available():
         raise NotImplementedError("processes can share tensors only when MindSpore runs on the CPU")
     tensors = [owner]

@@ -11,7 +11,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..core.engine import compiling, has_graphs
-from ..core.overwriting import overwrite
+from ..core.overwriting import overwrite, replace_data
 from ..training.grad_mode import enable_grad, is_grad_enabled
 from .filling import filled
 from .scatter import index_put
@@ -73,14 +73,16 @@ def with_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     return result
 
 
-def set_data(tensor: ms.Tensor, values: ms.Tensor) -> None:
+def set_data(tensor: Any, values: Any) -> None:
     """`tensor.data = values`. In a graph the shape must stay as it is."""
-    if compiling():
+    if not isinstance(tensor, ms.Tensor):
+        tensor.data = values
+    elif compiling():
         write_data(tensor, values)
     elif has_graphs() and (tensor.shape, tensor.dtype) == (values.shape, values.dtype):
         overwrite(tensor, values)  # graphs that are already compiled keep the old memory
     else:
-        tensor.data = values
+        replace_data(tensor, values)
 
 
 def kept_data(tensor: ms.Tensor) -> ms.Tensor:
@@ -131,7 +133,7 @@ def write_output(out: Any, values: Any) -> Any:
         return tuple([write_output(part, value) for part, value in zip(out, values)])
     if out.shape == values.shape or compiling():
         return write(out, values)
-    out.data = ops.deepcopy(values.astype(out.dtype))
+    replace_data(out, ops.deepcopy(values.astype(out.dtype)))
     return out
 
 

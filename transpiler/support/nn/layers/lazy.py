@@ -11,6 +11,7 @@ from typing import Any
 from mindspore import Tensor, ops
 
 from ...core.cell import Cell, compile_time_property
+from ...core.overwriting import replace_data
 from ...core.package import is_support_module
 from ...random.seeds import forked_random_state
 from ..image_layers import convolution
@@ -93,7 +94,7 @@ class _Lazy(Cell):
         fitted = self._ordinary_class()(width, *args, **kwargs)
         weights = {**self._params, **self._buffers}
         for name, weight in fitted.state_dict().items():
-            weights[name].assign_value(weight)
+            replace_data(weights[name], weight)
         setattr(self, self._width_name, width)
 
     def _become_ordinary(self, width: int) -> None:

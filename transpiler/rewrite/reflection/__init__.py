@@ -1,0 +1,1 @@
+"""Passes over code that reaches torch through text, or takes its methods as values."""

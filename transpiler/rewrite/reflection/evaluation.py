@@ -1,0 +1,116 @@
+"""`eval` and `import_module` of text that may name something of torch."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable
+
+from ms_port.transpiler.index.summarise import IMPORTERS
+from ms_port.transpiler.rewrite.api.references import namespace_value, unsupported, value_of
+from ms_port.transpiler.rewrite.engine.draft import Draft
+from ms_port.transpiler.rulebook.model import LIBRARIES, TENSOR
+from ms_port.transpiler.rulebook.templates import expression
+from ms_port.transpiler.syntax import NOT_LITERAL, literal, walk
+
+_METHOD = re.compile(r"(\w*)[])]?\.(\w+)\(")
+
+
+def rewrite_evaluation(draft: Draft) -> None:
+    for call in draft.facts.all(ast.Call):
+        name = draft.facts.type_of(call.func).name
+        if len(call.args) != 1 or call.keywords or call in draft.facts.references:
+            continue
+        if name in ("eval", "exec"):
+            _evaluate(draft, call)
+        elif name.endswith(IMPORTERS[0]) and literal(call.args[0]) is NOT_LITERAL:
+            _import(draft, call)
+
+
+def _evaluate(draft: Draft, call: ast.Call) -> None:
+    """The text gets stand-ins under the names that the file had for torch's namespaces."""
+    keys: list[ast.expr | None] = []
+    values: list[ast.expr] = []
+    for star in _star_sources(draft):
+        keys.append(None)
+        values.append(expression("vars(names)", names=namespace_value(draft, star, ())))
+    keys.append(None)
+    values.append(expression("globals()"))
+    for alias, namespace in sorted(_aliases(draft).items()):
+        paths = [
+            n.partition(".")[2] for n in draft.facts.context.quoted if n.startswith(f"{alias}.")
+        ]
+        if paths or alias in LIBRARIES:  # the port's own `nn` must not answer for torch's
+            keys.append(ast.Constant(alias))
+            in_text = f"{namespace}, named in text that the project does not hold,"
+            values.append(
+                _for_paths(draft, call, namespace, paths) if paths else unsupported(draft, in_text)
+            )
+    if values[1:]:
+        scope = [ast.Dict(keys, values), expression("locals()")]
+        draft.edits.replace(call, ast.Call(call.func, [*call.args, *scope], []))
+    _warn_of_methods(draft, call)
+
+
+def _aliases(draft: Draft) -> dict[str, str]:
+    project, module = draft.project, draft.facts.module
+    related = [module, *project.names.star_neighbours.get(module, ())]
+    names = {
+        name
+        for key in related
+        if key in project.summaries
+        for name in project.summaries[key].imports
+    }
+    targets = ((name, project.names.lookup(module, name)) for name in names)
+    return {
+        name: found.name for name, found in targets if found and draft.book.is_namespace(found.name)
+    }
+
+
+def _star_sources(draft: Draft) -> list[str]:
+    return [
+        s for s in draft.project.summaries[draft.facts.module].stars if draft.book.is_namespace(s)
+    ]
+
+
+def _for_paths(draft: Draft, call: ast.Call, namespace: str, paths: Iterable[str]) -> ast.expr:
+    """A namespace for text that starts so. Of a library's root, only what the project names."""
+    words = {word for path in paths for word in path.split(".")}
+    if "." in namespace or "" in paths:
+        return namespace_value(draft, namespace, words)
+    new = draft.idiom.call("namespace")
+    for first in sorted({path.partition(".")[0] for path in paths}):
+        name = f"{namespace}.{first}"
+        if draft.book.is_namespace(name):
+            new.keywords.append(ast.keyword(first, namespace_value(draft, name, words)))
+        elif name in draft.book.rules:
+            new.keywords.append(ast.keyword(first, value_of(draft, call, name)))
+    return new
+
+
+def _warn_of_methods(draft: Draft, call: ast.Call) -> None:
+    texts = (node.value for node in walk(call.args[0]) if isinstance(node, ast.Constant))
+    aliases, members = _aliases(draft), draft.book.names.tensor_members
+    for text in (text for text in texts if isinstance(text, str)):
+        for owner, member in _METHOD.findall(text):
+            rule = draft.book.find(TENSOR + member) if member in members else None
+            if (
+                rule
+                and owner not in {*aliases, *LIBRARIES}
+                and literal(rule.keep or call) is not True
+            ):
+                message = f"the code in this text is not converted, and `{member}` may differ"
+                draft.warn(call, "MP101", message, "write it as code, and convert again")
+
+
+def _import(draft: Draft, call: ast.Call) -> None:
+    """As a settings file's `target: torch.nn.Identity` is imported."""
+    book, quoted = draft.book, draft.facts.context.quoted
+    modules = {name.rpartition(".")[0] for name in quoted if book.covers(name.rstrip("."))}
+    modules |= {name for name in quoted if book.covers(name)}
+    known = sorted(filter(book.is_namespace, modules))
+    if known:
+        table = ast.Dict(
+            [*map(ast.Constant, known)], [namespace_value(draft, n, ()) for n in known]
+        )
+        draft.edits.replace(call, draft.idiom("import_module", name=call.args[0], table=table))

@@ -1,0 +1,1 @@
+"""For programs that hold torch's names as values or as text."""

@@ -1,0 +1,60 @@
+"""What stands for a namespace, a class or a dtype of PyTorch where a program holds one."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
+from typing import Any, Union
+
+import mindspore as ms
+
+__all__ = ["ClassLike", "dtype_text", "import_module", "namespace", "unsupported_error"]
+
+
+def namespace(*whole: SimpleNamespace, **more: Any) -> SimpleNamespace:
+    members = {name: value for part in whole for name, value in vars(part).items()}
+    return SimpleNamespace(**{**members, **more})
+
+
+def import_module(name: str, stand_ins: Mapping[str, Any]) -> Any:
+    return stand_ins[name] if name in stand_ins else importlib.import_module(name)
+
+
+class ClassLike:
+    """Builds as PyTorch's class does, and is MindSpore's in tests and unions."""
+
+    def __init__(self, build: Callable[..., Any], cls: type) -> None:
+        self.build, self.cls, self.__name__ = build, cls, cls.__name__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.build(*args, **kwargs)
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return isinstance(value, self.cls)
+
+    def __subclasscheck__(self, other: type) -> bool:
+        return issubclass(other, self.cls)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.cls
+
+    def __hash__(self) -> int:
+        return hash(self.cls)
+
+    def __or__(self, other: Any) -> Any:
+        return Union[self.cls, other]
+
+    __ror__ = __or__
+
+
+def dtype_text(value: Any) -> Any:
+    """A dtype as PyTorch prints it, and anything else as it is."""
+    if not isinstance(value, ms.Type):
+        return value
+    return f"torch.{str(value).lower()}"
+
+
+def unsupported_error(name: str) -> type[Exception]:
+    """For an `except` clause: nothing in a port raises it."""
+    return type(name, (Exception,), {})
