@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Final, Optional
 
-__all__ = ["TORCH_VERSION", "Final", "Optional", "require", "uncompiled"]
+__all__ = ["TORCH_VERSION", "Final", "Optional", "check_that", "require", "uncompiled"]
 
 
 def uncompiled(target: Any = None, *options: Any, **named_options: Any) -> Any:
@@ -15,6 +15,12 @@ def uncompiled(target: Any = None, *options: Any, **named_options: Any) -> Any:
 
 def require(condition: Any, message: str) -> None:
     assert condition, message
+
+
+def check_that(error_type: type[Exception], condition: Any, message: Any = None) -> None:
+    """`condition` is a bool or a tensor of them, and `message` a function that gives the text."""
+    if not (condition if isinstance(condition, bool) else condition.all()):
+        raise error_type(str(message()) if message else "a condition that must hold does not")
 
 
 def _release(version: Any) -> tuple[int, ...]:

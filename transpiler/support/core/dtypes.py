@@ -41,6 +41,13 @@ def finfo(dtype: Any = ms.float32) -> FloatLimits:
         ms.complex64: (32, 23),
         ms.complex128: (64, 52),
     }
+    if str(dtype).startswith("Float8E"):
+        limits = FloatLimits(8, 2 if "M2" in str(dtype) else 3)
+        if "FN" in str(dtype):  # It spends no exponent on infinity.
+            limits.min, limits.max = -448.0, 448.0
+        return limits
+    if hasattr(dtype, "unported_name"):  # Libraries ask at import.
+        return dtype  # type: ignore[no-any-return]
     if dtype not in layouts:
         raise TypeError(f"finfo takes a floating-point dtype, not {dtype}; use iinfo")
     return FloatLimits(*layouts[dtype])
