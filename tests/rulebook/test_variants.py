@@ -42,7 +42,8 @@ def test_each_variant_replaces_only_the_keys_that_it_gives(tmp_path):
 
 def test_every_choice_has_a_folder_whose_rules_parse():
     chosen = [{name: value} for name, values in VARIANT_OPTIONS.items() for value in values[1:]]
-    variants = [Options(**choice).variants for choice in chosen]
+    variants = [Options(**choice).variants for choice in [*chosen, {"mode": "pynative"}]]
+    variants.append((load_rulebook().names.placing_variant,))
     assert sorted(variants) == sorted((p.name,) for p in (BUILT_IN / "variants").iterdir())
     for names in variants:
         assert len(list(load_rulebook(BUILT_IN, names).rules.values())) >= len(

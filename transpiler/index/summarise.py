@@ -11,6 +11,7 @@ from typing import Any
 from ms_port.transpiler.flow.scopes import Scope, Scopes, bound, bound_name
 from ms_port.transpiler.index.clues import Clues, annotated, clue
 from ms_port.transpiler.index.parameter_effects import ParameterEffects
+from ms_port.transpiler.index.placement import changes_placement, is_meta_device
 from ms_port.transpiler.index.signs import signs_in
 from ms_port.transpiler.index.summary import (
     ANYTHING,
@@ -181,6 +182,7 @@ class _Reader:
                 cls.set_after_init.add(name)
 
     def _call(self, node: ast.Call) -> None:
+        self.summary.places_tensors |= changes_placement(node, self.book.names)
         func = node.func
         last = getattr(func, "attr", None) or getattr(func, "id", "")
         if last in IMPORTERS and node.args and isinstance(module := literal(node.args[0]), str):
@@ -201,6 +203,7 @@ class _Reader:
                     self.summary.compares_classes = True
 
     def _constant(self, node: ast.Constant) -> None:
+        self.summary.places_tensors |= is_meta_device(node, self.scopes.parents, self.book.names)
         if type(node.value) is str and (found := _QUOTED_NAME.match(node.value)):
             self.summary.quoted.add(found[1])
 

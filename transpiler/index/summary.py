@@ -86,6 +86,7 @@ class Summary:
     changing_globals: set[str] = field(default_factory=set)  # set by a function, or in a loop
     compares_classes: bool = False  # with `type(x)`, or `isinstance` on a class in a variable
     signs: set[str] = field(default_factory=set)  # see signs.py
+    places_tensors: bool = False  # on the meta device, or in another default dtype
     has_main_guard: bool = False
     has_top_level_work: bool = False  # a loop or a bare call, which a library seldom has
 

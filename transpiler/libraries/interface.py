@@ -26,6 +26,7 @@ class Interface:
     name: str
     stored: dict[str, bytes]  # summaries, by path
     imported: list[str]  # the dotted names that it takes from outside
+    places_tensors: bool
 
 
 def interface_of(name: str, project: Project) -> Interface:
@@ -49,7 +50,7 @@ def interface_of(name: str, project: Project) -> Interface:
     stored[f"{name}/{_AS_A_WHOLE}"] = dump_summary(_as_a_whole(project))
     summaries = project.summaries.values()
     imported = {n for s in summaries for n in names_taken(s) if n.split(".")[0] not in ("", name)}
-    return Interface(name, stored, sorted(imported))
+    return Interface(name, stored, sorted(imported), any(s.places_tensors for s in summaries))
 
 
 def _outline(function: FunctionSummary, mutated: set[str]) -> FunctionSummary:

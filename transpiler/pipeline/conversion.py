@@ -143,7 +143,10 @@ def convert_tree(
     libraries = Libraries(Chooser(options, book), store, jobs, debug, report)
     taken, own = _imports_of(tree, summaries, book)
     libraries.choose(taken, own)
-    ported_libraries = libraries.port()
+    if libraries.place_tensors or any(summary.places_tensors for summary in summaries.values()):
+        variants = (*options.variants, book.names.placing_variant)
+        book = load_with_user_rules(options.rule_files, variants)
+    ported_libraries = libraries.port(book)
     visible = libraries.seen_by(summaries.values(), libraries.sources)
     context, culprits = context_of(tree, summaries | visible, book, options, debug)
     context = replace(context, is_read=not only_findings, torch_libraries=libraries.left_out(taken))

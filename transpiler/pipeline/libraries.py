@@ -31,6 +31,7 @@ from ms_port.transpiler.pipeline.failures import without_culprits
 from ms_port.transpiler.pipeline.library_source import LibrarySource
 from ms_port.transpiler.pipeline.one_file import summarise_file
 from ms_port.transpiler.pipeline.stages import Progress, context_of, port_files
+from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.loading import is_about_a_library
 from ms_port.transpiler.source.python_file import Source
 from ms_port.transpiler.workers import map_files
@@ -92,8 +93,13 @@ class Libraries:
         names = self.chooser.needing_torch(n for n in taken if n.split(".")[0] not in self.sources)
         return {name: self.chooser.remedy(name) for name in names}
 
-    def port(self) -> list[PortedLibrary]:
-        return [self._ported(source) for _, source in sorted(self.sources.items())]
+    @property
+    def place_tensors(self) -> bool:
+        return any(interface.places_tensors for interface in self.interfaces.values())
+
+    def port(self, book: Rulebook) -> list[PortedLibrary]:
+        """`book` has the variants that the project and all its libraries need together."""
+        return [self._ported(source, book) for _, source in sorted(self.sources.items())]
 
     @cached_property
     def _converter(self) -> str:
@@ -129,15 +135,16 @@ class Libraries:
         self.store.put(slot, key, astuple(interface))
         return interface
 
-    def _ported(self, source: LibrarySource) -> PortedLibrary:
+    def _ported(self, source: LibrarySource, book: Rulebook) -> PortedLibrary:
         library, devices = source.library, sorted(self.chooser.options.devices)
         taken = self.interfaces[library.name].imported
         others = sorted({name.partition(".")[0] for name in taken} & self.sources.keys())
         left_out = self.left_out(taken)
         keys = [source.key, *(self.sources[name].key for name in others)]
-        slot, key = self._slot(library, devices), key_of([self._converter, left_out, *keys])
+        slot = self._slot(library, devices, book is self.chooser.book)
+        key = key_of([self._converter, left_out, *keys])
         if not (stored := self.store.get(slot, key)):
-            stored = self._convert(source, others, left_out)
+            stored = self._convert(source, others, left_out, book)
             self.store.put(slot, key, stored)
         return PortedLibrary(
             library.name,
@@ -152,11 +159,11 @@ class Libraries:
         )
 
     def _convert(
-        self, source: LibrarySource, others: list[str], left_out: dict[str, str]
+        self, source: LibrarySource, others: list[str], left_out: dict[str, str], book: Rulebook
     ) -> dict[str, Any]:
         tree, own, chooser = source.tree, self._summarised(source), self.chooser
         summaries = own | self.seen_by(own.values(), others)
-        context, culprits = context_of(tree, summaries, chooser.book, chooser.options, self.debug)
+        context, culprits = context_of(tree, summaries, book, chooser.options, self.debug)
         context = replace(context, torch_libraries=left_out, harmless=source.harmless)
         files, findings, names, count = {}, list[Finding](), set[str](), len(tree.sources)
         for file in port_files(tree, context, culprits, tree.sources, self.jobs, self.debug):

@@ -94,6 +94,12 @@ class Names:
     sparse_like: Pattern
     keeps_sparse: Words
     sparse_readers: Words
+    # placement.toml
+    placing_variant: str
+    meta_device: str
+    device_words: Pattern
+    placing_calls: Words
+    usual_default: Pattern
     # unported.toml
     unported: list[dict[str, Any]]
     # libraries.toml

@@ -42,6 +42,9 @@ def fan(tensor: Tensor, mode: str) -> int:
 
 
 def constant_(tensor: Tensor, val: Any) -> Tensor:
+    # Bundled only with: MetaTensor
+    if tensor.is_meta:
+        return tensor
     return _write(tensor, np.full(tensor.shape, val.item() if isinstance(val, Tensor) else val))
 
 
@@ -72,11 +75,17 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
 
 
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Any = None) -> Tensor:
+    # Bundled only with: MetaTensor
+    if tensor.is_meta:
+        return tensor
     values = recipes.uniform(or_default(generator), tensor.size, tensor.dtype, float(a), float(b))
     return _fill(tensor, values)
 
 
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> Tensor:
+    # Bundled only with: MetaTensor
+    if tensor.is_meta:
+        return tensor
     return _fill(tensor, _normal(tensor, mean, std, generator, is_packed(tensor)))
 
 
@@ -89,6 +98,9 @@ def trunc_normal_(
     generator: Any = None,
 ) -> Tensor:
     """A normal distribution restricted to [a, b]. Each round draws every element again."""
+    # Bundled only with: MetaTensor
+    if tensor.is_meta:
+        return tensor
     if std == 0 or tensor.size == 0:
         return constant_(tensor, min(max(mean, a), b))
     mean, std, a, b = float(mean), float(std), float(a), float(b)
@@ -150,6 +162,9 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tenso
     """Orthonormal rows or columns, whichever are fewer, with the later dimensions flattened."""
     if tensor.ndim < 2:
         raise ValueError("orthogonal_ needs a tensor of at least 2 dimensions")
+    # Bundled only with: MetaTensor
+    if tensor.is_meta:
+        return tensor
     rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
     matrix = _normal(tensor, 0, 1, generator).reshape(rows, columns).astype(np.float64)
     q, r = np.linalg.qr(matrix.T if rows < columns else matrix)
@@ -159,6 +174,9 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tenso
 
 def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Any = None) -> Tensor:
     """A normal matrix with the given share of each column set to zero."""
+    # Bundled only with: MetaTensor
+    if tensor.is_meta:
+        return tensor
     rows, _ = tensor.shape
     values = normal_(tensor, 0, std, generator).double().asnumpy().copy()
     for column in values.T:

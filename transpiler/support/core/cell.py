@@ -11,7 +11,7 @@ from mindspore import Parameter, Tensor, nn
 
 from .checkpoint_names import weights_for_checkpoint
 from .engine import has_graphs
-from .naming import claim_name, ensure_unique_name, member_name, reserved_names
+from .naming import claim_name, copy_marks, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
 from .watched_settings import watched_settings
 
@@ -333,7 +333,11 @@ def make_buffer(name: str, tensor: Tensor | None) -> Parameter | None:
         return None
     if not isinstance(tensor, Tensor):
         raise TypeError(f"buffer '{name}' must be a Tensor or None, not {type(tensor)}")
+    # Bundled only with: MetaTensor
+    tensor = tensor.data if tensor.is_meta else tensor
     buffer = Parameter(tensor, requires_grad=False)
+    # Bundled only with: MetaTensor
+    copy_marks(tensor, buffer)
     buffer._is_buffer = True
     claim_name(buffer, name)
     return buffer
@@ -341,6 +345,9 @@ def make_buffer(name: str, tensor: Tensor | None) -> Parameter | None:
 
 def _same_layout(old: Tensor | None, new: Any) -> bool:
     if not (isinstance(old, Parameter) and isinstance(new, Tensor)):
+        return False
+    # Bundled only with: MetaTensor
+    if old.is_meta or new.is_meta:
         return False
     return bool(old.shape == new.shape and old.dtype == new.dtype)
 

@@ -7,6 +7,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from .defaults import DEFAULT_DEVICES
+
 __all__ = ["Device", "accelerator_available", "current_device", "is_device", "to"]
 
 
@@ -33,10 +35,14 @@ class Device:
         return hash(str(self))
 
     def __enter__(self) -> Device:
+        # Bundled only with: means_meta, get_default_device
+        DEFAULT_DEVICES.stack.append(self)
         return self
 
     def __exit__(self, *error: object) -> None:
-        """The block ran on the one device that there is."""
+        """But for the meta device, the block ran on the one device that there is."""
+        # Bundled only with: means_meta, get_default_device
+        DEFAULT_DEVICES.stack.pop()
 
 
 def is_device(value: Any) -> bool:

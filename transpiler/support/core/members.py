@@ -8,6 +8,7 @@ from mindspore import Tensor, nn
 
 from .engine import compiling
 from .naming import reserved_names
+from .package import is_support_module
 from .user_code import user_place
 
 __all__ = ["field", "has_own", "is_plain", "member", "member_named", "set_member"]
@@ -44,7 +45,9 @@ def has_own(cell: nn.Cell, name: str) -> bool:
     if compiling():
         return False
     if hasattr(nn.Cell, name):
-        return getattr(type(cell), name) is not getattr(nn.Cell, name)
+        own = getattr(type(cell), name)
+        is_ours = is_support_module(getattr(own, "__module__", ""))
+        return own is not getattr(nn.Cell, name) and not is_ours
     return hasattr(cell, name)
 
 

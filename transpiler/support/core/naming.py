@@ -6,7 +6,7 @@ import functools
 import itertools
 import weakref
 
-from mindspore import Parameter, nn
+from mindspore import Parameter, Tensor, nn
 
 # Cell has these too, with PyTorch's meaning, so a port does not rename them.
 _SHARED_WITH_PYTORCH = frozenset(
@@ -94,3 +94,10 @@ def ensure_unique_name(parameter: Parameter) -> None:
     name = parameter.name
     if _owners.get(name) is not parameter:
         claim_name(parameter, name.partition("#")[0])
+
+
+def copy_marks(source: Tensor, copy: Tensor) -> None:
+    """Carry over the attributes that the program set, as loaders do to mark a weight as filled."""
+    for name, value in vars(source).items():
+        if not hasattr(copy, name):
+            setattr(copy, name, value)

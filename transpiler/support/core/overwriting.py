@@ -27,6 +27,10 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
 
 def replace_data(tensor: Tensor, values: Tensor) -> None:
     """Give `tensor` the memory of `values`, whatever their shape and dtype."""
+    # Bundled only with: MetaTensor
+    if tensor.is_meta:
+        tensor.data = values
+        return
     if (tensor.shape, tensor.dtype) != (values.shape, values.dtype):
         # Older operators remember both for each tensor, until `set_dtype` changes one.
         tensor.data = Tensor([0.0], ms.float16)

@@ -137,7 +137,7 @@ def _address(tensor: Tensor) -> int:
 
 
 def _has_layout(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.size > 1
+    return isinstance(value, Tensor) and value.size > 1 and not value.is_meta
 
 
 def _record_of(tensor: Tensor) -> _Record | None:

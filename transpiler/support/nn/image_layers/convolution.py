@@ -69,8 +69,8 @@ class ConvNd(Cell):
             pairs = [(amount, amount) for amount in padding]
         self._reversed_padding_repeated_twice = last_axis_first(pairs)
         rows, columns = (in_channels, out_channels) if transposed else (out_channels, in_channels)
-        self.weight = new_parameter((rows, columns // groups, *kernel_size), dtype)
-        self.bias = new_parameter((out_channels,), dtype) if bias else None
+        self.weight = new_parameter((rows, columns // groups, *kernel_size), dtype, device)
+        self.bias = new_parameter((out_channels,), dtype, device) if bias else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -113,7 +113,8 @@ class _Conv(ConvNd):
             groups,
             bias,
             padding_mode,
-            dtype=dtype,
+            device,
+            dtype,
         )
 
     def construct(self, input: Tensor) -> Tensor:
@@ -191,7 +192,9 @@ class _ConvTranspose(ConvTransposeNd):
             for value in (kernel_size, stride, padding, dilation, output_padding)
         )
         sizes = (in_channels, out_channels, kernel_size, stride, padding, dilation)
-        super().__init__(*sizes, True, output_padding, groups, bias, padding_mode, dtype=dtype)
+        super().__init__(
+            *sizes, True, output_padding, groups, bias, padding_mode, device=device, dtype=dtype
+        )
 
     def construct(self, input: Tensor, output_size: Any = None) -> Tensor:
         stride, padding, dilation = self.stride, self.padding, self.dilation

@@ -259,7 +259,7 @@ class PReLU(Cell):
     ) -> None:
         super().__init__()
         self.num_parameters, self.init = num_parameters, init
-        self.weight = new_parameter((num_parameters,), dtype)
+        self.weight = new_parameter((num_parameters,), dtype, device)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

@@ -47,13 +47,13 @@ class NormBase(Cell):
         self.eps = float(eps)
         self.momentum = None if momentum is None else float(momentum)
         self.affine, self.track_running_stats = affine, track_running_stats
-        shape, dtype = (self.num_features,), ms.float32 if dtype is None else dtype
-        self.weight = new_parameter(shape, dtype) if affine else None
-        self.bias = new_parameter(shape, dtype) if affine and bias else None
+        shape = (self.num_features,)
+        self.weight = new_parameter(shape, dtype, device) if affine else None
+        self.bias = new_parameter(shape, dtype, device) if affine and bias else None
         statistics = {
-            "running_mean": ops.zeros(shape, dtype),
-            "running_var": ops.ones(shape, dtype),
-            "num_batches_tracked": Tensor(0, ms.int64),
+            "running_mean": new_parameter(shape, dtype, device),
+            "running_var": new_parameter(shape, dtype, device),
+            "num_batches_tracked": new_parameter((), ms.int64, device),
         }
         for name, value in statistics.items():
             self.register_buffer(name, value if track_running_stats else None)
@@ -131,7 +131,14 @@ class InstanceNorm(NormBase):
         bias: bool = True,
     ) -> None:
         super().__init__(
-            num_features, eps, momentum, affine, track_running_stats, dtype=dtype, bias=bias
+            num_features,
+            eps,
+            momentum,
+            affine,
+            track_running_stats,
+            device=device,
+            dtype=dtype,
+            bias=bias,
         )
 
     def construct(self, input: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ class _Table(Cell):
         self.max_norm, self.norm_type = max_norm, norm_type
         self.scale_grad_by_freq, self.sparse = scale_grad_by_freq, sparse
         if _weight is None:
-            self.weight = new_parameter(shape, dtype)
+            self.weight = new_parameter(shape, dtype, device)
             self.reset_parameters()
         elif _weight.shape == shape:
             self.weight = Parameter(_weight)
@@ -106,7 +106,7 @@ class EmbeddingBag(_Table):
         dtype: Any = None,
     ) -> None:
         options = (padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse, _weight)
-        super().__init__(num_embeddings, embedding_dim, *options, dtype=dtype)
+        super().__init__(num_embeddings, embedding_dim, *options, device=device, dtype=dtype)
         self.mode, self.include_last_offset = mode, include_last_offset
 
     @classmethod

@@ -17,11 +17,13 @@ __all__ = ["GroupNorm", "LayerNorm", "LocalResponseNorm", "RMSNorm"]
 class _TrailingNorm(Cell):
     """Normalises over the last axes, whose sizes are `normalized_shape`."""
 
-    def __init__(self, normalized_shape: Any, eps: Any, affine: bool, dtype: Any) -> None:
+    def __init__(
+        self, normalized_shape: Any, eps: Any, affine: bool, device: Any, dtype: Any
+    ) -> None:
         super().__init__()
         self.normalized_shape = tuple(int(size) for size in to_tuple(normalized_shape, 1))
         self.eps, self.elementwise_affine = eps, affine
-        self.weight = new_parameter(self.normalized_shape, dtype) if affine else None
+        self.weight = new_parameter(self.normalized_shape, dtype, device) if affine else None
 
     def extend_repr(self) -> str:
         return f"{self.normalized_shape}, eps={self.eps}"
@@ -37,9 +39,9 @@ class LayerNorm(_TrailingNorm):
         device: Any = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__(normalized_shape, eps, elementwise_affine, dtype)
+        super().__init__(normalized_shape, eps, elementwise_affine, device, dtype)
         shifts = elementwise_affine and bias
-        self.bias = new_parameter(self.normalized_shape, dtype) if shifts else None
+        self.bias = new_parameter(self.normalized_shape, dtype, device) if shifts else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -58,7 +60,7 @@ class RMSNorm(_TrailingNorm):
         device: Any = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__(normalized_shape, eps, elementwise_affine, dtype)
+        super().__init__(normalized_shape, eps, elementwise_affine, device, dtype)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -85,8 +87,8 @@ class GroupNorm(Cell):
             raise ValueError(f"{num_groups} groups do not divide {num_channels} channels")
         self.num_groups, self.num_channels = int(num_groups), int(num_channels)
         self.eps, self.affine = float(eps), affine
-        self.weight = new_parameter((num_channels,), dtype) if affine else None
-        self.bias = new_parameter((num_channels,), dtype) if affine and bias else None
+        self.weight = new_parameter((num_channels,), dtype, device) if affine else None
+        self.bias = new_parameter((num_channels,), dtype, device) if affine and bias else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

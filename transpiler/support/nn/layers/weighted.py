@@ -13,7 +13,7 @@ from ... import init
 __all__ = ["seeded"]
 
 
-def new_parameter(shape: tuple[int, ...], dtype: Any = None) -> Parameter:
+def new_parameter(shape: tuple[int, ...], dtype: Any = None, device: Any = None) -> Parameter:
     sizes = tuple(int(size) for size in shape)
     return Parameter(ops.zeros(sizes, ms.float32 if dtype is None else dtype))
 

@@ -40,12 +40,14 @@ class AdaptiveLogSoftmaxWithLoss(Cell):
         self.cutoffs = [int(cutoff) for cutoff in (*cutoffs, n_classes)]
         self.shortlist_size, self.n_clusters = self.cutoffs[0], len(self.cutoffs) - 1
         self.head_size = self.shortlist_size + self.n_clusters
-        self.head = Linear(in_features, self.head_size, head_bias, dtype=dtype)
+        self.head = Linear(in_features, self.head_size, head_bias, device=device, dtype=dtype)
         self.tail = ModuleList()
         for depth, (start, end) in enumerate(zip(self.cutoffs, self.cutoffs[1:]), start=1):
             width = int(in_features // div_value**depth)
-            narrow = Linear(in_features, width, False, dtype=dtype)
-            self.tail.append(Sequential(narrow, Linear(width, end - start, False, dtype=dtype)))
+            narrow = Linear(in_features, width, False, device=device, dtype=dtype)
+            self.tail.append(
+                Sequential(narrow, Linear(width, end - start, False, device=device, dtype=dtype))
+            )
 
     def log_prob(self, input: Tensor) -> Tensor:
         head = ops.log_softmax(self.head(input))

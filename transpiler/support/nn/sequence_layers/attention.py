@@ -41,14 +41,14 @@ class MultiheadAttention(Cell):
         joint = self._qkv_same_embed_dim = bool(self.kdim == self.vdim == embed_dim)
 
         def optional(wanted: bool, *shape: int) -> Any:
-            return new_parameter(shape, dtype) if wanted else None
+            return new_parameter(shape, dtype, device) if wanted else None
 
         self.in_proj_weight = optional(joint, 3 * embed_dim, embed_dim)
         self.q_proj_weight = optional(not joint, embed_dim, embed_dim)
         self.k_proj_weight = optional(not joint, embed_dim, self.kdim)
         self.v_proj_weight = optional(not joint, embed_dim, self.vdim)
         self.in_proj_bias = optional(bias, 3 * embed_dim)
-        self.out_proj = Linear(embed_dim, embed_dim, bias, dtype=dtype)
+        self.out_proj = Linear(embed_dim, embed_dim, bias, device=device, dtype=dtype)
         self.bias_k = optional(add_bias_kv, 1, 1, embed_dim)
         self.bias_v = optional(add_bias_kv, 1, 1, embed_dim)
         self._reset_parameters()

@@ -59,7 +59,7 @@ class RNNBase(_Recurrent):
         for layer in range(num_layers):
             width = (proj_size or hidden_size) * len(directions) if layer else input_size
             for direction in directions:
-                self._add_weights(f"_l{layer}{direction}", width, dtype)
+                self._add_weights(f"_l{layer}{direction}", width, device, dtype)
         self.reset_parameters()
 
     @property
@@ -85,7 +85,7 @@ class RNNBase(_Recurrent):
             output, final = self._run(input, _as_state(hx), None)
         return output, _from_state(final)
 
-    def _add_weights(self, suffix: str, input_width: int, dtype: Any) -> None:
+    def _add_weights(self, suffix: str, input_width: int, device: Any, dtype: Any) -> None:
         rows = GATES[self.mode] * self.hidden_size
         shapes: dict[str, tuple[int, ...]] = {
             "weight_ih": (rows, input_width),
@@ -96,7 +96,7 @@ class RNNBase(_Recurrent):
         if self.proj_size:
             shapes.update(weight_hr=(self.proj_size, self.hidden_size))
         for name, shape in shapes.items():
-            setattr(self, name + suffix, new_parameter(shape, dtype))
+            setattr(self, name + suffix, new_parameter(shape, dtype, device))
         self._all_weights.append([name + suffix for name in shapes])
 
     def _weights(self, index: int) -> Weights:
@@ -170,10 +170,10 @@ class RNNCellBase(_Recurrent):
     ) -> None:
         super().__init__(input_size, hidden_size, bias)
         rows = num_chunks * hidden_size
-        self.weight_ih = new_parameter((rows, input_size), dtype)
-        self.weight_hh = new_parameter((rows, hidden_size), dtype)
-        self.bias_ih = new_parameter((rows,), dtype) if bias else None
-        self.bias_hh = new_parameter((rows,), dtype) if bias else None
+        self.weight_ih = new_parameter((rows, input_size), dtype, device)
+        self.weight_hh = new_parameter((rows, hidden_size), dtype, device)
+        self.bias_ih = new_parameter((rows,), dtype, device) if bias else None
+        self.bias_hh = new_parameter((rows,), dtype, device) if bias else None
         RNNCellBase.reset_parameters(self)
 
     def _step(self, mode: str, input: Tensor, hx: Any) -> Any:
@@ -196,7 +196,7 @@ class RNNCell(RNNCellBase):
         dtype: Any = None,
     ) -> None:
         super().__init__(
-            input_size, hidden_size, bias, GATES[_plain_mode(nonlinearity)], None, dtype
+            input_size, hidden_size, bias, GATES[_plain_mode(nonlinearity)], device, dtype
         )
         self.nonlinearity = nonlinearity
 

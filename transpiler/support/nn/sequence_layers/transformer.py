@@ -48,17 +48,19 @@ class _Layer(Cell):
         super().__init__()
         for name in self._attentions:
             attention = MultiheadAttention(
-                d_model, nhead, dropout, bias, batch_first=batch_first, dtype=dtype
+                d_model, nhead, dropout, bias, batch_first=batch_first, device=device, dtype=dtype
             )
             setattr(self, name, attention)
-        self.linear1 = Linear(d_model, dim_feedforward, bias, dtype=dtype)
+        self.linear1 = Linear(d_model, dim_feedforward, bias, device=device, dtype=dtype)
         self.dropout = Dropout(dropout)
-        self.linear2 = Linear(dim_feedforward, d_model, bias, dtype=dtype)
+        self.linear2 = Linear(dim_feedforward, d_model, bias, device=device, dtype=dtype)
         self.norm_first = norm_first
         blocks = range(1, len(self._attentions) + 2)
         for block in blocks:
             setattr(
-                self, f"norm{block}", LayerNorm(d_model, layer_norm_eps, bias=bias, dtype=dtype)
+                self,
+                f"norm{block}",
+                LayerNorm(d_model, layer_norm_eps, bias=bias, device=device, dtype=dtype),
             )
         for block in blocks:
             setattr(self, f"dropout{block}", Dropout(dropout))
@@ -220,8 +222,8 @@ class Transformer(Cell):
         def build(stack: Any, layer_class: Any, depth: int) -> Any:
             sizes = (d_model, nhead, dim_feedforward)
             options = (dropout, activation, layer_norm_eps, batch_first, norm_first, bias)
-            norm = LayerNorm(d_model, layer_norm_eps, bias=bias, dtype=dtype)
-            return stack(layer_class(*sizes, *options, dtype=dtype), depth, norm)
+            norm = LayerNorm(d_model, layer_norm_eps, bias=bias, device=device, dtype=dtype)
+            return stack(layer_class(*sizes, *options, device=device, dtype=dtype), depth, norm)
 
         if custom_encoder is None:
             custom_encoder = build(TransformerEncoder, TransformerEncoderLayer, num_encoder_layers)

@@ -1,0 +1,52 @@
+"""For programs that use the meta device or change the default dtype, which MindSpore lacks."""
+
+from .defaults import get_default_device, get_default_dtype, set_default_device, set_default_dtype
+from .factories import (
+    arange,
+    as_tensor,
+    eye,
+    full,
+    is_meta,
+    like,
+    linspace,
+    new,
+    normal,
+    ones,
+    rand,
+    randint,
+    randn,
+    randperm,
+    tensor,
+    zeros,
+)
+from .moving import device_of, located, move_weights, parameter, skip_init, to, to_empty
+
+__all__ = [
+    "arange",
+    "as_tensor",
+    "device_of",
+    "eye",
+    "full",
+    "get_default_device",
+    "get_default_dtype",
+    "is_meta",
+    "like",
+    "linspace",
+    "located",
+    "move_weights",
+    "new",
+    "normal",
+    "ones",
+    "parameter",
+    "rand",
+    "randint",
+    "randn",
+    "randperm",
+    "set_default_device",
+    "set_default_dtype",
+    "skip_init",
+    "tensor",
+    "to",
+    "to_empty",
+    "zeros",
+]
