@@ -13,7 +13,7 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.index import signs
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import NOT_LITERAL, literal
+from ms_port.transpiler.syntax import NOT_LITERAL, Function, defaults, literal
 
 if TYPE_CHECKING:
     from ms_port.transpiler.analysis.facts import Facts
@@ -51,6 +51,23 @@ class Hazards:
     def may_meet_empty_tensors(self) -> bool:
         """Anywhere in the file."""
         return self.usage.may_have_empty_tensors or any(map(self._is_exposed, self.facts.uses))
+
+    def never_zero(self, width: ast.expr) -> bool:
+        """False for 0, and for a parameter that is 0 by default or of a function that gets a 0."""
+        for origin in self._origins(width):
+            if literal(origin) == 0:
+                return False
+            function = self.facts.scope_of(origin) if origin in self.facts.parents else None
+            if isinstance(origin, ast.Name) and isinstance(function, Function):
+                scope = self.facts.scopes[function]
+                called = scope.owner if function.name == "__init__" else function.name
+                is_told = (
+                    origin.id in scope.parameters
+                    and f"{signs.TOLD_ZERO}{called}" in self.usage.signs
+                )
+                if is_told or literal(defaults(function.args).get(origin.id, origin)) == 0:
+                    return False
+        return not kinds.may_be(self.facts.type_of(width), "zero")
 
     def batched(self) -> bool:
         return signs.UNBATCHED not in self.usage.signs
@@ -172,6 +189,10 @@ class Hazards:
             if isinstance(node.ctx, ast.Store):
                 found.setdefault(node.attr, []).append(node)
         return found
+
+    def real(self, value: ast.expr) -> bool:
+        known = self.facts.type_of(value)
+        return known.dtype != "complex" if known.dtype else signs.COMPLEX not in self.signs
 
     def plain_numbers(self, data: ast.expr) -> bool:
         """Whether this is nested lists of Python's floats, which no graph computes."""

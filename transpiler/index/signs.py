@@ -14,10 +14,13 @@ ANY_LENGTH = "any length"  # data whose length only the running program knows
 UNBATCHED = "unbatched"  # a tensor of three axes that a script makes
 HUGE = "huge"  # an integer whose square float64 cannot hold
 NUMPY_INDICES = "numpy indices"
-# Each is followed by a function's name. Together they stand for ANY_LENGTH.
+# Each of these three is followed by a function's name.
 COUNTS = "makes as many as it is told: "
 TOLD_ANYTHING = "is told any number: "
-_ZERO = "zero"  # a 0 or an empty list where a count or some data could stand
+TOLD_ZERO = "is told 0: "
+ZERO = "zero"  # a 0 or an empty list among counts or data
+COMPLEX = "complex"
+ROWS = "rows"  # a tensor is reshaped to (1, -1)
 
 
 def signs_in(scopes: Scopes, names: Names) -> set[str]:
@@ -29,14 +32,13 @@ def signs_in(scopes: Scopes, names: Names) -> set[str]:
     found.update(key for key, words in names.unusual_dtypes.items() if members.intersection(words))
     if not members.isdisjoint(names.huge_members):
         found.add(HUGE)
-    if _ZERO in found and has_any_length(found):
-        found.add(EMPTY)
-    return found - {_ZERO}
+    if not members.isdisjoint(names.complex_members):
+        found.add(COMPLEX)
+    return found
 
 
-def has_any_length(signs: set[str]) -> bool:
-    counting = (sign.removeprefix(COUNTS) for sign in signs if sign.startswith(COUNTS))
-    return ANY_LENGTH in signs or any(TOLD_ANYTHING + name in signs for name in counting)
+def counting_functions(signs: set[str]) -> set[str]:
+    return {sign.removeprefix(COUNTS) for sign in signs if sign.startswith(COUNTS)}
 
 
 def looks_like_mask(node: ast.AST | None, names: Names) -> bool:
@@ -68,14 +70,17 @@ class _ScopeSigns:
                 if isinstance(node.op, ast.Pow | ast.LShift) and _is_huge_power(node):
                     yield HUGE
             elif type(node) in (ast.List, ast.Tuple) and self._offers_nothing(node):
-                yield _ZERO
+                yield ZERO
 
     def _offers_nothing(self, node: ast.AST) -> bool:
         """The `(2, 0, 3)` of a loop or a table of counts, or the `[]` among other data."""
         items, above = getattr(node, "elts", []), self.scopes.parents[node]
         if not items:
             return isinstance(node, ast.List) and isinstance(above, ast.List | ast.Dict)
-        is_listed = isinstance(above, ast.For | ast.comprehension | ast.Assign)
+        name = dotted(above.targets[0]) if isinstance(above, ast.Assign) else None
+        is_listed = isinstance(above, ast.For | ast.comprehension) or self.names.count_like.search(
+            name or ""
+        )
         values = [getattr(item, "value", None) for item in items] if is_listed else []
         return 0 in values and any(values) and all(type(value) is int for value in values)
 
@@ -93,6 +98,8 @@ class _ScopeSigns:
         above = self.scopes.parents[node]
         if name in names.selecting_calls or (name in names.selecting_if_alone and len(given) == 1):
             yield EMPTY
+        if name in names.reshaping_calls and list(map(literal, given)) == [1, -1]:
+            yield ROWS
         if name in names.counting_calls and _is_compared_with_zero(above):
             yield EMPTY
         if name in names.index_makers and (dotted(node.func) or "").startswith(("np.", "numpy.")):
@@ -113,14 +120,14 @@ class _ScopeSigns:
             values = [*given, *(keyword.value for keyword in node.keywords)]
             if not all(map(self._is_settled, values)):
                 yield TOLD_ANYTHING + name
-            is_own = isinstance(node.func, ast.Name)
-            if is_own and any(type(v := literal(x)) in (int, list) and not v for x in values):
-                yield _ZERO
+            written = [(type(value), value) for value in map(literal, values)]
+            yield from [TOLD_ZERO + name] * ((int, 0) in written)
+            yield from [ZERO] * ((list, []) in written and isinstance(node.func, ast.Name))
 
     def _sizes(self, name: str, given: list[ast.expr]) -> Iterator[str]:
         first = given[-1] if name in self.names.size_comes_last else given[0]
         if name in self.names.size_comes_last and not isinstance(first, ast.Tuple | ast.List):
-            yield from [_ZERO] * (literal(given[0]) == 0)  # it draws a count
+            yield from [ZERO] * (literal(given[0]) == 0)  # it draws a count
             return
         if isinstance(first, ast.Tuple | ast.List):
             given = first.elts

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from ms_port.transpiler.index import signs
 from ms_port.transpiler.index.classes import Classes
 from ms_port.transpiler.index.resolver import Resolver, split_name
-from ms_port.transpiler.index.signs import EMPTY, NUMPY_INDICES, has_any_length
 from ms_port.transpiler.rulebook.model import TENSOR
 from ms_port.transpiler.rulebook.traits import Trait
 
-_HANDED_ON = {EMPTY, NUMPY_INDICES, "double", "half"}
+_HANDED_ON = {signs.EMPTY, signs.NUMPY_INDICES, signs.COMPLEX, "double", "half"}
 
 
 class Usage:
@@ -106,19 +106,36 @@ class Usage:
 
     @cached_property
     def may_have_empty_tensors(self) -> bool:
-        return EMPTY in self.signs or has_any_length(self.signs)
+        is_told = any(signs.TOLD_ANYTHING + name in self.signs for name in self._counting)
+        is_shown = not self.signs.isdisjoint({signs.EMPTY, signs.ANY_LENGTH})
+        return self._is_library or is_shown or is_told
+
+    @cached_property
+    def _counting(self) -> set[str]:
+        return signs.counting_functions(self.signs)
 
     def signs_near(self, module: str) -> set[str]:
         """Those of a file, and of the files that import from it and so may hand it their data."""
-        return self._summaries[module].signs | self._signs_of_importers.get(module, set())
+        return (
+            self._handed_on(module)
+            | self._summaries[module].signs
+            | self._signs_of_importers.get(module, set())
+        )
+
+    def _handed_on(self, module: str) -> set[str]:
+        own = self._summaries[module].signs
+        told_zero = {s.removeprefix(signs.TOLD_ZERO) for s in own if s.startswith(signs.TOLD_ZERO)}
+        counts_zero = told_zero & self._counting or (
+            signs.ZERO in own and self.may_have_empty_tensors
+        )
+        return own & _HANDED_ON | ({signs.EMPTY} if counts_zero else set())
 
     @cached_property
     def _signs_of_importers(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
         for module, summary in self._summaries.items():
-            for name in summary.imports if summary.signs & _HANDED_ON else ():
+            handed_on = self._handed_on(module)
+            for name in summary.imports if handed_on else ():
                 if target := self._names.lookup(module, name):
-                    found.setdefault(split_name(target.name)[0], set()).update(
-                        summary.signs & _HANDED_ON
-                    )
+                    found.setdefault(split_name(target.name)[0], set()).update(handed_on)
         return found

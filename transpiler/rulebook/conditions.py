@@ -46,7 +46,7 @@ OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 _NEVER_A_STRING = kinds.NUMBERS | kinds.SEQUENCES | {Kind.TENSOR}
 HAZARD_TESTS = (
     *("alike", "batched", "modest", "never_empty", "plain_power", "scalar", "seen"),
-    *("plain_numbers", "seldom_empty"),
+    *("never_zero", "plain_numbers", "real", "seldom_empty"),
 )
 _MISSING = ast.Name("...", ast.Load())  # stands for an argument that `**kwargs` may give
 

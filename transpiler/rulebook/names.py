@@ -39,6 +39,10 @@ class Names:
     selecting_calls: Words
     selecting_if_alone: Words
     mask_like: Pattern
+    count_like: Pattern
+    complex_members: Words
+    describe_a_dtype: Words
+    widening_casts: Words
     counting_calls: Words
     sized_calls: Words
     size_comes_last: Words

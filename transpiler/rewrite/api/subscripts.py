@@ -6,7 +6,7 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.index.signs import NUMPY_INDICES
+from ms_port.transpiler.index.signs import NUMPY_INDICES, ROWS
 from ms_port.transpiler.kinds import Kind, Sort
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
@@ -35,6 +35,8 @@ def assigned_base(draft: Draft, target: ast.Subscript, container: ast.expr) -> a
     facts = draft.facts
     if facts.type_of(target.value).kind in kinds.MAY_BE_TENSOR and not facts.is_compiled(target):
         if _may_have_numpy_index(facts, target) or _may_assign_to_nothing(facts, target):
+            return draft.idiom("items_of", tensor=container)
+        if _may_be_given_a_row(facts, target):
             return draft.idiom("items_of", tensor=container)
     return container
 
@@ -85,6 +87,15 @@ def _may_assign_to_nothing(facts: Facts, node: ast.Subscript) -> bool:
     if not (is_part or is_index) or not (is_tensor or facts.references):
         return False
     return not facts.hazards.seldom_empty(node.value, *[node.slice] * is_index)
+
+
+def _may_be_given_a_row(facts: Facts, node: ast.Subscript) -> bool:
+    """MindSpore refuses a value that has more axes than its place, even of length 1."""
+    value = getattr(facts.parents[node], "value", None)
+    if ROWS not in facts.hazards.signs or not isinstance(value, ast.BinOp):
+        return False
+    is_tensor = facts.type_of(node.value).kind is Kind.TENSOR
+    return is_tensor and facts.type_of(node.slice).kind in (Kind.INT, Kind.UNKNOWN)
 
 
 def _counts_back_from_nothing(facts: Facts, node: ast.Subscript) -> bool:

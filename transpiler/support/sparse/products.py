@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor, ops
 
+from ..math.linalg.products import matmul as dense_matmul
 from .tensor import SparseTensor, added_up, picked
 
 
@@ -26,7 +27,7 @@ def matmul(left: Any, right: Any) -> Any:
             right.positions[1], right.positions[0], right.entries, right.shape[1], rows
         )
         return found.T.reshape(left.shape[:-1] + right.shape[1:])
-    return left @ right
+    return dense_matmul(left, right)
 
 
 def _check_shapes(left: tuple[int, ...], right: tuple[int, ...], sparse: SparseTensor) -> None:

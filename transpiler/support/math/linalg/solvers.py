@@ -38,7 +38,7 @@ __all__ = [
     "tensor_solve",
 ]
 
-_HALVINGS = 16  # brings a norm of a few thousand within reach of the Taylor terms below
+_HALVINGS = 32  # brings a norm of 1e8 within reach of the Taylor terms below
 _TAYLOR_TERMS = 6
 
 

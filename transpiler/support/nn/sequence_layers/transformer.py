@@ -9,6 +9,7 @@ from mindspore import Tensor, nn, ops
 
 from ... import init
 from ...core.cell import Cell
+from ...training.grad_mode import is_grad_enabled
 from ..functions.activations import relu
 from ..functions.attention import additive_mask, causal_mask
 from ..layers.containers import ModuleList
@@ -151,6 +152,7 @@ class TransformerEncoder(_Stack):
         mask_check: bool = True,
     ) -> None:
         super().__init__(encoder_layer, num_layers, norm)
+        self.use_nested_tensor = enable_nested_tensor and _could_skip_padding(encoder_layer)
 
     def construct(
         self,
@@ -163,7 +165,27 @@ class TransformerEncoder(_Stack):
         mask, padding = _as_additive(mask, src), _as_additive(src_key_padding_mask, src)
         for layer in self.layers:
             src = layer(src, src_mask=mask, is_causal=bool(is_causal), src_key_padding_mask=padding)
+        if self.use_nested_tensor and not (self.training or is_grad_enabled()):
+            if mask is None and padding is not None and src.ndim == 3:
+                src = _without_padding(src, padding != 0)
         return src if self.norm is None else self.norm(src)
+
+
+def _could_skip_padding(layer: Any) -> bool:
+    """For these layers PyTorch's inference leaves out the padding, and gives zeros in its place."""
+    if not isinstance(layer, TransformerEncoderLayer) or layer.norm_first:
+        return False
+    attention, activation = layer.self_attn, layer.activation
+    is_usual = activation in (relu, ops.gelu) or isinstance(activation, (nn.ReLU, nn.GELU))
+    has_bias = attention.in_proj_bias is not None
+    return bool(is_usual and has_bias and attention.batch_first and attention.num_heads % 2 == 0)
+
+
+def _without_padding(states: Tensor, is_padding: Tensor) -> Tensor:
+    """It does so only if all the padding comes last."""
+    if states.shape[1] > 1 and (is_padding[:, :-1] & ~is_padding[:, 1:]).any():
+        return states
+    return states.masked_fill(is_padding.unsqueeze(-1), 0.0)
 
 
 class TransformerDecoder(_Stack):
