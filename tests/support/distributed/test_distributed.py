@@ -53,7 +53,7 @@ def run_two_processes(script, folder):
 def ranks(tmp_path_factory):
     """One job serves all the tests, because msrun is slow to start and stop."""
     folder = tmp_path_factory.mktemp("job")
-    assert not port_folder(SCRIPTS, folder).findings
+    assert [found.code for found in port_folder(SCRIPTS, folder).findings] == ["MP205"]  # bfloat16
     return run_two_processes(folder / "data_parallel.py", folder)
 
 
