@@ -29,6 +29,7 @@ from ms_port.transpiler.analysis.mutation.views import (
     is_basic_index,
     is_tensor_subscript,
     step_of,
+    stretch_of,
 )
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rulebook.traits import Trait
@@ -118,9 +119,12 @@ class Evaluator:
             return base
         use = self.facts.uses.get(node)
         is_whole = step.sharing in (Sharing.RESHAPE, Sharing.UNTRACKED)
+        axis, part = stretch_of(node) or (None, None)
         views = frozenset(
             Memory(
                 base=memory,
+                split=None if part is None else (base.token, axis),
+                part=part,
                 origin=node,
                 is_constant=memory.is_constant,
                 is_contiguous=(is_whole and memory.is_contiguous) or step.sharing is Sharing.CAST,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 THE_CALLER = "the caller"
@@ -18,11 +18,16 @@ class Memory:
 
     base: Memory | None = None  # what it is a view of
     split: object = None  # the pieces of one split share a base and do not overlap
+    part: range | None = None  # where `split` is an axis: the positions that it covers there
     owner: str | None = None  # who else has it from the start
     origin: ast.expr | None = None  # the expression that made it
     is_constant: bool = False  # made from no other tensor, so a graph may fold it
     is_contiguous: bool = True
     is_cast: bool = False  # shares its base only if the cast changed nothing
+
+    @cached_property
+    def root(self) -> Memory:
+        return self.base.root if self.base else self
 
     def lineage(self) -> Iterator[Memory]:
         memory: Memory | None = self
@@ -31,11 +36,14 @@ class Memory:
             memory = memory.base
 
     def overlaps(self, other: Memory) -> bool:
-        mine, theirs = list(self.lineage())[::-1], list(other.lineage())[::-1]
-        if mine[0] is not theirs[0]:
+        if self.root is not other.root:
             return False
+        mine, theirs = list(self.lineage())[::-1], list(other.lineage())[::-1]
         fork = next(((a, b) for a, b in zip(mine, theirs) if a is not b), None)
-        return not (fork and fork[0].split is not None and fork[0].split is fork[1].split)
+        if fork is None or fork[0].split is None or fork[0].split != fork[1].split:
+            return True
+        a, b = fork[0].part, fork[1].part
+        return a is not None and b is not None and a.start < b.stop and b.start < a.stop
 
 
 Memories = frozenset[Memory]
@@ -90,7 +98,7 @@ class Value:
 
     @property
     def reach(self) -> Memories:
-        return self.may_be | self.holds
+        return self.may_be | self.holds if self.holds else self.may_be
 
 
 def fresh(origin: ast.expr | None = None, is_constant: bool = False) -> Value:
@@ -102,7 +110,17 @@ def owned_by(owner: str) -> Value:
 
 
 def overlapping(candidates: Iterable[Memory], changed: Memories) -> Memories:
-    return frozenset(memory for memory in candidates if any(map(memory.overlaps, changed)))
+    given, by_root = frozenset(candidates), _by_root(changed)
+    others = (m for m in given - changed if any(map(m.overlaps, by_root.get(m.root, ()))))
+    return (given & changed).union(others)
+
+
+@lru_cache(maxsize=4)
+def _by_root(memories: Memories) -> dict[Memory, list[Memory]]:
+    found: dict[Memory, list[Memory]] = {}
+    for memory in memories:
+        found.setdefault(memory.root, []).append(memory)
+    return found
 
 
 @dataclass
@@ -127,7 +145,7 @@ class State:
             found.add((name, bool(value.definition and self.is_current(value.definition))))
             found.add((name, value.slots and (value.slots.length, bool(value.slots.loose))))
             for memory in value.reach:
-                *_, root = memory.lineage()
+                root = memory.root
                 found.add((name, root.owner, memory.base is None, root in self.escaped))
                 by_root.setdefault(root, []).append(name)
         for names in by_root.values():

@@ -19,6 +19,7 @@ from ms_port.transpiler.analysis.mutation.views import Sharing, root_of
 from ms_port.transpiler.syntax import dotted
 
 _SAME = frozenset({Sharing.SAME})
+_MOST_VIEWS_RETAKEN = 6  # after one change; more would make the port grow as the square of its size
 
 
 @dataclass
@@ -36,9 +37,8 @@ class Store:
 class Plan:
     site: Site
     links: list[ast.Call]  # the calls of a chain that make this one change, innermost first
-    stores: list[Store] = field(
-        default_factory=list
-    )  # the receiver, then the bases of a named view
+    # The receiver, then the bases of a named view
+    stores: list[Store] = field(default_factory=list)
     refreshes: list[tuple[list[str], ast.expr]] = field(default_factory=list)  # views to take again
     lost: list[str] = field(default_factory=list)  # who will not see the change
     # Those that see it only because the tensor is really written to, apart from its owner
@@ -168,6 +168,8 @@ class Planner:
         if definition is None or not self.state.is_current(definition):
             return False
         if not self._bring_up_to_date(dotted(definition.root) or ""):
+            return False
+        if len(self.result.refreshes) == _MOST_VIEWS_RETAKEN:
             return False
         self.result.refreshes.append((twins, definition.expression))
         self.current.update(twins)

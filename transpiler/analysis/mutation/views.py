@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import dotted
+from ms_port.transpiler.syntax import dotted, literal
 
 
 class Sharing(Enum):
@@ -102,3 +103,24 @@ def root_of(facts: Facts, node: ast.expr, through: frozenset[Sharing] = REVERSIB
     while (step := step_of(facts, node)) and step.sharing in through:
         node = step.base
     return node
+
+
+def stretch_of(node: ast.expr) -> tuple[int, range] | None:
+    """The axis and the positions of `x[2]`, `x[:, 1:3]` or `x[..., 0]`, where they are literal."""
+    if not isinstance(node, ast.Subscript):
+        return None
+    entries = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    if len(entries) == 2 and literal(entries[0]) is ...:
+        axis, entry = -1, entries[1]
+    else:
+        narrowing = ((at, e) for at, e in enumerate(entries) if ast.unparse(e) != ":")
+        axis, entry = next(narrowing, (0, node))
+    if isinstance(entry, ast.Slice) and entry.step is None:
+        start = literal(entry.lower) if entry.lower else 0
+        stop = literal(entry.upper) if entry.upper else sys.maxsize
+    else:
+        start = literal(entry)
+        stop = start + 1 if type(start) is int else None
+    if type(start) is int and type(stop) is int and min(start, stop) >= 0:
+        return axis, range(start, stop)
+    return None

@@ -111,7 +111,7 @@ class _Rewriter:
             parents = self.facts.parents
             self._stale_reads.update(r for r in plan.later_reads if _is_slice_of(parents[r], r))
         if lost := [who for who in dict.fromkeys(plan.lost) if who != ITS_MAKER]:
-            who = " or ".join(lost)
+            who = " or ".join([*lost[:3], "others"] if lost[4:] else lost)
             message = f"in PyTorch this change in place can reach {who}, and here it may not"
             self.draft.warn(node, "MP301", message, "if that matters, assign the result there too")
 
