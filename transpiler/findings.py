@@ -28,6 +28,7 @@ class Explanation:
     meaning: str
     fix: str
     modes: Sequence[str] = ()  # the modes that it concerns, if not all
+    announced: str = ""  # the idiom by which such a line of a library says so when it runs
 
 
 _TABLES = read_toml(Path(rules.__file__).with_name("findings.toml"))

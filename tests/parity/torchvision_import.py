@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import sys
 from types import ModuleType
 
 import torch
@@ -21,4 +22,25 @@ def import_torchvision() -> ModuleType:
             )
     import torchvision
 
+    if not torchvision.extension._has_ops():
+        _stand_in_for_operators(torchvision.ops.boxes, sys.modules["torchvision.ops.roi_align"])
     return torchvision
+
+
+def _stand_in_for_operators(boxes: ModuleType, roi_align: ModuleType) -> None:
+    """torchvision has its own `roi_align` in Python, which it would compile. It has no `nms`."""
+
+    def nms(corners, scores, threshold):
+        order = scores.argsort(descending=True, stable=True)
+        overlaps = (boxes.box_iou(corners[order], corners[order]) > threshold).numpy()
+        kept = []
+        for place in range(len(order)):
+            if not overlaps[place, kept].any():
+                kept.append(place)
+        return order[kept]
+
+    with contextlib.suppress(RuntimeError):
+        torch.library.impl("torchvision::nms", "cpu", nms)
+    boxes._assert_has_ops = lambda: None
+    roi_align._roi_align = getattr(roi_align._roi_align, "__wrapped__", roi_align._roi_align)
+    roi_align.is_compile_supported = lambda device: True

@@ -51,7 +51,8 @@ class Modules:
         script_folder = [folder] if self.summaries[module].has_main_guard else []
         roots = [f for f in _folders_above(self.paths[module]) if f not in self.packages]
         for start in (*script_folder, *self._roots, *roots, *self._package_roots):
-            if self.exists(join_path(start, first)) and join_path(start, first) != module:
+            key = join_path(start, first)
+            if self.exists(key) and (key != module or key in self.packages):
                 return start
         if first == self.root_name:
             return ""

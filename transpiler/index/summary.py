@@ -87,6 +87,9 @@ class Summary:
     compares_classes: bool = False  # with `type(x)`, or `isinstance` on a class in a variable
     signs: set[str] = field(default_factory=set)  # see signs.py
     places_tensors: bool = False  # on the meta device, or in another default dtype
+    # Only in the outline of a library's file, which has no calls to tell these from
+    ready_for_graphs: frozenset[str] = frozenset()  # functions
+    differentiating: frozenset[str] = frozenset()  # functions and classes that take gradients
     has_main_guard: bool = False
     has_top_level_work: bool = False  # a loop or a bare call, which a library seldom has
 

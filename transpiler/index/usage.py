@@ -24,6 +24,8 @@ class Usage:
 
     def is_ported(self, module: str) -> bool:
         """Whether a file that names no torch works on MindSpore's tensors already."""
+        if self._is_library:  # only a patch names MindSpore there
+            return False
         return module in self._mindspore_users or bool(
             self._mindspore_users and not self.uses_torch
         )

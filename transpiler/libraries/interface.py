@@ -15,7 +15,9 @@ from ms_port.transpiler.index.cache import dump_summary, load_summaries
 from ms_port.transpiler.index.call_graph import CallGraph
 from ms_port.transpiler.index.libraries import LIBRARY_FOLDER, names_spelled, names_taken
 from ms_port.transpiler.index.project import Project
+from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import ClassSummary, FunctionSummary, Hint, Summary
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.source.files import folders_above, join_path, module_key
 
 _AS_A_WHOLE = "<whole>.py"
@@ -29,10 +31,12 @@ class Interface:
     places_tensors: bool
 
 
-def interface_of(name: str, project: Project) -> Interface:
+def interface_of(name: str, project: Project, ready_for_graphs: Collection[str]) -> Interface:
     """`project` is the library's source."""
     calls, bound_by_stars = CallGraph(project), _StarExpander(project).bound
     stored = {}
+    ready = _by_module(calls.in_models | {_resolved(project, name, n) for n in ready_for_graphs})
+    differentiating = _by_module(_differentiating(calls))
     for module, summary in project.summaries.items():
         functions = {
             inner: _outline(function, calls.mutated.get(f"{module}:{inner}", set()))
@@ -45,12 +49,37 @@ def interface_of(name: str, project: Project) -> Interface:
             exported=summary.exported,
             classes=summary.classes,
             functions=functions,
+            signs=summary.signs,
+            ready_for_graphs=frozenset(ready[module]),
+            differentiating=frozenset(differentiating[module]),
         )
         stored[project.paths[module]] = dump_summary(outline)
     stored[f"{name}/{_AS_A_WHOLE}"] = dump_summary(_as_a_whole(project))
     summaries = project.summaries.values()
     imported = {n for s in summaries for n in names_taken(s) if n.split(".")[0] not in ("", name)}
     return Interface(name, stored, sorted(imported), any(s.places_tensors for s in summaries))
+
+
+def _resolved(project: Project, library: str, name: str) -> str:
+    return project.names.resolve_import(next(iter(project.summaries), library), name).name
+
+
+def _by_module(names: set[str]) -> defaultdict[str, list[str]]:
+    found = defaultdict(list)
+    for module, inner in map(split_name, names):
+        found[module].append(inner)
+    return found
+
+
+def _differentiating(calls: CallGraph) -> set[str]:
+    members = calls.project.book.members(Trait.DIFFERENTIATES)
+    pending = [name for name, function in calls.functions.items() if members & function.methods]
+    found = set(pending)
+    for name in pending:
+        callers = {call.caller for call in calls.callers.get(name, ())} - found
+        found |= callers
+        pending += callers
+    return found | {name.rpartition(".")[0] for name in found if calls.functions[name].owner}
 
 
 def _outline(function: FunctionSummary, mutated: set[str]) -> FunctionSummary:
@@ -177,6 +206,8 @@ class _Reach:
                 summary.functions = {
                     n: f for n, f in summary.functions.items() if _top(n) in wanted
                 }
+                if not (summary.classes or summary.functions.keys() - {""}):
+                    summary.signs = set()  # only a way to other modules
             yield self.paths[module], summary
 
 

@@ -20,7 +20,7 @@ from ms_port.transpiler.rulebook.model import BUILT_IN
 from ms_port.transpiler.toml_files import read_toml
 
 ACTIONS = ("returns", "replace", "prepend", "append")
-_LISTS = ("versions", "leave_out", "without")
+_LISTS = ("versions", "leave_out", "without", "ready_for_graphs")
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Knowledge:
     versions: list[str] = field(default_factory=list)
     leave_out: list[str] = field(default_factory=list)
     without: list[str] = field(default_factory=list)
+    ready_for_graphs: list[str] = field(default_factory=list)
     patches: list[Patch] = field(default_factory=list)
     harmless: list[tuple[str, list[str]]] = field(default_factory=list)  # codes, in a definition
 

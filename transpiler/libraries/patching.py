@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ms_port.transpiler.errors import SourceError
 from ms_port.transpiler.flow.scopes import bound
 from ms_port.transpiler.libraries.knowledge import Knowledge, Patch
+from ms_port.transpiler.source.file_kinds import SUPPORT_PACKAGE
 from ms_port.transpiler.source.python_file import Source
 from ms_port.transpiler.syntax import Function, first_line
 
@@ -59,6 +60,9 @@ def apply_patches(
             made = [_edit(source, node, patch) for node in found.get(patch.name, ())]
             edits += filter(None, made)
             missing += [patch.name] * (None in made)
+        if any(f"{SUPPORT_PACKAGE}." in line for edit in edits for line in edit.lines):
+            top = _body_start(source, source.tree)
+            edits.insert(0, _Edit(top, top, [f"import {SUPPORT_PACKAGE}\n"]))
         file = files[path] = _edited(source, edits)
         for name, codes in knowledge.harmless:
             for lines in (_lines_of(source, node) for node in found.get(name, ())):
@@ -121,14 +125,19 @@ def _edit(source: Source, node: ast.AST, patch: Patch) -> _Edit | None:
         return None
     if node.body and not source.has_own_lines(node.body[0]):
         return None
-    leading = [s for s in node.body if getattr(s, "module", None) == "__future__"]
-    leading = leading or node.body[: ast.get_docstring(node) is not None]
-    start = _lines_of(source, leading[-1])[-1] if leading else 0
-    if node.body and not leading:
-        start = first_line(node.body[0]) - 1
+    start = _body_start(source, node)
     span = {"returns": (start, lines[-1]), "prepend": (start, start), "append": (lines[-1],) * 2}
     indent = source.indent(node.body[0].lineno) if node.body else ""
-    return _Edit(*span[patch.action], _laid_out(patch, indent))
+    gap = ["\n"] * (patch.action == "append")
+    return _Edit(*span[patch.action], gap + _laid_out(patch, indent))
+
+
+def _body_start(source: Source, node: _Definition | ast.Module) -> int:
+    """After what must come first."""
+    leading = [s for s in node.body if getattr(s, "module", None) == "__future__"]
+    if leading := leading or node.body[: ast.get_docstring(node) is not None]:
+        return _lines_of(source, leading[-1])[-1]
+    return first_line(node.body[0]) - 1 if node.body else 0
 
 
 def _laid_out(patch: Patch, indent: str) -> list[str]:

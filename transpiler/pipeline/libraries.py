@@ -14,7 +14,7 @@ from typing import Any
 
 from ms_port.transpiler.bundle.uses import WHOLE_PACKAGE, names_used
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.findings import Finding
+from ms_port.transpiler.findings import FILE_FAILURES, Finding
 from ms_port.transpiler.index.cache import fingerprint
 from ms_port.transpiler.index.project import Project
 from ms_port.transpiler.index.summary import Summary
@@ -127,8 +127,9 @@ class Libraries:
         slot, key = self._slot(source.library), key_of([self._converter, source.key])
         if stored := self.store.get(slot, key):
             return Interface(*stored)
+        ready = source.knowledge.ready_for_graphs
         interface, _ = without_culprits(
-            lambda summaries: interface_of(name, Project("", summaries, book, [""], True)),
+            lambda summaries: interface_of(name, Project("", summaries, book, [""], True), ready),
             self._summarised(source),
             self.debug,
         )
@@ -146,14 +147,15 @@ class Libraries:
         if not (stored := self.store.get(slot, key)):
             stored = self._convert(source, others, left_out, book)
             self.store.put(slot, key, stored)
+        findings = [Finding(*fields) for fields in stored["findings"]]
         return PortedLibrary(
             library.name,
             library.version,
             library.path.parent,
             {path: zlib.decompress(content) for path, content in stored["files"].items()},
             source.data,
-            [Finding(*fields) for fields in stored["findings"]],
-            _warnings(source, stored["unapplied"]),
+            findings,
+            _warnings(source, stored["unapplied"], findings),
             stored["support_names"],
             self._packages_needed(library),
         )
@@ -191,7 +193,7 @@ class Libraries:
         ]
 
 
-def _warnings(source: LibrarySource, unapplied: list[str]) -> list[str]:
+def _warnings(source: LibrarySource, unapplied: list[str], findings: list[Finding]) -> list[str]:
     library, knowledge, found = source.library, source.knowledge, []
     if not knowledge.covers(library.version):
         which = f"not {library.version}" if library.version else "and this copy has no version"
@@ -201,4 +203,4 @@ def _warnings(source: LibrarySource, unapplied: list[str]) -> list[str]:
         )
     if unapplied:
         found.append(f"these patches do not fit {library.label}: {', '.join(unapplied)}")
-    return found
+    return found + [str(finding) for finding in findings if finding.code in FILE_FAILURES]

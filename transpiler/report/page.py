@@ -91,6 +91,7 @@ def render(
     return environment.get_template("report.html").render(
         figures=figures,
         breakdown=Breakdown(figures) if figures else None,
+        libraries=conversion.libraries if conversion else [],
         selection=selection,
         port=printable(str(shown(port.resolve()))) if port else None,
         edited={path for path, file in on_disk.items() if file.is_edited},

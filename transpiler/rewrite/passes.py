@@ -19,6 +19,7 @@ from ms_port.transpiler.rewrite.api.references import rewrite_values
 from ms_port.transpiler.rewrite.api.sparse_operands import rewrite_sparse_operands
 from ms_port.transpiler.rewrite.api.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.api.unported import defer_unported_calls
+from ms_port.transpiler.rewrite.engine.announcements import announce_findings
 from ms_port.transpiler.rewrite.engine.comments import write_comments
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.wrapping import wrap_new_lines
@@ -26,6 +27,7 @@ from ms_port.transpiler.rewrite.graph.branches import rewrite_graph_variables
 from ms_port.transpiler.rewrite.graph.builtin_calls import rewrite_graph_builtins
 from ms_port.transpiler.rewrite.graph.gradients import rewrite_graph_gradients
 from ms_port.transpiler.rewrite.graph.lambdas import rewrite_graph_lambdas
+from ms_port.transpiler.rewrite.graph.library_calls import warn_of_library_calls
 from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_syntax
 from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
@@ -65,6 +67,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_data_swaps,
     rewrite_graph_variables,
     rewrite_graph_lambdas,
+    warn_of_library_calls,
     rewrite_formatting,
     rewrite_training,
     rewrite_set_up,
@@ -99,6 +102,8 @@ def rewrite(facts: Facts, original: bytes, known: Iterable[Finding] = ()) -> Por
     for run in PASSES:
         run(draft)
     findings = write_comments(draft)
+    if draft.project.is_library:
+        announce_findings(draft, findings)
     text = wrap_new_lines(
         render_with_imports(draft), facts.source.lines, draft.renderer.indent_step
     )

@@ -9,6 +9,7 @@ from functools import cache
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.training import elsewhere
+from ms_port.transpiler.analysis.training.libraries import library_trainers
 from ms_port.transpiler.analysis.training.plan import (
     NeedsTape,
     SetUp,
@@ -43,7 +44,8 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
         return _plan_library(program, trainers)
     distributed = _callers(project, book.members(Trait.JOINS_PROCESSES))
     optimizing = _callers(project, book.members(Trait.OPTIMIZES))
-    if not (trainers or distributed or optimizing):
+    through_libraries = library_trainers(project)
+    if not (trainers or distributed or optimizing or through_libraries):
         return plan
     imports = cache(lambda module: set(_direct_imports(project, module)))
     scripts = {
@@ -53,7 +55,7 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
     }
     for modules in _programs(project, trainers, scripts.values()):
         try:
-            _plan_program(program, modules, trainers, plan)
+            _plan_program(program, modules, trainers, through_libraries, plan)
         except Exception:
             if debug:
                 raise
@@ -68,6 +70,7 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
             modules = modules | plan.libraries
         # Without a backward pass in sight, some library takes the gradients for its optimizer.
         is_hidden = script in optimizing and not modules & plan.steps.keys()
+        is_hidden |= not modules.isdisjoint(through_libraries)
         tape = is_hidden or bool(modules & plan.tapes.keys())
         if tape or modules & {*plan.steps, *distributed}:
             plan.entries[script] = SetUp(
@@ -148,7 +151,11 @@ def _is_script(context: Context, module: str) -> bool:
 
 
 def _plan_program(
-    program: Program, modules: set[str], trainers: set[str], plan: TrainingPlan
+    program: Program,
+    modules: set[str],
+    trainers: set[str],
+    through_libraries: dict[str, str],
+    plan: TrainingPlan,
 ) -> None:
     project = program.project
     training = [m for m in sorted(modules & trainers) if gradient_calls(program.facts(m))]
@@ -161,6 +168,8 @@ def _plan_program(
     ]
     steps, module = {}, training[0]
     try:
+        for module in sorted(modules & through_libraries.keys()):
+            raise NeedsTape(1, f"`{through_libraries[module]}` takes gradients too")
         for module in (*training, *others):
             steps[module] = _plan_module(program, program.facts(module))
     except NeedsTape as reason:

@@ -10,6 +10,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+__all__ = ["compiling"]
+
 
 @ops.constexpr(check=False)
 def _is_hidden(value: object) -> bool:

@@ -1,0 +1,118 @@
+"""Records what each case computes. It is PyTorch code, and its port records the other side."""
+
+import json
+import os
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Mapping
+from importlib import import_module
+
+import numpy as np
+import torch
+
+MOST_VALUES = 20_000  # of one gradient, evenly spread
+
+
+def tensors_in(value, name=""):
+    if isinstance(value, torch.Tensor):
+        yield name, value
+    elif isinstance(value, (Mapping, list, tuple)):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from tensors_in(item, f"{name}.{key}")
+
+
+def array_of(tensor: torch.Tensor):
+    return np.array(tensor.detach().numpy())
+
+
+def call(model, arguments):
+    torch.manual_seed(1)
+    return model(**arguments) if isinstance(arguments, dict) else model(*arguments)
+
+
+def livelier(state):
+    """Zeros and tiny scales, as many models start with, would hide whole branches."""
+    rng = np.random.default_rng(0)
+    for name, weight in state:
+        values = array_of(weight)
+        if values.size and values.std() == 0:
+            spread = 0.2 if values.size == max(values.shape, default=1) else 0.02
+            yield (
+                name,
+                torch.tensor(values + rng.normal(0, spread, values.shape), dtype=weight.dtype),
+            )
+
+
+def nudged(state):
+    rng = np.random.default_rng(0)
+    for name, weight in state:
+        factors = 1 + 3e-7 * rng.standard_normal(tuple(weight.shape), np.float32)
+        yield name, weight.detach() * torch.tensor(factors, dtype=weight.dtype)
+
+
+def observe(model: torch.nn.Module, arguments):
+    model.eval()
+    with torch.no_grad():
+        found = {f"outputs/{k}": array_of(t) for k, t in tensors_in(call(model, arguments))}
+    model.train()
+    model.zero_grad()
+    loss = 0
+    for name, output in tensors_in(call(model, arguments)):
+        values = found[f"training outputs/{name}"] = array_of(output)
+        if values.dtype.kind == "f":
+            pattern = np.cos(np.arange(values.size) * 2.4).reshape(values.shape)
+            loss = loss + (output * torch.tensor(pattern, dtype=output.dtype)).sum()
+    loss.backward()
+    for name, weight in model.named_parameters():
+        if weight.grad is not None:
+            values = array_of(weight.grad).ravel()
+            found[f"gradients/{name}"] = values[:: values.size // MOST_VALUES * 2 + 1].copy()
+    for name, buffer in model.named_buffers():
+        found[f"buffers/{name}"] = array_of(buffer)
+    return found
+
+
+def record(build, stem, side):
+    torch.manual_seed(0)
+    model, arguments = build()
+    found = {
+        f"initial weights/{name}": array_of(weight).ravel()[-100:].copy()
+        for name, weight in model.named_parameters()
+    }
+    if side == "pytorch":
+        torch.save({**model.state_dict(), **dict(livelier(model.named_parameters()))}, f"{stem}.pt")
+    model.load_state_dict(torch.load(f"{stem}.pt"))
+    found.update(observe(model, arguments))
+    if side == "pytorch":
+        model.load_state_dict(torch.load(f"{stem}.pt"))
+        model.load_state_dict(dict(nudged(model.named_parameters())), strict=False)
+        for name, values in observe(model, arguments).items():
+            is_alike = name in found and values.shape == found[name].shape
+            change = np.nan_to_num(values.astype(float) - found[name]) if is_alike else np.inf
+            found[f"noise of {name}"] = np.linalg.norm(np.ravel(change))
+    np.savez(f"{stem}.{side}.npz", **found)
+
+
+def answer(cases, name, folder, side):
+    if not name:
+        return {"cases": list(cases)}
+    start = time.process_time()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            record(cases[name], os.path.join(folder, name), side)
+        except Exception as error:
+            print(f"--- {name}", traceback.format_exc(), file=sys.stderr, flush=True)
+            return {"error": f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"}
+    said = {str(each.message)[:160] for each in caught if each.category is RuntimeWarning}
+    return {"warnings": sorted(said), "seconds": round(time.process_time() - start, 1)}
+
+
+if __name__ == "__main__":
+    suite, side = import_module(sys.argv[1]), globals()["SIDE"]
+    for line in sys.stdin:
+        print(
+            "\nanswer", json.dumps(answer(suite.CASES, line.strip(), sys.argv[2], side)), flush=True
+        )
