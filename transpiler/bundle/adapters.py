@@ -26,7 +26,7 @@ from ms_port.transpiler.rulebook.model import (
 )
 from ms_port.transpiler.rulebook.templates import RunTimeFiller, parse_template, rebuild
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import dotted, is_in_place_name
+from ms_port.transpiler.syntax import dotted, is_in_place_name, literal
 
 _CLASS_OF = {TENSOR: "tensor_class", MODULE: "cell_class"}
 
@@ -103,7 +103,10 @@ class AdapterWriter:
             yield f"    return {self._written(self.book.adapter_name(rule), first, passed)}"
         forms = rule.forms or (Form(self._as_written(rule, signature)),)
         for form in forms:
-            tests = [self._code(filler.fill(form.when))] if form.when else []
+            test = _folded(filler.fill(form.when)) if form.when else ast.Constant(True)
+            if literal(test) is False:
+                continue
+            tests = [] if literal(test) is True else [self._code(test)]
             for name in _unused(rule, form):
                 default = self._code(signature.defaults[name])
                 tests.append(f"{name} {'is' if default == 'None' else '=='} {default}")
@@ -201,6 +204,20 @@ class AdapterWriter:
         if rule.signature is None and not rule.rename:
             return self._code(rule.forms[-1].to)
         return self._class_like(rule) if rule.base and not rule.is_class else self._function(rule)
+
+
+def _folded(test: ast.expr) -> ast.expr:
+    """Without the parts that only the source could have told."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        truth = literal(operand := _folded(test.operand))
+        return ast.Constant(not truth) if type(truth) is bool else ast.UnaryOp(test.op, operand)
+    if not isinstance(test, ast.BoolOp):
+        return test
+    decisive, parts = isinstance(test.op, ast.Or), list(map(_folded, test.values))
+    if any(literal(part) is decisive for part in parts):
+        return ast.Constant(decisive)
+    kept = [part for part in parts if literal(part) is not (not decisive)]
+    return ast.BoolOp(test.op, kept) if kept[1:] else next(iter(kept), ast.Constant(not decisive))
 
 
 def _unused(rule: Rule, form: Form) -> list[str]:

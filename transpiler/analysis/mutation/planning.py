@@ -194,11 +194,11 @@ class Planner:
     def _plan_reshape(self, root: ast.expr, value: Value) -> None:
         """Only the very same object sees a new shape, and there is no way to write one."""
         plan, own = self.result, dotted(root)
-        is_temporary = root is not root_of(self.facts, plan.site.receiver, _SAME) or own is None
         sharers = [n for n in self.waiting if self.variables[n].reach & value.may_be]
         owners = {m.owner or self.state.escaped.get(m) for m in value.may_be} - {None, f"`{own}`"}
-        plan.is_seen = not is_temporary and bool(sharers or owners)
-        if is_temporary:
+        is_view = root is not root_of(self.facts, plan.site.receiver, _SAME)
+        plan.is_seen = not is_view and bool(sharers or owners)
+        if is_view or not (own or plan.is_seen):
             return
         twins = [] if self.in_expression else self._same_object(value)
         aliases = [name for name in sharers if name in twins and name in self.local and name != own]

@@ -120,12 +120,15 @@ class _Rewriter:
         guards = order.guards(self.facts, call)
         is_statement = isinstance(statement, ast.Expr) and statement.value is call
         is_named = bool(plan.stores) and (dotted(plan.stores[0].root) or plan.stores[0].writes)
-        if plan.site.change is Change.OUT and plan.stores and stores.may_need_new_shape:
+        if plan.site.reshapes and plan.lost and self._reshapes_object(plan, call, is_statement):
+            plan.lost.clear()
+        elif plan.site.change is Change.OUT and plan.stores and stores.may_need_new_shape:
             self.edits.replace(call, stores.as_output())
         elif is_statement and self._is_unshared_item(plan):
             self._make_room(plan, call)
             item = plan.site.receiver
             self.edits.replace_statement(statement, [assignment(new_value(self.draft, plan), item)])
+            plan.lost.clear()
         elif not is_named or not (plan.is_seen or is_statement or stores.is_untracked):
             self.edits.replace(call, new_value(self.draft, plan))
         elif guards is None or stores.condition is not None:
@@ -147,6 +150,22 @@ class _Rewriter:
             if isinstance(statement, ast.Assign) and statement.value is call:
                 if [dotted(target) or "" for target in statement.targets] == [dotted(result)]:
                     self.edits.replace_statement(statement, [])
+
+    def _reshapes_object(self, plan: Plan, call: ast.Call, is_statement: bool) -> bool:
+        """Where others hold the tensor, it has to change shape itself. A graph cannot do that."""
+        root, statement = plan.stores[0].root, self.facts.statement_of(call)
+        if self.facts.is_compiled(call):
+            return False
+        if not (is_cheap(root) or order.runs_exactly_once(self.facts, call)):
+            return False
+        self._make_room(plan, call)
+        changed = self.draft.idiom("change_shape", t=root, value=new_value(self.draft, plan))
+        if is_statement and isinstance(root, ast.Name):
+            line = assignment(changed, root, *map(Text, plan.stores[0].aliases))
+            self.edits.replace_statement(statement, [line])
+        else:
+            self.edits.replace(call, changed)
+        return True
 
     def _augmented(self, plan: Plan, stores: Stores, statement: ast.AugAssign) -> None:
         target, store = statement.target, plan.stores[0]
@@ -192,7 +211,8 @@ class _Rewriter:
         if not isinstance(item, ast.Subscript) or is_tensor_subscript(self.facts, item):
             return False
         is_assignable = self.facts.type_of(item.value).kind in (Kind.LIST, Kind.DICT)
-        is_shared = set(plan.sharers) - {f"`{dotted(item.value)}`"} or plan.refreshes or plan.lost
+        others = {*plan.sharers, *plan.lost} - {f"`{dotted(item.value)}`"}
+        is_shared = others or plan.refreshes or (plan.lost and not plan.site.reshapes)
         is_owned = any(memory.owner for memory in plan.changed)
         return (is_assignable or isinstance(plan.site.node, ast.stmt)) and not (
             is_shared or is_owned

@@ -278,4 +278,6 @@ class Stores:
             function = "assign"
         else:
             function = "write_data" if self._hides_gradient(store) else "write"
-        return self.draft.idiom(function, target=AsWritten(root), value=value)
+        # A call may have been moved to a variable, so that it runs once.
+        target = root if isinstance(root, ast.Call) else AsWritten(root)
+        return self.draft.idiom(function, target=target, value=value)

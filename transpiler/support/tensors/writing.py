@@ -12,11 +12,13 @@ from mindspore import ops
 
 from ..core.engine import compiling, has_graphs
 from ..core.overwriting import overwrite, replace_data
+from ..core.user_code import user_place
 from ..training.grad_mode import enable_grad, is_grad_enabled
 from .filling import filled
 from .scatter import index_put
 
 __all__ = [
+    "change_shape",
     "kept_data",
     "positions",
     "put_back",
@@ -83,6 +85,15 @@ def set_data(tensor: Any, values: Any) -> None:
         overwrite(tensor, values)  # graphs that are already compiled keep the old memory
     else:
         replace_data(tensor, values)
+
+
+def change_shape(tensor: ms.Tensor, reshaped: ms.Tensor) -> ms.Tensor:
+    """What `unsqueeze_` and its like do to a tensor that others hold too."""
+    if tensor._requires_grad and is_grad_enabled():
+        user_place().warn("this tensor has a gradient, so its other names keep the old shape")
+        return reshaped
+    replace_data(tensor, reshaped)
+    return tensor
 
 
 def kept_data(tensor: ms.Tensor) -> ms.Tensor:
