@@ -1,0 +1,11 @@
+"""A few of the programs of benchmarks/training_programs.py."""
+
+import pytest
+
+from parity.training_trials import MATCHES, run_trial
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_generated_training_program(seed, tmp_path):
+    outcome, problem = run_trial(seed, tmp_path)
+    assert outcome == MATCHES, problem
