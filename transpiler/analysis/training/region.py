@@ -17,7 +17,7 @@ from ms_port.transpiler.analysis.training.statements import (
 )
 from ms_port.transpiler.flow.assignments import exposed, surely_bound
 from ms_port.transpiler.flow.scopes import bound, reads
-from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.kinds import MAY_BE_TENSOR, NUMBERS, Kind
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, literal, walk
 
 _MOVABLE = ast.Assign | ast.AugAssign | ast.AnnAssign | ast.If | ast.For | ast.With | ast.Assert
@@ -70,6 +70,7 @@ def find_region(
         is_early = statement not in forward and statement.lineno < span[-1].lineno
         if is_early and _runs_model(tracer, statement):
             raise NeedsTape(statement.lineno, "a model runs here for its side effects")
+    _check_aliases(tracer.facts, [s for s in before if s not in forward], written(*forward))
     for statement in forward:
         _check_movable(tracer.facts, statement, forward, backward)
     outside = [s for s in statements[: statements.index(call_before)] if s not in forward]
@@ -156,6 +157,20 @@ def _is_bookkeeping(facts: Facts, statement: ast.stmt) -> bool:
             is_container = facts.type_of(part.value).kind in (Kind.DICT, Kind.LIST)
             return isinstance(part, ast.Subscript) and is_container
     return True
+
+
+def _check_aliases(facts: Facts, outside: list[ast.stmt], computed: set[str]) -> None:
+    """`for term in terms: term *= 2` changes a value of the forward pass under another name."""
+    aliases: set[str] = set()
+    for part in (part for statement in outside for part in walk(statement)):
+        if isinstance(part, ast.For | ast.Assign):
+            source = part.iter if isinstance(part, ast.For) else part.value
+            is_new = isinstance(source, ast.BinOp) or facts.type_of(source).kind in NUMBERS
+            if not is_new and (computed | aliases).intersection(reads(source)):
+                aliases |= bound(*([part.target] if isinstance(part, ast.For) else part.targets))
+        elif isinstance(part, ast.AugAssign) and root(part.target) in aliases:
+            if facts.type_of(part.target).kind in MAY_BE_TENSOR:
+                raise NeedsTape(part.lineno, "this may change a value of the forward pass")
 
 
 def _check_movable(
