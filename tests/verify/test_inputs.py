@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.verify.inputs import prepare_inputs
+from ms_port.transpiler.verify.models.inputs import prepare_inputs
 from ms_port.transpiler.verify.runners.store import Store
 
 

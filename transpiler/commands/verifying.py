@@ -25,7 +25,7 @@ from ms_port.transpiler.verify import terminal
 from ms_port.transpiler.verify.bench import Bench, Conditions, SourceFailure, open_bench
 from ms_port.transpiler.verify.choosing import Choice
 from ms_port.transpiler.verify.locations import first_edit
-from ms_port.transpiler.verify.models import Reference
+from ms_port.transpiler.verify.models.reference import Reference
 from ms_port.transpiler.verify.recordings import (
     RecordedModel,
     is_recording,

@@ -17,9 +17,9 @@ from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.settings import Model
 from ms_port.transpiler.verification import MODE_NAMES, Failure, ModelResult
 from ms_port.transpiler.verify.failures import details_of, explain
-from ms_port.transpiler.verify.inputs import prepare_inputs
-from ms_port.transpiler.verify.judging import Judging
-from ms_port.transpiler.verify.models import Reference
+from ms_port.transpiler.verify.models.inputs import prepare_inputs
+from ms_port.transpiler.verify.models.judging import Judging
+from ms_port.transpiler.verify.models.reference import Reference
 from ms_port.transpiler.verify.processes import MINDSPORE, TORCH, Outcome, Side
 from ms_port.transpiler.verify.recordings import RecordedModel
 from ms_port.transpiler.verify.runners.schema import Recording, Target

@@ -9,7 +9,7 @@ from typing import Any
 
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.settings import Model
-from ms_port.transpiler.verify.models import Reference
+from ms_port.transpiler.verify.models.reference import Reference
 from ms_port.transpiler.verify.recordings import RecordedModel
 
 

@@ -14,11 +14,11 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn
 
-from .importing import evaluator
-from .journal import Journal
-from .measures import Judge, any_differs, mismatch
-from .members import resolve
-from .nested_values import (
+from ..importing import evaluator
+from ..journal import Journal
+from ..measures import Judge, any_differs, mismatch
+from ..members import resolve
+from ..nested_values import (
     Refusal,
     Value,
     decode_arguments,
@@ -28,11 +28,11 @@ from .nested_values import (
     spell_arguments,
     value_of,
 )
+from ..schema import Arguments, Measured, Recording, Trial
+from ..store import Store
+from ..tracing import Project
 from .port_draws import pinning
 from .port_weights import find_tensor, fits, load_weights, to_tensor
-from .schema import Arguments, Measured, Recording, Trial
-from .store import Store
-from .tracing import Project
 
 # A graph is compiled from a file, and cannot walk nested values whose shape it does not know.
 _WEIGHTED_SUM = """\

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.verify.models import Reference
+from ms_port.transpiler.verify.models.reference import Reference
 from ms_port.transpiler.verify.runners.store import Array, Store
 
 _FLOATS = ("float32", "float64", "float16", "bfloat16")

@@ -13,8 +13,8 @@ from typing import Any
 import mindspore as ms
 from mindspore import mint, nn, ops
 
+from ..tracing import patched
 from . import pattern
-from .tracing import patched
 
 
 def _units(size: Any) -> Any:

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from ms_port.transpiler.verification import Check, Culprit, Failure, Layer, ModeResult, Status
-from ms_port.transpiler.verify.culprits import (
+from ms_port.transpiler.verify.failures import Stop, explain
+from ms_port.transpiler.verify.locations import warnings_at
+from ms_port.transpiler.verify.models.culprits import (
     Culprits,
     faint_origin,
     feeder_of_crash,
     origins,
     worst_of,
 )
-from ms_port.transpiler.verify.failures import Stop, explain
-from ms_port.transpiler.verify.locations import warnings_at
 from ms_port.transpiler.verify.processes import MINDSPORE, Outcome
 from ms_port.transpiler.verify.runners.measures import any_differs, differs
 from ms_port.transpiler.verify.runners.schema import (

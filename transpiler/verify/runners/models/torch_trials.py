@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from .measures import distance, scale_of
-from .nested_values import (
+from ..measures import distance, scale_of
+from ..nested_values import (
     Refusal,
     Value,
     decode_arguments,
@@ -22,11 +22,11 @@ from .nested_values import (
     value_of,
     values_in,
 )
-from .schema import Arguments, Expected, Trial
-from .store import Store
+from ..schema import Arguments, Expected, Trial
+from ..store import Store
+from ..tracing import Project, TracedCall, Tracer
 from .torch_draws import Draws, seed_everything
 from .torch_state import Change, Snapshot, modules_in, tensors_in
-from .tracing import Project, TracedCall, Tracer
 
 _NUDGE = 4e-6  # several times what rounding does to an activation
 _NUDGED_PAIRS = 2

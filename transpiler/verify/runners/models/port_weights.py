@@ -8,11 +8,11 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn
 
-from .measures import mismatch
-from .members import join, resolve
-from .nested_values import dtype_name, is_tensor
-from .schema import Measured, Stored, Weight
-from .store import Store
+from ..measures import mismatch
+from ..members import join, resolve
+from ..nested_values import dtype_name, is_tensor
+from ..schema import Measured, Stored, Weight
+from ..store import Store
 
 _NATIVE_NAMES = {
     "weight": ("gamma", "embedding_table", "w"),

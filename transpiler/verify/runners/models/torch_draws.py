@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ..tracing import patched
 from . import pattern
-from .tracing import patched
 
 
 def seed_everything(seed: int) -> None:

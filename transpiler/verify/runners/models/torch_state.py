@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from .members import join, plain_attributes, resolve
-from .nested_values import Refusal, dtype_name, to_array
-from .schema import Weight
-from .store import Store
-from .tracing import patched
+from ..members import join, plain_attributes, resolve
+from ..nested_values import Refusal, dtype_name, to_array
+from ..schema import Weight
+from ..store import Store
+from ..tracing import patched
 
 Change = Callable[[Any], Any]
 Role = Literal["parameter", "frozen", "buffer", "attribute"]

@@ -1,0 +1,1 @@
+"""Verifying one model: its expression and inputs, and what its results mean."""

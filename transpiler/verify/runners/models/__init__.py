@@ -1,0 +1,1 @@
+"""Runs one model on given inputs, on either side."""
