@@ -23,19 +23,20 @@ from .seeds import or_default
 _CALLED_BY_GRAPHS: list[Any] = []
 
 
+def _values(recipe: Any, shape: Any, dtype: Any, generator: Any, order: Any, given: Any) -> Any:
+    flat = recipe(or_default(generator), math.prod(shape), dtype, *given)
+    return np.asarray(arranged(recipes.rounded(flat, dtype), shape, order), order="C")
+
+
 def _drawing(recipe: Callable[..., Any]) -> Callable[..., Tensor]:
     """Turn a recipe into a function of (shape, dtype, generator, axis order, parameters)."""
-
-    def values(shape: Any, dtype: Any, generator: Any, order: Any, parameters: Any) -> Any:
-        flat = recipe(or_default(generator), math.prod(shape), dtype, *parameters)
-        return np.asarray(arranged(recipes.rounded(flat, dtype), shape, order), order="C")
 
     @ops.constexpr(reuse_result=False)
     def operator(shape: Any, dtype: Any, order: Any, constants: Any) -> Any:
         def run(first: Any, second: Any, third: Any) -> Any:
             given = iter((first, second, third))
             parameters = [next(given) if value is None else value for value in constants]
-            return values(shape, dtype, None, order, parameters).ravel()
+            return _values(recipe, shape, dtype, None, order, parameters).ravel()
 
         _CALLED_BY_GRAPHS.append(run)
         kind = ms.float32 if dtype == ms.bfloat16 else dtype
@@ -46,7 +47,7 @@ def _drawing(recipe: Callable[..., Any]) -> Callable[..., Tensor]:
     def draw(shape: Any, dtype: Any, generator: Any, order: Any, parameters: Any) -> Tensor:
         if not compiling():
             given = [_on_host(value) for value in parameters]
-            return _as_tensor(values(shape, dtype, generator, order, given), dtype)
+            return _as_tensor(_values(recipe, shape, dtype, generator, order, given), dtype)
         if generator is not None:
             raise TypeError("a graph cannot draw from a generator of its own")
         if 0 in shape:
