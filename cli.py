@@ -252,6 +252,17 @@ def sync(run: Run, out: Path | None) -> int:
 @main.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option(
+    "--run",
+    "command",
+    metavar="COMMAND",
+    help='A whole program, as in "train.py --epochs 1", or its name in the settings.',
+)
+@click.option(
+    "--steps",
+    type=click.IntRange(1, 100_000),
+    help="With --run: how many of the optimizers' steps to compare.  [default: 20]",
+)
+@click.option(
     "--model",
     metavar="MODULE:EXPRESSION",
     help='As in "models.resnet:ResNet18()", or the name of a model in the settings.',
@@ -311,25 +322,26 @@ def sync(run: Run, out: Path | None) -> int:
     type=click.FloatRange(0, 1e6, min_open=True),
     default=600,
     show_default=True,
-    help="Seconds for each side, model and mode.",
+    help="Seconds for each run of a side.",
 )
 @click.option(
     "--seed",
     type=click.IntRange(0, 2**31),
     default=0,
     show_default=True,
-    help="For the random weights and inputs.",
+    help="For the random weights and inputs, and for a program that sets no seed.",
 )
 @click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text")
 @_report
 @_jobs
 @_guarded
 def verify(**options: Any) -> int:
-    """Run a model of the source in PATHS and its port, and find the layer where they differ.
+    """Run a program or a model of the source in PATHS and its port, and find where they differ.
 
-    This command RUNS YOUR CODE, the source and the port. Both get the same weights and inputs. It
-    compares outputs, gradients and buffers. The exit status is 0 if they match, 1 if they differ
-    or the port crashes, and 2 if they could not be compared.
+    This command RUNS YOUR CODE, the source and the port. Both get the same weights and random
+    numbers. --run compares each training step of a program; --model compares one model's outputs,
+    gradients and buffers. The exit status is 0 if they match, 1 if they differ or the port
+    crashes, and 2 if they could not be compared.
     """
     from ms_port.transpiler.commands.verifying import Request, run
     from ms_port.transpiler.verify.bench import Conditions
@@ -338,15 +350,24 @@ def verify(**options: Any) -> int:
     def take(*names: str) -> dict[str, Any]:
         return {name: options.pop(name) for name in names}
 
-    given = take("inputs", "port_model", "checkpoint", "key", "tolerance", "inference")
+    given = take("inputs", "port_model", "checkpoint", "key", "tolerance", "inference", "steps")
     given = {name: value for name, value in given.items() if value}
+    if options["command"] is not None and (
+        options["model"] or given.keys() - {"tolerance", "steps"}
+    ):
+        raise click.UsageError(
+            "a program has its own models, inputs and weights; --run does not go with --model, "
+            "--input, --port-model, --checkpoint, --key or --inference"
+        )
+    if options["model"] and "steps" in given:
+        raise click.UsageError("--steps goes with --run, not with --model")
     if options["record"] and (
         options["replay"] or options["report"] or options["output_format"] == "json"
     ):
         raise click.UsageError(
             "--record compares nothing; give --replay, --report and --format later"
         )
-    if options["replay"] and given.keys() - {"port_model", "tolerance"}:
+    if options["replay"] and given.keys() - {"port_model", "tolerance", "steps"}:
         raise click.UsageError(
             "a recording holds its own inputs and weights; "
             "give --input, --checkpoint and --inference with --record"
@@ -356,7 +377,7 @@ def verify(**options: Any) -> int:
         debug=click.get_current_context().params["debug"],
         **take("modes", "timeout", "seed", "torch_python", "mindspore_python"),
     )
-    choice = Choice(options.pop("model"), given)
+    choice = Choice(options.pop("model"), given, options.pop("command"))
     return run(Request(**options, choice=choice, conditions=conditions))
 
 

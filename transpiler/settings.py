@@ -27,6 +27,11 @@ _MODEL_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     "tolerance": ((float, int), "a positive number"),
     "inference": ((bool,), "true or false"),
 }
+_PROGRAM_KEYS = {
+    **dict.fromkeys(("run", "name"), _MODEL_KEYS["name"]),
+    "steps": ((int,), "a positive whole number"),
+    "tolerance": _MODEL_KEYS["tolerance"],
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,20 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Program:
+    """One command for `verify`."""
+
+    run: str
+    name: str | None = None
+    steps: int = 20
+    tolerance: float | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.run
+
+
+@dataclass(frozen=True)
 class Settings:
     """Paths are absolute. Without a settings file, `folder` is None and the rest are defaults."""
 
@@ -67,7 +86,7 @@ class Settings:
     ignore: tuple[str, ...] = ()
     baseline: Path | None = None
     rules: tuple[Path, ...] = ()
-    verify: tuple[Model, ...] = ()
+    verify: tuple[Model | Program, ...] = ()
 
     def options(
         self, mode: str | None = None, devices: Sequence[str] = (), **given: Any
@@ -166,8 +185,8 @@ def _parse_values(key: str, values: list[str], folder: Path) -> Any:
     return paths
 
 
-def _parse_models(tables: Any, folder: Path) -> tuple[Model, ...]:
-    models: list[Model] = []
+def _parse_models(tables: Any, folder: Path) -> tuple[Model | Program, ...]:
+    models: list[Model | Program] = []
     for number, table in enumerate(tables if isinstance(tables, list) else [tables], 1):
         try:
             models.append(_parse_model(table, folder))
@@ -178,21 +197,24 @@ def _parse_models(tables: Any, folder: Path) -> tuple[Model, ...]:
     return tuple(models)
 
 
-def _parse_model(table: Any, folder: Path) -> Model:
+def _parse_model(table: Any, folder: Path) -> Model | Program:
     if not isinstance(table, dict):
         raise PortError("must be a table, under [[tool.ms-port.verify]]")
+    keys = _PROGRAM_KEYS if "run" in table else _MODEL_KEYS
     for key, value in table.items():
-        if key not in _MODEL_KEYS:
-            raise _unknown("key", key, _MODEL_KEYS)
-        kinds, wanted = _MODEL_KEYS[key]
+        if key not in keys:
+            raise _unknown("key", key, keys)
+        kinds, wanted = keys[key]
         if (
             type(value) not in kinds
             or (isinstance(value, list) and not all(isinstance(item, str) for item in value))
-            or (key == "tolerance" and not 0 < value < math.inf)
+            or (key in ("tolerance", "steps") and not 0 < value < math.inf)
         ):
             raise PortError(f"`{key}` must be {wanted}, not {value!r}")
+    if "run" in table:
+        return Program(**table)
     if "model" not in table:
-        raise PortError('needs `model`, such as "models.resnet:ResNet18()"')
+        raise PortError('needs `model`, such as "models.resnet:ResNet18()", or `run`')
     values = {key.replace("-", "_"): value for key, value in table.items()}
     inputs = values.get("inputs", ())
     values["inputs"] = (inputs,) if isinstance(inputs, str) else tuple(inputs)

@@ -16,6 +16,15 @@ JSON_VERSION = 1
 Status = Literal["match", "partial", "error", "differ", "crash"]
 _BEST_FIRST: tuple[Status, ...] = ("match", "partial", "error", "differ", "crash")
 MODE_NAMES = {"pynative": "PyNative", "graph": "GRAPH"}
+# The part of a program that is at fault
+Stage = Literal["start", "data", "forward", "backward", "update"]
+STAGE_NAMES = {
+    "start": "the initial state",
+    "data": "the data",
+    "forward": "the forward pass",
+    "backward": "the backward pass",
+    "update": "the update",
+}
 
 
 @dataclass(frozen=True)
@@ -63,8 +72,37 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Pair:
+    """One number on each side. None if it is not finite."""
+
+    source: float | None
+    port: float | None
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """One step of a program, or one call of its models if it never updates them."""
+
+    number: int  # counts from 1
+    differs: bool
+    losses: tuple[Pair, ...]  # of each backward pass
+    rates: tuple[Pair, ...]  # of each group of the optimizer
+    trains: str  # the model that the optimizer holds, which tells a GAN's two curves apart
+    # The worst value of each layer, and of the "batch", the "loss" and the "learning rate"
+    layers: dict[str, Measure]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A place where the port is not as ms-port wrote it."""
+
+    location: Location  # without text if lines were only removed
+    was: str | None  # None if lines were only added
+
+
+@dataclass(frozen=True)
 class Culprit:
-    """The submodule where a difference or a crash starts."""
+    """The submodule where a difference or a crash starts, or in a program the value."""
 
     path: str  # "" for the model itself
     kind: str
@@ -76,6 +114,10 @@ class Culprit:
     warnings: tuple[str, ...] = ()  # the port's `# ms-port:` comments there
     hint: str | None = None
     edit: Location | None = None  # the first line of its method that `convert` would not write
+    # In a program only
+    step: int | None = None
+    stage: Stage | None = None
+    edits: tuple[Edit, ...] = ()  # those that lead to `port` first
 
     def with_edit(self, edit: Location) -> Culprit:
         hint = " ".join(filter(None, [self.hint, _edit_sentence(edit)]))
@@ -110,19 +152,22 @@ class ModeResult:
     culprit: Culprit | None = None
     failure: Failure | None = None
     notes: tuple[str, ...] = ()  # what was not compared, and why
+    steps: tuple[StepResult, ...] = ()  # of a program
 
 
 @dataclass(frozen=True)
 class ModelResult:
     name: str
-    model: str  # as in `--model`
+    model: str  # as in `--model` or `--run`
     modes: tuple[ModeResult, ...] = ()
-    failure: Failure | None = None  # of the PyTorch side, in which case there are no modes
+    failure: Failure | None = None  # of the PyTorch side; a program is compared up to there
     notes: tuple[str, ...] = ()
+    unit: Literal["step", "call"] | None = None  # what a program is compared by
 
     @property
     def status(self) -> Status:
-        return "error" if self.failure else _worst(mode.status for mode in self.modes)
+        statuses = [mode.status for mode in self.modes]
+        return _worst([*statuses, "error"] if self.failure else statuses)
 
 
 @dataclass(frozen=True)

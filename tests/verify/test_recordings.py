@@ -23,7 +23,7 @@ SOURCE = Path(__file__).parents[1] / "fixtures" / "verify"
 def recording(bench, tmp_path_factory):
     path = tmp_path_factory.mktemp("recording") / "run.zip"
     record = bench.recorder(Model("awkward:Single()", inputs=("2x4",)), SOURCE)
-    write_recording(path, [record(True)], bench.store)
+    write_recording(path, {"models": [record(True)], "runs": []}, bench.store)
     return path
 
 
@@ -63,7 +63,7 @@ def fill(members, array):
 
 
 DAMAGE = {
-    "has version 2": lambda index, members: index.update(version=2),
+    "has version 3": lambda index, members: index.update(version=3),
     "holds no model": lambda index, members: index.update(models=[]),
     "has other fields": lambda index, members: model(index).pop("file"),
     "inside the port": lambda index, members: model(index).update(file="../outside.py"),
@@ -91,7 +91,7 @@ def test_a_bad_recording_is_refused(command, recording, correct_port, message):
 
 
 def test_a_recorded_model_calls_only_what_the_port_defines(port, recording, command):
-    record = read_recording(recording, port.bench.store)[0]
+    record = read_recording(recording, port.bench.store)["models"][0]
     hostile = Model("awkward:open('sprung', 'w')")
     result = port.bench.verify(hostile, lambda detailed: record, port.folder, is_trusted=False)
     assert result.status == "error"

@@ -1,11 +1,11 @@
-"""The `verify` command: choose the models and the port, run them, and report."""
+"""The `verify` command: choose the models or programs and the port, run them, and report."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,19 +19,28 @@ from ms_port.transpiler.options import Options, options_behind
 from ms_port.transpiler.output.manifest import read_manifest
 from ms_port.transpiler.pipeline.conversion import Conversion, convert_tree
 from ms_port.transpiler.settings import Model, Settings, find_settings
-from ms_port.transpiler.source.files import common_root, find_files
-from ms_port.transpiler.verification import MODE_NAMES, ModelResult, ModeResult, Verification
+from ms_port.transpiler.source.files import common_root, find_files, shown
+from ms_port.transpiler.verification import (
+    MODE_NAMES,
+    Failure,
+    ModelResult,
+    ModeResult,
+    Verification,
+)
 from ms_port.transpiler.verify import terminal
 from ms_port.transpiler.verify.bench import Bench, Conditions, SourceFailure, open_bench
 from ms_port.transpiler.verify.choosing import Choice
 from ms_port.transpiler.verify.locations import first_edit
 from ms_port.transpiler.verify.models.reference import Reference
+from ms_port.transpiler.verify.programs.commands import Command
+from ms_port.transpiler.verify.programs.session import ROOM_IN_FILE, Session
 from ms_port.transpiler.verify.recordings import (
     RecordedModel,
     is_recording,
     read_recording,
     write_recording,
 )
+from ms_port.transpiler.verify.runners.programs.schema import Launch
 from ms_port.transpiler.wording import count_of
 
 Recorder = Callable[[bool], RecordedModel]
@@ -71,19 +80,34 @@ class _Command:
     def __init__(self, request: Request, settings: Settings, bench: Bench) -> None:
         self.request, self.settings, self.bench = request, settings, bench
         self.models: list[tuple[Model, Recorder, bool]] = []  # with whether each is the user's own
-        paths = request.paths or settings.source
+        self.programs: list[tuple[Session, Launch | None]] = []  # a replay needs no launch
+        paths, choice = request.paths or settings.source, request.choice
         if request.replay:
-            recorded = read_recording(request.replay, bench.store)
-            chosen = request.choice.recorded_models(settings.verify, recorded, request.replay)
+            file, contents = request.replay, read_recording(request.replay, bench.store)
+            chosen = choice.recorded_models(settings.verify, contents["models"], file)
             self.models = [(model, partial(_as_recorded, item), own) for model, item, own in chosen]
+            for program, run in choice.recorded_programs(settings.verify, contents["runs"], file):
+                self.programs.append((Session(bench, program, None), None))
+                self.programs[-1][0].replay(run)
             self.folders = find_folders(paths, [], request.port, settings)
             return
-        paths, models = paths or [settings.folder or Path()], request.choice.models(settings.verify)
-        root = common_root(paths)
+        paths, models = paths or [settings.folder or Path()], choice.models(settings.verify)
+        root, programs = common_root(paths), choice.programs(settings.verify)
         files = [root / Reference.parse(m.model).require(root, root.name, m.folder) for m in models]
-        self.folders = find_folders(paths, files, request.port, settings)
+        commands = [Command.parse(program.run) for program in programs]
+        scripts = [command.find([root, Path.cwd()]) for command in commands]
+        self.folders = find_folders(
+            paths, [*files, *(x for _, x in scripts)], request.port, settings
+        )
+        source = self.folders.source
         for model, file in zip(models, files):
-            self.models.append((model, bench.recorder(model, self.folders.source, file), True))
+            self.models.append((model, bench.recorder(model, source, file), True))
+        for program, command, (start, file) in zip(programs, commands, scripts):
+            if not file.is_relative_to(source):
+                raise PortError(f"{shown(file)} is outside {shown(source)}, so it has no port")
+            self.programs.append(
+                (Session(bench, program, source), command.launch(start, file, source))
+            )
         bench.torch.start()
 
     @cached_property
@@ -108,16 +132,34 @@ class _Command:
             try:
                 recorded.append(record(True))
             except SourceFailure as error:
-                failed = ModelResult(model.label, model.model, failure=error.failure)
-                lines = terminal.model_lines(failed, _spelled(self.folders.source), None)
-                raise PortError("nothing was recorded. " + "\n".join(lines)) from None
-        write_recording(path, recorded, self.bench.store)
+                raise self._not_recorded(model.label, error.failure) from None
+        sessions = [self._recorded_in_full(*each) for each in self.programs]
+        runs = [session.run for session in sessions]
+        write_recording(path, {"models": recorded, "runs": runs}, self.bench.store)
         self.bench.conditions.progress("")
-        for note in (note for item in recorded for note in item["recording"]["notes"]):
+        notes = [item["recording"]["notes"] for item in recorded] + [x.notes for x in sessions]
+        for note in (note for each in notes for note in each):
             print(f"Note: {note}")
-        print(f"Recorded {count_of(len(recorded), 'model')} in {path}. Where MindSpore is, run:")
+        counts = [count_of(len(x), noun) for x, noun in ((recorded, "model"), (runs, "run")) if x]
+        print(f"Recorded {' and '.join(counts)} in {path}. Where MindSpore is, run:")
         print(f"  ms-port verify --replay {path.name} --port PORT")
         return 0
+
+    def _recorded_in_full(self, session: Session, launch: Launch | None) -> Session:
+        assert launch
+        session.record(launch, ROOM_IN_FILE)
+        if not session.failure:
+            session.measure_rounding()
+        if session.interruption:
+            raise session.interruption
+        if session.failure:
+            raise self._not_recorded(session.program.label, session.failure)
+        return session
+
+    def _not_recorded(self, label: str, failure: Failure) -> PortError:
+        failed = ModelResult(label, label, failure=failure)
+        lines = terminal.model_lines(failed, _spelled(self.folders.source), None)
+        return PortError("nothing was recorded. " + "\n".join(lines))
 
     def verify(self) -> int:
         bench, folders = self.bench, self.folders
@@ -127,12 +169,10 @@ class _Command:
         port = folders.port or self._temporary_port()
         source_name = _spelled(folders.source) if folders.paths else None
         port_name = _spelled(port) if folders.port else None
-        results, versions = [], {}
-        for model, record, is_trusted in self.models:
-            result = bench.verify(model, record, port, is_trusted)
-            results.append(replace(result, modes=tuple(map(self._with_edit, result.modes))))
-            if not result.failure:
-                versions["torch"] = record(False)["recording"]["torch_version"]
+        results, versions = [], dict[str, str]()
+        for result, torch_version in self._results(port):
+            results.append(result)
+            versions |= {"torch": torch_version} if torch_version else {}
             bench.conditions.progress("")
             if self.request.output_format == "text":
                 lines = terminal.model_lines(results[-1], source_name, port_name)
@@ -142,7 +182,34 @@ class _Command:
         device = bench.conditions.device
         verification = Verification(tuple(results), source_name, port_name, device, versions)
         self._report(verification)
+        for session, _ in self.programs:
+            if session.interruption:
+                raise session.interruption
         return verification.exit_status
+
+    def _results(self, port: Path) -> Iterator[tuple[ModelResult, str | None]]:
+        """Each with the version of PyTorch that it was compared with."""
+        for model, record, is_trusted in self.models:
+            result = self.bench.verify(model, record, port, is_trusted)
+            version = None if result.failure else record(False)["recording"]["torch_version"]
+            yield replace(result, modes=tuple(map(self._with_edit, result.modes))), version
+        modes = self.bench.conditions.modes
+        variants = {
+            x
+            for entry in read_manifest(port, even_if_damaged=True).values()
+            for x in entry.variants
+        }
+        if "mode-pynative" in variants and not self.request.conditions.modes:
+            modes = ["pynative"]
+        shown_at = (
+            None if self.folders.port else output.default_output(self.folders.paths).absolute()
+        )
+        for session, launch in self.programs:
+            if launch:
+                session.record(launch)
+            yield session.verify(port, modes, shown_at), session.run["torch_version"]
+            if session.interruption:
+                return
 
     def _with_edit(self, mode: ModeResult) -> ModeResult:
         """Points at the first line of the culprit's method that `convert` would not write."""

@@ -52,7 +52,7 @@ class SourceFailure(Exception):
 class Bench:
     def __init__(self, conditions: Conditions, scratch: Path) -> None:
         self.conditions, self.scratch = conditions, scratch
-        self.store = Store(self._new_folder())
+        self.store = Store(self.new_folder())
         self.torch = Side(TORCH, conditions.torch_python, scratch)
         self.mindspore = Side(MINDSPORE, conditions.mindspore_python, scratch)
 
@@ -80,7 +80,7 @@ class Bench:
         @cache
         def record(detailed: bool) -> RecordedModel:
             self.conditions.progress(f"{model.label}: running PyTorch")
-            outcome = self._run(self.torch, {**job, "detailed": detailed})
+            outcome = self.run(self.torch, {**job, "detailed": detailed})
             if not outcome.succeeded:
                 raise SourceFailure(explain(outcome, TORCH, source).failure)
             return {
@@ -110,7 +110,7 @@ class Bench:
         @cache
         def file_of(detailed: bool) -> str:
             recording: Recording = record(detailed)["recording"]
-            path = self._new_folder() / "recording.json"
+            path = self.new_folder() / "recording.json"
             path.write_text(json.dumps(recording))
             return str(path)
 
@@ -122,7 +122,7 @@ class Bench:
             activity = "looking for the cause" if job == "search" else "running the port"
             self.conditions.progress(f"{model.label}: {activity} in {MODE_NAMES[mode]} mode")
             fields.update(device=self.conditions.device, tolerance=model.tolerance)
-            return self._run(self.mindspore, {"job": job, "target": target, "mode": mode, **fields})
+            return self.run(self.mindspore, {"job": job, "target": target, "mode": mode, **fields})
 
         recording, earlier, results = recorded["recording"], None, []
         for mode in self.conditions.modes:
@@ -149,16 +149,18 @@ class Bench:
             file = inner
         target = reference.target(port, package, file, is_trusted or bool(model.port_model))
         if reference.torch_names and is_trusted and not model.port_model:
-            target["builder"] = str(reference.write_builder(self._new_folder()))
+            target["builder"] = str(reference.write_builder(self.new_folder()))
         return target
 
-    def _run(self, side: Side, job: dict[str, Any]) -> Outcome:
-        outcome = side.run({**job, "store": str(self.store.folder)}, self.conditions.timeout)
+    def run(self, side: Side, job: dict[str, Any], folder: Path | None = None) -> Outcome:
+        outcome = side.run(
+            {**job, "store": str(self.store.folder)}, self.conditions.timeout, folder
+        )
         if self.conditions.debug:
             sys.stderr.write(details_of(outcome))
         return outcome
 
-    def _new_folder(self) -> Path:
+    def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
 

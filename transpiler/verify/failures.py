@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import signal
 from dataclasses import dataclass
@@ -39,12 +40,16 @@ class Stop:
     is_setup: bool  # the fault is in the command or the installation, not in the code
 
 
-def explain(outcome: Outcome, framework: Framework, root: Path) -> Stop:
+def explain(outcome: Outcome, framework: Framework, root: Path, step: int = 0) -> Stop:
     stage, error = outcome.read(journal.STAGE) or {}, outcome.read(journal.ERROR)
     activity, phase = stage.get("activity", "starting"), stage.get("phase")
     who = "PyTorch" if framework is TORCH else "The port"
-    during = f"while {_ACTIVITIES[activity].format(phase=phase)}"
-    if error:
+    during = f"in step {step}"
+    if activity != "running the program":
+        during = f"while {_ACTIVITIES[activity].format(phase=phase)}"
+    if outcome.is_interrupted:
+        frames, cause, advice, is_setup = [], f"{who} was interrupted {during}", "", True
+    elif error:
         frames, is_setup = error["frames"][::-1], error["is_refusal"] or activity == "starting"
         cause = f"{who} failed {during}: {error['summary']}"
         if error["summary"].startswith("SystemExit") and (said := outcome.last_words):
@@ -56,7 +61,9 @@ def explain(outcome: Outcome, framework: Framework, root: Path) -> Stop:
         frames = _STACK_LINE.findall(stack.rpartition("\nThread ")[2] or stack)
         what, advice = _death(outcome, stack.startswith("Timeout"))
         cause, is_setup = f"{who} {what} {during}", False
-    located = (location_in(root, Path(file), int(line or 1)) for file, line in frames)
+    located = (
+        location_in(root, Path(os.path.normpath(file)), int(line or 1)) for file, line in frames
+    )
     failure = Failure(cause, advice, next(filter(None, located), None))
     summary = error["summary"] if error else None
     return Stop(failure, activity, phase, stage.get("submodule"), summary, is_setup)
@@ -73,6 +80,8 @@ def _advice_for(error: dict[str, Any], framework: Framework, activity: str) -> t
         return "Copy the whole port, with its ms_support folder.", True
     if missing:
         return f"Install {missing} for the interpreter that runs {framework.name}.", True
+    if activity == "running the program":
+        return _advice_for_program(error["summary"], framework) + details, False
     if activity == "importing":
         return f'Keep scripts\' work under `if __name__ == "__main__":`. {details}', False
     if framework is TORCH and activity == "building":
@@ -87,12 +96,22 @@ def _advice_for(error: dict[str, Any], framework: Framework, activity: str) -> t
     return f"Correct that line of the port. {details}", False
 
 
+def _advice_for_program(summary: str, framework: Framework) -> str:
+    if summary.startswith("PermissionError") or "Permission denied" in summary:
+        return "Native code and subprocesses may write only to relative paths here. "
+    if framework is TORCH:
+        return "The command must run in the source's folder, on a CPU. "
+    if summary.startswith("FileNotFoundError"):
+        return "The port needs its own copy of the data: convert again, or link to it. "
+    return "Correct that line of the port. "
+
+
 def _death(outcome: Outcome, timed_out: bool) -> tuple[str, str]:
     status = outcome.status
     if timed_out or status is None:
         return (
             f"ran past its limit of {outcome.seconds:g} s",
-            "Look for an endless loop there, or give smaller inputs or a larger --timeout.",
+            "Look for an endless loop there, or give less work or a larger --timeout.",
         )
     if status >= 0:
         return f"ended its process with status {status}", "--debug shows what it printed."

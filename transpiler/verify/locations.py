@@ -14,7 +14,7 @@ from ms_port.transpiler.verify.runners.importing import FOREIGN_FOLDERS
 from ms_port.transpiler.verify.runners.schema import Site
 
 
-def _lines(file: Path) -> list[str]:
+def lines_of(file: Path) -> list[str]:
     try:
         return [line.strip() for line in text_lines(file.read_bytes())]
     except OSError:
@@ -28,7 +28,7 @@ def location_in(root: Path, file: Path, line: int) -> Location | None:
     path = file.relative_to(root)
     if FOREIGN_FOLDERS & set(path.parts):
         return None
-    return Location(path.as_posix(), line, "".join(_lines(file)[line - 1 : line]))
+    return Location(path.as_posix(), line, "".join(lines_of(file)[line - 1 : line]))
 
 
 def location_of(site: Site | None) -> Location | None:
@@ -37,7 +37,7 @@ def location_of(site: Site | None) -> Location | None:
 
 def warnings_at(root: Path, location: Location, last_line: int = 0) -> Iterator[str]:
     """The port's warnings on the lines from `location` to `last_line`."""
-    lines, first = _lines(root / location.path), location.line - 1
+    lines, first = lines_of(root / location.path), location.line - 1
     while 0 < first <= len(lines) and lines[first - 1].startswith("#"):
         first -= 1
     for line in lines[first : max(last_line, location.line)]:

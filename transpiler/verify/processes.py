@@ -19,13 +19,15 @@ from typing import IO, Any
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.verify.runners import journal
 
-_PACKAGE = "_ms_port_runners"
+_PACKAGE = "_ms_port"
+_COPIED = ("verify/runners", "support/core", "support/random")  # all that the runners import
 # The current folder leaves the path first: a source's files there would hide the port's.
 _START = (
     "import sys; sys.path[:] = [sys.argv[1], *filter(None, sys.path)]; "
-    f"from {_PACKAGE}.serve import serve; serve(sys.argv[2])"
+    f"from {_PACKAGE}.verify.runners.serve import serve; serve(sys.argv[2])"
 )
 _SECONDS_TO_IMPORT = 300
+_SECONDS_TO_END = 2
 _GRACE_SECONDS = 15  # a job normally ends itself when its time is up
 
 
@@ -48,6 +50,7 @@ class Outcome:
     folder: Path
     status: int | None  # None if it had to be killed
     seconds: float
+    is_interrupted: bool = False
 
     def read(self, name: str = journal.RESULT) -> Any:
         try:
@@ -87,9 +90,12 @@ class Side:
         runners = self.scratch / "runners"
         if not runners.exists():
             ignored = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(Path(__file__).with_name("runners"), runners / _PACKAGE, ignore=ignored)
+            for folder in _COPIED:
+                origin = Path(__file__).parents[1] / folder
+                shutil.copytree(origin, runners / _PACKAGE / folder, ignore=ignored)
         # MindSpore would leave a dump of each failed compilation in the current folder.
         environment = {"GLOG_v": "3", "MS_OM_PATH": str(self.scratch), **os.environ}
+        environment.setdefault("PYTHONHASHSEED", "0")  # so that sets have one order on both sides
         try:
             with self._log.open("w") as log:
                 self._process = subprocess.Popen(
@@ -111,12 +117,12 @@ class Side:
         arguments = (self._process.stdout, self._replies)
         threading.Thread(target=_pass_on, args=arguments, daemon=True).start()
 
-    def run(self, job: dict[str, Any], seconds: float) -> Outcome:
+    def run(self, job: dict[str, Any], seconds: float, folder: Path | None = None) -> Outcome:
         self.start()
         if not self._is_ready:
             self._await_import()
         assert self._process and self._process.stdin
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        folder = folder or Path(tempfile.mkdtemp(dir=self.scratch))
         with suppress(OSError):  # its end is noticed below
             job = {**job, "folder": str(folder), "seconds": seconds}
             print(json.dumps(job), file=self._process.stdin, flush=True)
@@ -131,15 +137,17 @@ class Side:
         if not self._process:
             return
         process, self._process = self._process, None
+        assert process.stdin
+        with suppress(OSError):
+            process.stdin.close()  # at which it ends its job, and all that the job started
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_SECONDS_TO_END if self._is_ready else 0)
         with suppress(OSError):
             if sys.platform == "win32":
                 process.kill()
             else:
-                os.killpg(process.pid, signal.SIGKILL)  # with whatever the user's code started
+                os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-        with suppress(OSError):
-            assert process.stdin
-            process.stdin.close()
 
     def _reply(self, seconds: float) -> dict[str, Any] | None:
         """None after too long, and empty if the process has ended."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import json
 import math
+import posixpath
 import re
 import shutil
 import types
@@ -23,6 +24,17 @@ from ms_port.transpiler.atomic import replacing
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.output.manifest import stays_inside
 from ms_port.transpiler.verify.runners.nested_values import SAMPLE_SIZE
+from ms_port.transpiler.verify.runners.programs.schema import (
+    Anchor,
+    Launch,
+    Line,
+    Observation,
+    Run,
+    Sketch,
+    Slot,
+    Step,
+)
+from ms_port.transpiler.verify.runners.programs.sketches import SUMS, sums_of
 from ms_port.transpiler.verify.runners.schema import (
     Arguments,
     Expected,
@@ -34,9 +46,15 @@ from ms_port.transpiler.verify.runners.schema import (
 )
 from ms_port.transpiler.verify.runners.store import Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a recording of models alone is still written as version 1
 _INDEX = "ms-port-recording.json"
 _LARGEST_INDEX = 2**30
+# The field of each part that names an array
+_ARRAYS: dict[Any, str] = {
+    **dict.fromkeys([Stored, Expected, Observation], "array"),
+    Anchor: "state",
+    Step: "draws",
+}
 _hints = functools.cache(typing.get_type_hints)
 
 
@@ -48,12 +66,19 @@ class RecordedModel(TypedDict):
     recording: Recording
 
 
-def write_recording(path: Path, models: list[RecordedModel], store: Store) -> None:
-    parts = _checked(models, list[RecordedModel], "models")
-    names = sorted({part["array"] for kind, part in parts if kind in (Stored, Expected)})
+class Contents(TypedDict):
+    models: list[RecordedModel]
+    runs: list[Run]
+
+
+def write_recording(path: Path, contents: Contents, store: Store) -> None:
+    parts = _checked(contents, Contents, "")
+    names = sorted({name for kind, part in parts if (name := part.get(_ARRAYS.get(kind)))})
+    stored = {"version": FORMAT_VERSION, **contents}
+    if not contents["runs"]:
+        stored = {"version": 1, "models": contents["models"]}
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        index = json.dumps({"version": FORMAT_VERSION, "models": models})
-        archive.writestr(_INDEX, index, zipfile.ZIP_DEFLATED)
+        archive.writestr(_INDEX, json.dumps(stored), zipfile.ZIP_DEFLATED)
         for name in names:
             archive.write(store.path(name), f"{name}.npy")
 
@@ -66,7 +91,7 @@ def is_recording(path: Path) -> bool:
         return False
 
 
-def read_recording(path: Path, store: Store) -> list[RecordedModel]:
+def read_recording(path: Path, store: Store) -> Contents:
     """Unpacks the arrays into `store`."""
     if not is_recording(path):
         raise PortError(f"{path} is not a whole recording; make one with `ms-port verify --record`")
@@ -75,26 +100,26 @@ def read_recording(path: Path, store: Store) -> list[RecordedModel]:
             _require(archive.getinfo(_INDEX).file_size < _LARGEST_INDEX, "its index is too large")
             index = json.loads(archive.read(_INDEX))
             _require(isinstance(index, dict) and "version" in index, "it has no version")
-            if index["version"] != FORMAT_VERSION:
+            if index["version"] not in range(1, FORMAT_VERSION + 1):
                 raise PortError(
-                    f"{path} has version {index['version']!r}, and this ms-port reads version "
-                    f"{FORMAT_VERSION}; use the same release on both machines"
+                    f"{path} has version {index['version']!r}, and this ms-port reads up to "
+                    f"version {FORMAT_VERSION}; use the same release on both machines"
                 )
             size = sum(member.file_size for member in archive.infolist())
             if size > shutil.disk_usage(store.folder).free:
                 raise PortError(f"{path} unpacks to {size:,} bytes; set TMPDIR to a larger disk")
-            _require(bool(index.get("models")), "it holds no model")
-            for kind, part in _checked(index["models"], list[RecordedModel], "models"):
-                if kind in (Stored, Expected):
-                    _unpack(archive, part, store)
-                else:
-                    _check_links(kind, part)
+            contents = Contents(models=index.get("models", []), runs=index.get("runs", []))
+            _require(any(contents.values()), "it holds no model")
+            for kind, part in _checked(contents, Contents, ""):
+                if kind in _ARRAYS and part[_ARRAYS[kind]] is not None:
+                    _unpack(archive, part[_ARRAYS[kind]], store)
+                _check_links(kind, part, store)
+                _check_run(kind, part, store)
     except PortError:
         raise
     except Exception as error:  # zip, JSON and NumPy each raise several kinds on bad bytes
         raise PortError(f"{path} is damaged ({error}); copy or record it again") from None
-    models: list[RecordedModel] = index["models"]
-    return models
+    return contents
 
 
 def _require(condition: bool, otherwise: str) -> None:
@@ -118,31 +143,31 @@ def _checked(value: Any, kind: Any, at: str) -> Iterator[tuple[Any, Any]]:
         fields = _hints(kind)
         _require(type(value) is dict and value.keys() == fields.keys(), f"{at} has other fields")
         for key, field in fields.items():
-            yield from _checked(value[key], field, f"{at}.{key}")
+            yield from _checked(value[key], field, f"{at}.{key}".lstrip("."))
         yield kind, value
     else:
         _require(type(value) is kind, f"{at} is not a {kind.__name__}")
 
 
-def _unpack(archive: zipfile.ZipFile, part: Any, store: Store) -> None:
-    name = part["array"]
+def _unpack(archive: zipfile.ZipFile, name: str, store: Store) -> None:
     _require(bool(re.fullmatch(r"[0-9a-f]{32}", name)), f"{name!r} is not an array's name")
     if not store.path(name).exists():
         with archive.open(f"{name}.npy") as member:
             array = np.lib.format.read_array(member, allow_pickle=False)  # type: ignore[no-untyped-call]
         _require(array.dtype.kind in "biufc", f"{name}.npy does not hold numbers")
         _require(store.put(array) == name, f"{name}.npy has changed")
-    if "shape" in part:
+
+
+def _check_links(kind: Any, part: Any, store: Store) -> None:
+    """That each position and name refers to something."""
+    if kind is Expected:
+        name = part["array"]
         size, shape = math.prod(part["shape"]), store.get(name).shape
         _require(shape in ((size,), (min(size, SAMPLE_SIZE),)), f"{name}.npy has another size")
         errors = (part["scale"], part["jump"], part["rounding"] or 0)
         is_sane = part["scale"] > 0 and all(0 <= error < math.inf for error in errors)
         _require(is_sane, "a measure is out of range")
-
-
-def _check_links(kind: Any, part: Any) -> None:
-    """That each position and name refers to something."""
-    if kind is Arguments:
+    elif kind is Arguments:
         nodes: list[Node] = [*part["positional"], *part["named"].values()]
         for node in nodes:
             nodes += node["items"]
@@ -164,3 +189,30 @@ def _check_links(kind: Any, part: Any) -> None:
     elif kind is RecordedModel:
         is_inside = stays_inside(part["file"]) and part["file"].endswith(".py")
         _require(is_inside, "the model's file is not a Python file inside the port")
+
+
+def _check_run(kind: Any, part: Any, store: Store) -> None:
+    if kind is Sketch:
+        sums = sums_of(part)
+        _require(len(sums) <= SUMS and bool(np.isfinite(sums).all()), "a value is out of range")
+    elif kind is Observation:
+        is_sane = 0 < part["scale"] < math.inf and 0 <= part["noise"] < math.inf
+        _require(is_sane, "a measure is out of range")
+    elif kind is Slot:
+        _require(bool(part["paths"]), "a weight has no name")
+    elif kind is Line:
+        _require(stays_inside(part["site"]["path"]), "a line is outside the source")
+    elif kind is Step:
+        seen = part["observations"]
+        first = {x["owner"] for x in seen if x["kind"] == "initial" and x["array"] and x["sketch"]}
+        _require(first == part["slots"].keys(), "a weight has no first value")
+        lines = {x["line"] for x in seen} - {None}
+        _require(lines <= set(range(len(part["lines"]))), "a value has no line")
+        _require(store.get(part["draws"]).shape[1:] == (3,), "the draws have another form")
+    elif kind is Launch:
+        file = posixpath.normpath(f"{part['folder']}/{part['script']}")
+        is_inside = stays_inside(file) and (part["folder"] == "." or stays_inside(part["folder"]))
+        _require(is_inside, "the script is not inside the port")
+    elif kind is Run:
+        is_sane = bool(part["steps"]) and part["limit"] > 0 and 0 <= part["seed"] < 2**32
+        _require(is_sane, "a run has no steps, or no seed")

@@ -11,6 +11,7 @@ from pathlib import PurePath
 
 from ms_port.transpiler.verification import (
     MODE_NAMES,
+    STAGE_NAMES,
     Check,
     Culprit,
     Failure,
@@ -49,8 +50,9 @@ def _model(model: ModelResult, source: str | None, port: str | None) -> Iterator
         yield from _indented(_failure(model.failure, source))
     shown: list[Culprit] = []
     for mode in model.modes:
-        yield f"  {MODE_NAMES[mode.mode]} mode {_VERDICTS[mode.status]}"
-        yield from _indented(_indented(_mode(mode, source, port, shown)))
+        extent = f" ({count_of(len(mode.steps), model.unit)} compared)" if model.unit else ""
+        yield f"  {MODE_NAMES[mode.mode]} mode {_VERDICTS[mode.status]}{extent}"
+        yield from _indented(_indented(_mode(mode, source, port, shown, model.unit)))
     for note in dict.fromkeys((*model.notes, *(n for mode in model.modes for n in mode.notes))):
         yield f"  Note: {note}"
 
@@ -60,19 +62,26 @@ def _indented(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _mode(
-    mode: ModeResult, source: str | None, port: str | None, shown: list[Culprit]
+    mode: ModeResult, source: str | None, port: str | None, shown: list[Culprit], unit: str | None
 ) -> Iterator[str]:
     width = max((len(check.name) for check in mode.checks), default=0)
     for check in mode.checks:
-        if check.differing or check.name != "weights":
+        if check.differing or check.name not in ("weights", "initial values"):
             yield f"{check.name:{width}}  {_check(check)}"
+    losses = [loss for step in mode.steps for loss in step.losses]
+    if losses and not (mode.culprit or mode.failure):
+        first, last = (
+            f"{loss.port:.4g}" if loss.port is not None else "nan"
+            for loss in (losses[0], losses[-1])
+        )
+        yield f"The first loss is {first}, and the last {last}."
     if mode.failure:
         yield from _failure(mode.failure, port)
     if mode.culprit in shown:
         yield "The cause is the same."
     elif mode.culprit:
         shown.append(mode.culprit)
-        yield from _culprit(mode.culprit, source, port)
+        yield from _culprit(mode.culprit, source, port, unit)
 
 
 def _check(check: Check) -> str:
@@ -92,8 +101,12 @@ def _measure(measure: Measure) -> str:
     return f"{measure.name} has error {measure.error:.1e}, allowed {measure.threshold:.1e}"
 
 
-def _culprit(culprit: Culprit, source: str | None, port: str | None) -> Iterator[str]:
-    name = f"{culprit.path or 'The model itself'} ({culprit.kind})"
+def _culprit(
+    culprit: Culprit, source: str | None, port: str | None, unit: str | None
+) -> Iterator[str]:
+    name = f"{culprit.path or 'The model itself'}{f' ({culprit.kind})' if culprit.kind else ''}"
+    if culprit.stage:
+        name = f"In {unit} {culprit.step} {STAGE_NAMES[culprit.stage]} is at fault: {name}"
     yield f"{name} {culprit.reason}{f' in {culprit.phase} mode' if culprit.phase else ''}."
     if measure := culprit.measure:
         own = (
@@ -108,6 +121,11 @@ def _culprit(culprit: Culprit, source: str | None, port: str | None) -> Iterator
     ):
         if location:
             yield f"  {label:7} {_location(location, folder)}"
+    for edit in culprit.edits:
+        removal = "" if edit.location.text else "(removed)"
+        yield f"  edited  {_location(edit.location, port)}{removal}"
+        if edit.was:
+            yield f"     was  {edit.was}"
     yield from (f"  warning {warning}" for warning in culprit.warnings)
     if culprit.hint:
         yield f"  {culprit.hint}"
@@ -127,7 +145,8 @@ def _location(location: Location, folder: str | None) -> str:
 
 def conclusion(verification: Verification) -> str:
     if all(model.status == "error" for model in verification.models):
-        return "Nothing was compared."
+        has_steps = any(mode.steps for model in verification.models for mode in model.modes)
+        return "The comparison is incomplete." if has_steps else "Nothing was compared."
     where = f"The port in {verification.port}"
     if not verification.port:
         where = "No port was found on disk; --port names one.\nA temporary port"
@@ -137,7 +156,6 @@ def conclusion(verification: Verification) -> str:
     setting = f"({', '.join([*used, verification.device])})"
     if len(verification.models) == 1:
         return f"{where} {_VERDICTS[verification.status].lower()} {setting}."
-    tally = "; ".join(
-        f"{_VERDICTS[s].lower()} for {count_of(n, 'model')}" for s, n in counts.items()
-    )
+    noun = "check" if any(model.unit for model in verification.models) else "model"
+    tally = "; ".join(f"{_VERDICTS[s].lower()} for {count_of(n, noun)}" for s, n in counts.items())
     return f"{where} {tally} {setting}."

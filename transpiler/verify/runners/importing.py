@@ -37,9 +37,7 @@ def import_file(root: Path, relative: str, package: str) -> ModuleType:
     parts = list(file.relative_to(base).with_suffix("").parts)
     if parts[-1] == "__init__":
         parts.pop()
-    if base == root and (root / "__init__.py").exists() and not (root / f"{package}.py").exists():
-        # The port's folder has another name than the package that it holds.
-        _import_as(package, root / "__init__.py")
+    if base == root and import_package(root, package):
         parts.insert(0, package)
     elif not is_script:
         sys.path.append(str(file.parent))
@@ -50,6 +48,14 @@ def import_file(root: Path, relative: str, package: str) -> ModuleType:
     if not _is_under(module, root):
         raise Refusal(f"`import {name}` finds {module.__file__}, which hides {file}; rename one")
     return module
+
+
+def import_package(root: Path, package: str) -> bool:
+    """Imports the root, if it is a package. A port's folder has another name than the package."""
+    is_package = (root / "__init__.py").exists() and not (root / f"{package}.py").exists()
+    if is_package:
+        _import_as(package, root / "__init__.py")
+    return is_package
 
 
 def _import_as(name: str, file: Path) -> ModuleType:

@@ -11,7 +11,7 @@ from .schema import Expected, Measured
 from .store import Array, Store
 
 TOLERANCE = 5e-5  # for float32 outputs; kernels of exp and the like are approximate
-_COARSE_TOLERANCES = {"float16": 5e-3, "bfloat16": 4e-2}
+COARSE_TOLERANCES = {"float16": 5e-3, "bfloat16": 4e-2}
 _GRADIENT_FACTOR = 20
 _ROUNDING_FACTOR = 10
 _JUMP_FACTOR = 3
@@ -107,7 +107,7 @@ class Judge:
             if (np.isinf(want) & (want != got.data)).any():
                 return mismatch(name, "is not infinite where PyTorch's is")
             floor = self.tolerance * (_GRADIENT_FACTOR if is_gradient else 1)
-            floor = max(floor, _COARSE_TOLERANCES.get(expected["dtype"], 0))
+            floor = max(floor, COARSE_TOLERANCES.get(expected["dtype"], 0))
         rounding = expected["rounding"]
         return {
             "name": name,

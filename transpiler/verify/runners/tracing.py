@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import linecache
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -39,9 +40,12 @@ class Project:
 
     def __init__(self, root: str) -> None:
         self.root = Path(root)
-        self._made: dict[int, tuple[Any, Site | None]] = {}
+        self._made: dict[int, Site | None] = {}
         self._relative = functools.cache(self._find_relative)
         self._body = functools.cache(self._find_body)
+
+    def owns(self, file: str) -> bool:
+        return self._relative(file) is not None
 
     def site(self, file: str, line: int) -> Site | None:
         path = self._relative(file)
@@ -64,20 +68,23 @@ class Project:
 
         @functools.wraps(original)
         def initialise(module: Any, *args: Any, **kwargs: Any) -> None:
-            self._made[id(module)] = module, self.caller(sys._getframe(1), module)
+            self.note_origin(module)
             original(module, *args, **kwargs)
 
         self._made.clear()
         with patched(base, "__init__", initialise):
             yield
 
+    def note_origin(self, module: Any) -> None:
+        self._made[id(module)] = self.caller(sys._getframe(1), module)
+
     def place(self, module: Any, method: str) -> Place:
         body, last_line = self._body(getattr(type(module), method, None))
-        made = self._made.get(id(module), (None, None))[1]
+        made = self._made.get(id(module))
         return {"kind": type(module).__name__, "made": made, "body": body, "last_line": last_line}
 
     def _find_relative(self, file: str) -> str | None:
-        path = Path(file)
+        path = Path(os.path.normpath(file))
         if self.root not in path.parents:
             return None
         relative = path.relative_to(self.root)

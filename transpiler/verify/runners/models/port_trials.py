@@ -14,10 +14,11 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn
 
+from ..devices import use_device
 from ..importing import evaluator
 from ..journal import Journal
 from ..measures import Judge, any_differs, mismatch
-from ..members import resolve
+from ..members import find_tensor, fits, resolve
 from ..nested_values import (
     Refusal,
     Value,
@@ -32,7 +33,7 @@ from ..schema import Arguments, Measured, Recording, Trial
 from ..store import Store
 from ..tracing import Project
 from .port_draws import pinning
-from .port_weights import find_tensor, fits, load_weights, to_tensor
+from .port_weights import load_weights, to_tensor
 
 # A graph is compiled from a file, and cannot walk nested values whose shape it does not know.
 _WEIGHTED_SUM = """\
@@ -61,7 +62,7 @@ class Port:
         self.is_graph = job["mode"] == "graph"
         self.weights: list[Measured] = []
         journal.enter("starting")
-        _configure(job["device"])
+        use_device(job["device"])
         journal.enter("importing")
         self._build = evaluator(job["target"], {"ms": ms, "nn": nn, "ops": ms.ops})
         sys.path.append(str(journal.folder))
@@ -194,22 +195,6 @@ class Attempt:
         importlib.invalidate_caches()
         factors = tuple(ms.Tensor(factors_for(term, expected[term]["shape"])) for term in terms)
         return importlib.import_module(name).WeightedSum(cell, factors)
-
-
-def _configure(device: str) -> None:
-    try:
-        if hasattr(ms, "set_device"):
-            ms.set_device(device)
-        else:
-            ms.set_context(device_target=device)
-    except (RuntimeError, ValueError, TypeError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise Refusal(f"this MindSpore cannot use {device}: {cause}") from None
-    # Otherwise an operator's error surfaces at some later line.
-    if hasattr(getattr(ms, "runtime", None), "launch_blocking"):
-        ms.runtime.launch_blocking()
-    else:
-        ms.set_context(pynative_synchronize=True)
 
 
 def _stop_tape() -> None:

@@ -9,38 +9,15 @@ import numpy as np
 from mindspore import nn
 
 from ..measures import mismatch
-from ..members import join, resolve
-from ..nested_values import dtype_name, is_tensor
+from ..members import BATCH_COUNTER, find_tensor, fits
+from ..nested_values import dtype_name
 from ..schema import Measured, Stored, Weight
 from ..store import Store
-
-_NATIVE_NAMES = {
-    "weight": ("gamma", "embedding_table", "w"),
-    "bias": ("beta",),
-    "running_mean": ("moving_mean",),
-    "running_var": ("moving_variance",),
-}
-_BATCH_COUNTER = "num_batches_tracked"  # MindSpore's own layers have none
 
 
 def to_tensor(stored: Stored, store: Store) -> Any:
     tensor = ms.Tensor(store.get(stored["array"]))
     return tensor.astype(ms.bfloat16) if stored["dtype"] == "bfloat16" else tensor
-
-
-def find_tensor(net: Any, path: str) -> Any:
-    owner, _, name = path.rpartition(".")
-    for spelling in (name, *_NATIVE_NAMES.get(name, ())):
-        found = resolve(net, join(owner, spelling))
-        if is_tensor(found) or isinstance(found, np.ndarray):
-            return found
-    return None
-
-
-def fits(shape: Any, wanted: Any) -> bool:
-    """MindSpore's own Conv1d keeps its weight with one more axis."""
-    shape, wanted = tuple(shape), tuple(wanted)
-    return shape == wanted or (len(wanted) == 3 and shape == (*wanted[:2], 1, wanted[2]))
 
 
 def load_weights(net: Any, weights: list[Weight], store: Store) -> list[Measured]:
@@ -52,7 +29,7 @@ def load_weights(net: Any, weights: list[Weight], store: Store) -> list[Measured
         for name in weight["names"]:
             tensor = find_tensor(net, name)
             filled.add(id(tensor))
-            if tensor is None and (weight["role"] == "attribute" or name.endswith(_BATCH_COUNTER)):
+            if tensor is None and (weight["role"] == "attribute" or name.endswith(BATCH_COUNTER)):
                 continue
             problem = _load(net, name, tensor, weight, store)
             if not problem and weight["role"] == "parameter" and tensor is not first:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from ..members import join, plain_attributes, resolve
+from ..members import join, modules_under, plain_attributes, resolve
 from ..nested_values import Refusal, dtype_name, to_array
 from ..schema import Weight
 from ..store import Store
@@ -21,17 +21,7 @@ Role = Literal["parameter", "frozen", "buffer", "attribute"]
 
 
 def modules_in(root: Any) -> dict[str, Any]:
-    """Each module by its first path, with those in plain lists, which PyTorch does not see."""
-    found: dict[int, tuple[str, Any]] = {}
-
-    def visit(path: str, module: Any) -> None:
-        if isinstance(module, torch.nn.Module) and id(module) not in found:
-            found[id(module)] = path, module
-            for name, child in (*module._modules.items(), *plain_attributes(module)):
-                visit(join(path, name), child)
-
-    visit("", root)
-    return dict(found.values())
+    return modules_under(root, torch.nn.Module)
 
 
 def tensors_in(root: Any) -> Iterator[tuple[str, Role, Any]]:

@@ -9,7 +9,7 @@ BOTH = ("pynative", "graph")
 FAULTS = {
     "wrong epsilon": ("eps=1e-5", "eps=1e-3", "stem.norm", "eval layers"),
     "missing bias": ("5, bias=True", "5, bias=False", "head", "weights"),
-    "swapped axis": ("axis=2", "axis=3", "body.mix", "eval outputs"),
+    "swapped axis": ("=2)", "=3)", "body.mix", "eval outputs"),
     "lost in-place update": ("y = y + 0.5", "y + 0.5", "body.gate", "eval outputs"),
     "stopped gradient": (
         "y = x * gate",
@@ -123,7 +123,7 @@ def test_a_fault_in_graph_mode_only(port):
 
 
 def test_the_culprit_has_its_lines_and_warnings(port):
-    port.edit("return x * ops", "# ms-port: MP201 look here\n        return -x * ops")
+    port.edit("return x * ", "# ms-port: MP201 look here\n        return -x * ")
     port.edit("class Stem", "# ms-port: MP202 not this one\nclass Stem")
     culprit = port.verify().modes[0].culprit
     assert (culprit.source.path, culprit.source.line) == ("net.py", 19)

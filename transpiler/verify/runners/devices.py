@@ -1,0 +1,28 @@
+"""Prepares the device that the port runs on."""
+
+from __future__ import annotations
+
+import mindspore as ms
+
+from .nested_values import Refusal
+
+
+def use_device(device: str) -> None:
+    try:
+        if hasattr(ms, "set_device"):
+            ms.set_device(device)
+        else:
+            ms.set_context(device_target=device)
+    except (RuntimeError, ValueError, TypeError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise Refusal(f"this MindSpore cannot use {device}: {cause}") from None
+    if device == "Ascend":
+        # By default its convolutions round float32 to a shorter format.
+        precision = ms.device_context.ascend.op_precision
+        precision.conv_allow_hf32(False)
+        precision.matmul_allow_hf32(False)
+    # Otherwise an operator's error surfaces at some later line.
+    if hasattr(getattr(ms, "runtime", None), "launch_blocking"):
+        ms.runtime.launch_blocking()
+    else:
+        ms.set_context(pynative_synchronize=True)

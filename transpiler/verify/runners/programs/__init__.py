@@ -1,0 +1,1 @@
+"""Runs a whole program on either side, and watches it from outside."""

@@ -1,0 +1,1 @@
+"""Keeps a running program from changing any file of the user's."""

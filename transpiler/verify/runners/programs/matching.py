@@ -1,0 +1,31 @@
+"""Finds a recorded model among the other side's modules, which edits may have renamed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..members import find_tensor, fits, resolve
+from .schema import Model, Slot
+from .variables import Variables
+
+
+def best_match(
+    model: Model, slots: Sequence[Slot], modules: Sequence[Any], variables: Variables
+) -> Any:
+    """Of equally good ones the first, as the models were recorded in the order of their making."""
+    named = resolve(variables.names, model["label"])
+    paths = [(slot["paths"][0], slot["shape"]) for slot in slots]
+
+    def merit(module: Any) -> tuple[bool, float, bool]:
+        tensors = [(find_tensor(module, path), shape) for path, shape in paths]
+        found = sum(1 + fits(x.shape, shape) for x, shape in tensors if x is not None)
+        share = found / (2 * len(paths) or 1)
+        is_alike = type(module).__name__ == model["kind"]
+        return module is named and (is_alike or share > 0), share, is_alike
+
+    best = max(modules, key=merit, default=None)
+    if best is None:
+        return None
+    is_named, share, is_alike = merit(best)
+    return best if is_named or share > (0.25 if is_alike else 0.75) else None

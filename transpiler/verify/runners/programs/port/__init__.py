@@ -1,0 +1,1 @@
+"""Connects an observer to a port."""
