@@ -66,7 +66,9 @@ class Planner:
             self._plan_reshape(root, value)
             return
         store = Store(plan.site.receiver, root)
-        plan.is_seen = bool(self.waiting or self._owners(changed))
+        plan.is_seen = bool(self.waiting or self._owners(changed)) or self._may_be_the_callers(
+            value
+        )
         while True:
             self._add_store(store, value)
             base = self._base_to_update(value)
@@ -99,6 +101,7 @@ class Planner:
         if all(items.values()) and items:
             sharers = []
         is_kept = any(m.owner or m in self.state.escaped for m in value.may_be)
+        is_kept = is_kept or self._may_be_the_callers(value)
         store.writes = bool(sharers) or is_kept
         if store.writes:
             self.result.sharers += [f"`{name}`" for name in sharers if name != dotted(store.root)]
@@ -112,6 +115,10 @@ class Planner:
             self.current.update([str(dotted(store.root)), *store.aliases, *items])
             store.aliases += [item for found in items.values() for item in found]
         self.result.stores.append(store)
+
+    def _may_be_the_callers(self, value: Value) -> bool:
+        """A cast that changes nothing gives the argument itself, which a real write reaches."""
+        return any(m.is_cast and m.base and m.base.owner == THE_CALLER for m in value.may_be)
 
     def _items_that_are(self, name: str, value: Value) -> list[str]:
         """`items[2]`, if the list's only share in the change is to hold the object there."""
@@ -185,7 +192,7 @@ class Planner:
         for memory in changed:
             is_past_cast = False
             for above in memory.lineage():
-                # Code that casts its argument first does not mean to change the caller's.
+                # A real write settles whether a cast gave the caller's own tensor.
                 if above.owner and not (is_past_cast and above.owner == THE_CALLER):
                     found[above] = above.owner
                 is_past_cast = is_past_cast or above.is_cast

@@ -351,6 +351,11 @@ def _suits_native_layer(draft: Draft, node: ast.expr, match: Match) -> bool:
 
 
 def _leaves_its_function(draft: Draft, layer: ast.expr) -> bool:
+    holder = draft.facts.parents[layer]
+    holder = draft.facts.parents[holder] if isinstance(holder, ast.keyword) else holder
+    if isinstance(holder, ast.Call) and holder not in draft.facts.uses:
+        if ":" in draft.facts.type_of(holder.func).name:
+            return True
     scope = draft.facts.scope_of(layer)
     function = draft.project.function(draft.facts.names.get(scope, ""))
     return IN_PLACE in function.returns if function else isinstance(scope, ast.Lambda)

@@ -285,6 +285,8 @@ class _Rewriter:
         for part in self._repeated_parts(receiver, plan.stores[0].root):
             if order.has_effects(self.facts, part):
                 self._move_out(part, "index" if part is not plan.stores[0].root else "target")
+        if plan.stores[0].writes and self.facts.has(plan.stores[0].root, Trait.CAST):
+            self._move_out(plan.stores[0].root, "target")  # each cast may make a new tensor
 
     def _move_if_affected(self, operand: ast.expr, plan: Plan, has_effects: bool) -> None:
         if isinstance(operand, ast.Tuple | ast.List | ast.Starred | ast.Slice):
