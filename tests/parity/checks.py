@@ -41,12 +41,12 @@ def check_examples(examples, folder, modes=ports.MODES):
                 check_script(eager_program(example.code), place, tolerance=tolerance)
         else:
             together.append(example)
-    for (is_eval, has_gradient), group in groupby(sorted(together, key=_kind), _kind):
+    for (is_eval, has_gradient), group in groupby(sorted(together, key=kind_of), kind_of):
         place = folder / f"eval{is_eval}_gradient{has_gradient}"
         _check_together(list(group), not is_eval, place, modes)
 
 
-def _kind(example):
+def kind_of(example):
     return example.eval, example.gradient and not example.random
 
 

@@ -26,6 +26,11 @@ def port_folder(source, out, mode="graph", devices=("cpu",)):
     return conversion
 
 
+def converted(path):
+    """The port of one file, as a project of its own."""
+    return convert(path, Options("graph", ("cpu",)), jobs=1, debug=True).files[0].content
+
+
 def port_text(text, folder, mode="graph", devices=("cpu",)):
     """Returns the program's path, its port's path and the findings."""
     source, out = folder / "source" / "main.py", folder / "port" / "main.py"
