@@ -39,7 +39,7 @@ def module_program(codes):
         *methods,
     ]
     top = [ast.unparse(s) for code in codes for s in ast.parse(code).body if isinstance(s, _AT_TOP)]
-    head = _header("".join(codes)) + "".join(f"{text}\n" for text in dict.fromkeys(top))
+    head = header_for("".join(codes)) + "".join(f"{text}\n" for text in dict.fromkeys(top))
     return f"{head}\n\nclass Net(nn.Module):\n" + textwrap.indent("\n".join(members), "    ")
 
 
@@ -51,10 +51,10 @@ def eager_program(code):
         for name in names
     )
     function = _function("example", [], code, None)
-    return f"{_header(code)}\n\n{function}\n\nresult = example({arguments})\n"
+    return f"{header_for(code)}\n\n{function}\n\nresult = example({arguments})\n"
 
 
-def _header(code):
+def header_for(code):
     return f"{HEADER}import torchvision\n" if "torchvision." in code else HEADER
 
 

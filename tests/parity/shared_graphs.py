@@ -14,14 +14,13 @@ from pathlib import Path
 from parity import ports, reference
 from parity.checks import kind_of
 from parity.inputs import INPUTS
-from parity.programs import inputs_of, module_program
+from parity.programs import header_for, inputs_of, module_program
 from parity.snippets import write_files
 from parity.values import TOLERANCE, difference
 
 RULES_PER_GRAPH = 12  # past that, the compiler's cost grows faster than the graph
 JOINED = """\
-from torch import nn
-
+{header}
 import {modules}
 
 
@@ -98,6 +97,7 @@ def _check(parts, is_eval, has_gradient, folder):
 def _joined(names, codes):
     inputs = [", ".join(f"{name}_{n}" for name in inputs_of(own)) for n, own in enumerate(codes)]
     return JOINED.format(
+        header=header_for(str(codes)),
         modules=", ".join(names),
         built="\n".join(f"        self.part{n} = {name}.Net()" for n, name in enumerate(names)),
         inputs=", ".join(inputs),
