@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any, Final, Optional
 
+import mindspore as ms
+
 __all__ = ["TORCH_VERSION", "Final", "Optional", "check_that", "require", "uncompiled"]
 
 
@@ -28,6 +30,7 @@ def _release(version: Any) -> tuple[int, ...]:
     return (*map(int, numbers), 0, 0)[:3]
 
 
+@ms.jit_class  # or a graph would compare it as a plain string
 class Version(str):
     """Orders by its numbers, so that "2.13" comes after "2.2"."""
 
