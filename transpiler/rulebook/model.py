@@ -117,6 +117,7 @@ class Limitation:
     modes: tuple[str, ...] = ()
     devices: tuple[str, ...] = ()
     gradient: bool = False
+    only_compiled: bool = False
 
 
 @dataclass(frozen=True)

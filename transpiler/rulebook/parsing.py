@@ -45,7 +45,7 @@ _EXAMPLE: Schema = {
 _LIMITATION: Schema = {
     **dict.fromkeys(["code", "when", "message", "remedy", "evidence"], str),
     **dict.fromkeys(["api", "modes", "devices"], list),
-    "gradient": bool,
+    **dict.fromkeys(["gradient", "only_compiled"], bool),
 }
 _ROW: Schema = {
     **dict.fromkeys(["api", "limit"], str),

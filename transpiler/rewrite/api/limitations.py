@@ -61,7 +61,7 @@ def _may_apply(draft: Draft, node: ast.expr, limitation: Limitation, match: Matc
     if limitation.modes and draft.options.mode not in limitation.modes:
         return False
     # A method of a module, such as adding a hook, limits graphs from outside them.
-    is_from_outside = match.rule.name.startswith(MODULE)
+    is_from_outside = match.rule.name.startswith(MODULE) and not limitation.only_compiled
     if limitation.modes == ("graph",) and not (is_from_outside or draft.facts.is_compiled(node)):
         return False
     if limitation.gradient and draft.facts.no_grad_around(node):
