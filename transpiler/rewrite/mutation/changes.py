@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import cached_property
 
 from ms_port.transpiler.analysis import evaluation_order as order
 from ms_port.transpiler.analysis.mutation.aliasing import plan_mutations
@@ -108,12 +109,32 @@ class _Rewriter:
         if stores.is_compiled and (stores.has_written or plan.site.change is Change.CALLEE):
             self._guard_graph_write(plan, stores)
         if stores.is_compiled and any(self.facts.type_of(s.root).state for s in plan.stores):
-            parents = self.facts.parents
-            self._stale_reads.update(r for r in plan.later_reads if _is_slice_of(parents[r], r))
+            parents, reads = self.facts.parents, plan.later_reads | self._reads_elsewhere(plan)
+            self._stale_reads.update(r for r in reads if _is_slice_of(parents[r], r))
         if lost := [who for who in dict.fromkeys(plan.lost) if who != ITS_MAKER]:
             who = " or ".join([*lost[:3], "others"] if lost[4:] else lost)
             message = f"in PyTorch this change in place can reach {who}, and here it may not"
             self.draft.warn(node, "MP301", message, "if that matters, assign the result there too")
+
+    def _reads_elsewhere(self, plan: Plan) -> set[ast.expr]:
+        """Those of the changed buffer in other compiled functions, which may run afterwards."""
+        facts, names = self.facts, {getattr(store.root, "attr", "") for store in plan.stores}
+        here = facts.scope_of(plan.site.node)
+        return {
+            read
+            for name in names
+            for read in self._state_reads.get(name, ())
+            if facts.scope_of(read) is not here
+        }
+
+    @cached_property
+    def _state_reads(self) -> dict[str, list[ast.Attribute]]:
+        found: dict[str, list[ast.Attribute]] = {}
+        for node in self.facts.all(ast.Attribute):
+            is_read = isinstance(getattr(self.facts.parents[node], "ctx", None), ast.Load)
+            if is_read and self.facts.type_of(node).state and self.facts.is_compiled(node):
+                found.setdefault(node.attr, []).append(node)
+        return found
 
     def _call(self, plan: Plan, stores: Stores, call: ast.Call) -> None:
         statement = self.facts.statement_of(call)
