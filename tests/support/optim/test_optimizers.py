@@ -1,12 +1,16 @@
 """The optimizers follow PyTorch's, step for step, and exchange state with them."""
 
+from collections import Counter
+from contextlib import nullcontext
+
 import mindspore as ms
 import numpy as np
 import pytest
 import torch
 
 from ms_port.transpiler.support import optim
-from ms_port.transpiler.support.training import tape
+from ms_port.transpiler.support.optim import updates
+from ms_port.transpiler.support.training import functional, tape
 
 OPTIONS = [
     ("SGD", {"lr": 0.1}),
@@ -77,7 +81,49 @@ def test_steps_match_before_and_after_swapping_state(name, options, dtype):
     assert_same_weights(theirs, ours)
 
 
-def test_lbfgs_matches(recording):
+@pytest.mark.parametrize(("name", "options"), OPTIONS)
+def test_compiled_steps_match(name, options, monkeypatch):
+    monkeypatch.setattr(updates, "has_graphs", lambda: True)
+    monkeypatch.setattr(updates, "_times_seen", Counter())
+    monkeypatch.setattr(updates, "_graphs", {})
+    theirs, ours = pair(name, options, "float32")
+    for seed in range(2):
+        train(theirs, torch.tensor, seed, "float32")
+        train(ours, ms.Tensor, seed, "float32")
+        first = ours.param_groups[0]["params"][0]
+        first.set_data(first.value() + 0)  # other memory than the graph first saw
+    assert updates._graphs
+    assert_same_weights(theirs, ours)
+
+
+def test_a_step_runs_one_kernel_for_each_parameter_and_nothing_else(recording, monkeypatch):
+    class Counting(ms.MsDispatchMode):
+        def __ms_dispatch__(self, operator, args, kwargs=None):
+            seen[operator.name] += 1
+            return operator(*args)
+
+    optimizer, seen = pair("AdamW", {}, "float32")[1], Counter()
+    a, b = optimizer.param_groups[0]["params"]
+    for is_counted in (False, True):
+        optimizer.zero_grad()
+        gradients = tape.grad((a * b).sum(), [a, b])
+        with Counting() if is_counted else nullcontext(), monkeypatch.context() as patch:
+            for read in ("asnumpy", "__float__", "__bool__", "item"):
+                patch.setattr(ms.Tensor, read, None)
+            functional.store_grads([a, b], gradients)
+            optimizer.step()
+    assert seen == {"AdamWeightDecay": 2}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"lr": 0.5, "max_iter": 4, "history_size": 3},
+        *({"lr": lr, "max_iter": 6, "line_search_fn": "strong_wolfe"} for lr in (1e-3, 1, 300)),
+        {"lr": 50, "max_iter": 3, "max_eval": 2, "line_search_fn": "strong_wolfe"},
+    ],
+)
+def test_lbfgs_matches(recording, options):
     def minimise(optimizer, backward):
         a, b = optimizer.param_groups[0]["params"]
 
@@ -85,11 +131,13 @@ def test_lbfgs_matches(recording):
             optimizer.zero_grad()
             loss = ((a - b) ** 2).sum() + (a**4).sum() + ((b - 1) ** 2).sum()
             backward(loss)
+            losses.append(loss.item())
             return loss
 
-        return [optimizer.step(closure).item() for _ in range(3)]
+        losses = []
+        return [optimizer.step(closure).item() for _ in range(3)] + losses
 
-    theirs, ours = pair("LBFGS", {"lr": 0.5, "max_iter": 4, "history_size": 3}, "float64")
+    theirs, ours = pair("LBFGS", options, "float64")
     assert minimise(ours, tape.backward) == pytest.approx(minimise(theirs, torch.Tensor.backward))
     assert_same_weights(theirs, ours)
 

@@ -4,6 +4,7 @@ import mindspore as ms
 import pytest
 from mindspore import nn, ops
 
+from ms_port.transpiler.support.tensors.writing import write_data
 from ms_port.transpiler.support.training.clipping import clip_grad_norm_
 from ms_port.transpiler.support.training.grad_mode import (
     is_grad_enabled,
@@ -32,6 +33,13 @@ def test_gradients_do_not_share_memory(recording):
     p, q = parameter(1, 2), parameter(3, 4)
     backward((p + q).sum())
     ops.assign(grad_of(p), ms.Tensor([5.0, 6.0]))
+    assert (grad_of(p).tolist(), grad_of(q).tolist()) == ([5, 6], [1, 1])
+
+
+def test_a_write_to_the_attribute_reaches_one_gradient_alone(recording):
+    p, q = parameter(1, 2), parameter(3, 4)
+    backward((p + q).sum())
+    write_data(p.grad, ms.Tensor([5.0, 6.0]))
     assert (grad_of(p).tolist(), grad_of(q).tolist()) == ([5, 6], [1, 1])
 
 

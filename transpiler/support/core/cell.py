@@ -13,6 +13,7 @@ from .checkpoint_names import weights_for_checkpoint
 from .engine import has_graphs
 from .naming import claim_name, copy_marks, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
+from .recompiling import announce_compilations
 from .watched_settings import watched_settings
 
 __all__ = ["Cell"]
@@ -163,6 +164,7 @@ class Cell(nn.Cell):
             return super().compile_and_run(*args, **kwargs)
         finally:
             Cell._graphs_running -= 1
+            announce_compilations(len(self.compile_cache))
 
     def __getattr__(self, name: str) -> Any:
         if "_cells" in self.__dict__ and name not in reserved_names():

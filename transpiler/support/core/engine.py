@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import importlib
+import os
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +13,8 @@ import mindspore as ms
 from mindspore import ops
 
 __all__ = ["compiling"]
+
+_switching_jit = threading.RLock()
 
 
 @ops.constexpr(check=False)
@@ -81,6 +85,19 @@ def nodes_under(outputs: Sequence[Any]) -> Iterator[Any]:
             seen.add(key)
             yield node
             pending += [parent for parent, _ in node.next_functions]
+
+
+def run_compiled(function: Any, *args: Any) -> Any:
+    """Call what `mindspore.jit` made, although GRAPH mode on the tape has switched jit off."""
+    # Bundled only with: compile_every_model
+    if Graphs.on_tape:
+        with _switching_jit:
+            os.environ.pop("MS_JIT", None)
+            try:
+                return function(*args)
+            finally:
+                os.environ["MS_JIT"] = "0"
+    return function(*args)
 
 
 def compiled_phases() -> set[str]:

@@ -36,6 +36,7 @@ def replace_data(tensor: Tensor, values: Tensor) -> None:
         tensor.data = Tensor([0.0], ms.float16)
         tensor.set_dtype(ms.float32)
     tensor.data = values
+    tensor.__dict__.pop("_checked_memory", None)  # An optimizer must not take a view for it.
 
 
 def own_memory(parameter: Parameter) -> None:

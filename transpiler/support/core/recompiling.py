@@ -21,7 +21,7 @@ def signature(value: Any) -> Any:
 
 
 def announce_compilations(count: int) -> None:
-    if count > _USUAL_COMPILATIONS:
+    if count == _USUAL_COMPILATIONS + 1:
         user_place().warn(
             "this call is compiled again for each new shape, number or setting, which takes "
             "seconds each time; pad the inputs to a few shapes, or run in PyNative mode"

@@ -23,10 +23,9 @@ class Place(NamedTuple):
 
 def user_place() -> Place:
     frame: FrameType = sys._getframe()
-    while frame.f_back and _is_library(frame.f_globals.get("__name__", "")):
+    while frame.f_back:
+        module = frame.f_globals.get("__name__", "")
+        if not (module.startswith(("mindspore.", "contextlib")) or is_support_module(module)):
+            break
         frame = frame.f_back
     return Place(frame.f_code.co_filename, frame.f_lineno, frame.f_globals)
-
-
-def _is_library(module: str) -> bool:
-    return module.startswith(("mindspore.", "contextlib")) or is_support_module(module)

@@ -12,7 +12,7 @@ from mindspore import Tensor, nn, ops
 from ..core.cell import Cell, walk
 from ..core.overwriting import overwrite
 from ..training.grad_mode import no_grad
-from ..training.gradients import after_backward, grad_of, replace_grad
+from ..training.gradients import after_backward, replace_grad, stored_grad
 from .process_group import ProcessGroup, group_or_world
 from .transport import ReduceOp, received, reduced
 
@@ -125,7 +125,7 @@ def _parts(joined: Tensor, like: list[Tensor]) -> list[Tensor]:
 
 def _average_gradients(weights: list[Tensor], group: ProcessGroup) -> None:
     """A weight that only some processes used counts as a zero gradient in the others."""
-    stored = [grad_of(weight) for weight in weights]
+    stored = [stored_grad(weight) for weight in weights]
     is_used = [gradient is not None for gradient in stored]
     pieces = [ops.zeros_like(w) if g is None else g for w, g in zip(weights, stored)]
     pieces.append(Tensor(np.array(is_used, np.float32), weights[0].dtype))

@@ -1,6 +1,6 @@
 """Optimizers that step on stored gradients, with PyTorch's update rules and state layout."""
 
-from . import lr_scheduler
+from . import lr_scheduler, swa_utils
 from .adam import Adam, Adamax, AdamW, NAdam, RAdam
 from .adaptive import Adadelta, Adagrad, RMSprop, Rprop
 from .lbfgs import LBFGS
@@ -23,4 +23,5 @@ __all__ = [
     "Rprop",
     "lr_scheduler",
     "required",
+    "swa_utils",
 ]

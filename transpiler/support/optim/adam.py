@@ -6,21 +6,21 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-import mindspore as ms
 from mindspore import Tensor, ops
 
-from ..core.overwriting import overwrite
 from .elementwise import (
     ElementwiseOptimizer,
+    Plan,
     advance,
-    average_into,
-    descend,
-    kernel,
-    scalar,
-    suits_kernels,
-    with_decay,
+    average,
+    keep_number,
+    kept_number,
+    moments,
 )
 from .optimizer import Group, State
+from .updates import Tensors, Update
+
+_ADAM_KERNEL = ops.AdamWeightDecay()
 
 
 class Adam(ElementwiseOptimizer):
@@ -47,27 +47,35 @@ class Adam(ElementwiseOptimizer):
             decoupled_weight_decay=decoupled_weight_decay,
         )
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        step = advance(state, parameter, "exp_avg", "exp_avg_sq")
-        beta1, beta2 = group["betas"]
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        step, (beta1, beta2) = advance(state), map(float, group["betas"])
         # With the bias corrections folded into these two, the rule is MindSpore's AdamWeightDecay.
         correction = math.sqrt(1 - beta2**step)
         rate, eps = group["lr"] * correction / (1 - beta1**step), group["eps"] * correction
-        moments = state["exp_avg"], state["exp_avg_sq"]
-        if not group["amsgrad"] and suits_kernels(parameter, *moments):
-            decay = 0.0
-            if group["decoupled_weight_decay"]:
-                decay = group["weight_decay"] * (1 - beta1**step) / correction
-            else:
-                gradient = with_decay(gradient, parameter, group)
-            options = map(scalar, (rate, beta1, beta2, eps, decay))
-            kernel(ops.AdamWeightDecay)(parameter, *moments, *options, gradient)
-            return
-        mean, square = _average(_decay(parameter, gradient, group), state, group)
+        penalty, decay = _decays(group)
+        numbers = rate, beta1, beta2, eps, decay * (1 - beta1**step) / correction
+        averages = moments(state, parameter, "exp_avg", "exp_avg_sq")
         if group["amsgrad"]:
-            square = ops.maximum(state.get("max_exp_avg_sq", square), square)
-            state["max_exp_avg_sq"] = square
-        descend(parameter, mean / (square.sqrt() + eps), rate)
+            peak = moments(state, parameter, "max_exp_avg_sq")
+            return Update(_amsgrad, numbers, None, penalty), averages + peak
+        return Update(_adam, numbers, _fused_adam, penalty), averages
+
+
+def _adam(p: Tensor, g: Tensor, mean: Tensor, square: Tensor, *numbers: Any) -> Tensors:
+    rate, beta1, beta2, eps, decay = numbers
+    mean, square = average(mean, g, beta1), average(square, g * g, beta2)
+    return p - (mean / (square.sqrt() + eps) + p * decay) * rate, mean, square
+
+
+def _fused_adam(p: Tensor, g: Tensor, *rest: Tensor) -> None:
+    _ADAM_KERNEL(p, *rest, g)
+
+
+def _amsgrad(p: Tensor, g: Tensor, mean: Tensor, square: Tensor, *rest: Any) -> Tensors:
+    peak, rate, beta1, beta2, eps, decay = rest
+    mean, square = average(mean, g, beta1), average(square, g * g, beta2)
+    peak = ops.maximum(peak, square)
+    return p - (mean / (peak.sqrt() + eps) + p * decay) * rate, mean, square, peak
 
 
 class AdamW(Adam):
@@ -98,13 +106,17 @@ class Adamax(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, hints, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        step = advance(state, parameter, "exp_avg", "exp_inf")
-        beta1, beta2 = group["betas"]
-        gradient = with_decay(gradient, parameter, group)
-        mean, peak = average_into(state["exp_avg"], gradient, beta1), state["exp_inf"]
-        overwrite(peak, ops.maximum(peak * beta2, gradient.abs() + group["eps"]))
-        descend(parameter, mean / peak, group["lr"] / (1 - beta1**step))
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        step, (beta1, beta2) = advance(state), group["betas"]
+        numbers = group["lr"] / (1 - beta1**step), beta1, beta2, group["eps"]
+        update = Update(_adamax, numbers, None, group["weight_decay"])
+        return update, moments(state, parameter, "exp_avg", "exp_inf")
+
+
+def _adamax(p: Tensor, g: Tensor, mean: Tensor, peak: Tensor, *numbers: Any) -> Tensors:
+    rate, beta1, beta2, eps = numbers
+    mean, peak = average(mean, g, beta1), ops.maximum(peak * beta2, g.abs() + eps)
+    return p - mean / peak * rate, mean, peak
 
 
 class NAdam(ElementwiseOptimizer):
@@ -130,20 +142,24 @@ class NAdam(ElementwiseOptimizer):
             decoupled_weight_decay=decoupled_weight_decay,
         )
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        step = advance(state, parameter, "exp_avg", "exp_avg_sq")
-        beta1, beta2 = group["betas"]
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        step, (beta1, beta2) = advance(state), group["betas"]
         now, following = (
             beta1 * (1 - 0.96 ** (t * group["momentum_decay"]) / 2) for t in (step, step + 1)
         )
-        product = float(state.get("mu_product", 1)) * now
-        state["mu_product"] = Tensor(product, ms.float32)
-        gradient = _decay(parameter, gradient, group)
-        mean, square = _average(gradient, state, group)
-        ahead = gradient * ((1 - now) / (1 - product))
-        ahead = ahead + mean * (following / (1 - product * following))
-        spread = (square / (1 - beta2**step)).sqrt() + group["eps"]
-        descend(parameter, ahead / spread, group["lr"])
+        product = keep_number(state, "mu_product", kept_number(state, "mu_product", 1) * now)
+        shares = (1 - now) / (1 - product), following / (1 - product * following)
+        penalty, decay = _decays(group)
+        numbers = group["lr"], beta1, beta2, group["eps"], decay, 1 - beta2**step, *shares
+        averages = moments(state, parameter, "exp_avg", "exp_avg_sq")
+        return Update(_nadam, numbers, None, penalty), averages
+
+
+def _nadam(p: Tensor, g: Tensor, mean: Tensor, square: Tensor, *numbers: Any) -> Tensors:
+    rate, beta1, beta2, eps, decay, correction, of_gradient, of_mean = numbers
+    mean, square = average(mean, g, beta1), average(square, g * g, beta2)
+    direction = (g * of_gradient + mean * of_mean) / ((square / correction).sqrt() + eps)
+    return p - (direction + p * decay) * rate, mean, square
 
 
 class RAdam(ElementwiseOptimizer):
@@ -167,31 +183,29 @@ class RAdam(ElementwiseOptimizer):
             decoupled_weight_decay=decoupled_weight_decay,
         )
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        step = advance(state, parameter, "exp_avg", "exp_avg_sq")
-        beta1, beta2 = group["betas"]
-        mean, square = _average(_decay(parameter, gradient, group), state, group)
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        step, (beta1, beta2) = advance(state), group["betas"]
         rate, correction = group["lr"] / (1 - beta1**step), 1 - beta2**step
         # The effective number of samples in the average of squares, now and in the limit.
         limit = 2 / (1 - beta2) - 1
         samples = limit - 2 * step * beta2**step / correction
-        if samples <= 5:
-            descend(parameter, mean, rate)
-            return
-        trust = (samples - 4) * (samples - 2) * limit / ((limit - 4) * (limit - 2) * samples)
-        rate *= math.sqrt(trust * correction)
-        descend(parameter, mean / (square.sqrt() + group["eps"]), rate)
+        if samples > 5:
+            trust = (samples - 4) * (samples - 2) * limit / ((limit - 4) * (limit - 2) * samples)
+            rate *= math.sqrt(trust * correction)
+        penalty, decay = _decays(group)
+        numbers = rate, beta1, beta2, group["eps"], decay * group["lr"] / rate if rate else 0.0
+        rule, kernel = (_adam, _fused_adam) if samples > 5 else (_mean_only, None)
+        averages = moments(state, parameter, "exp_avg", "exp_avg_sq")
+        return Update(rule, numbers, kernel, penalty), averages
 
 
-def _decay(parameter: Tensor, gradient: Tensor, group: Group) -> Tensor:
-    """Apply weight decay to the parameter or to the gradient, and return the gradient."""
-    if not group["decoupled_weight_decay"]:
-        return with_decay(gradient, parameter, group)
-    descend(parameter, parameter, group["lr"] * group["weight_decay"])
-    return gradient
+def _mean_only(p: Tensor, g: Tensor, mean: Tensor, square: Tensor, *numbers: Any) -> Tensors:
+    rate, beta1, beta2, _, decay = numbers
+    mean = average(mean, g, beta1)
+    return p - (mean + p * decay) * rate, mean, average(square, g * g, beta2)
 
 
-def _average(gradient: Tensor, state: State, group: Group) -> tuple[Tensor, Tensor]:
-    beta1, beta2 = group["betas"]
-    mean = average_into(state["exp_avg"], gradient, beta1)
-    return mean, average_into(state["exp_avg_sq"], ops.square(gradient), beta2)
+def _decays(group: Group) -> tuple[float, float]:
+    """The weight decay that joins the gradient, and that which acts on the parameter."""
+    amount = group["weight_decay"]
+    return (0.0, amount) if group["decoupled_weight_decay"] else (amount, 0.0)

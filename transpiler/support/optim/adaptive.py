@@ -8,18 +8,17 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ..core.overwriting import overwrite
 from .elementwise import (
     ElementwiseOptimizer,
+    Plan,
     advance,
-    average_into,
-    descend,
-    kernel,
-    scalar,
-    suits_kernels,
-    with_decay,
+    average,
+    moments,
 )
 from .optimizer import Group, State, parameters_of
+from .updates import Tensors, Update
+
+_ADADELTA_KERNEL = ops.ApplyAdadelta()
 
 
 class Adadelta(ElementwiseOptimizer):
@@ -34,19 +33,22 @@ class Adadelta(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, hints, lr=lr, rho=rho, eps=eps, weight_decay=weight_decay)
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        advance(state, parameter, "square_avg", "acc_delta")
-        gradient = with_decay(gradient, parameter, group)
-        lr, rho, eps = group["lr"], group["rho"], group["eps"]
-        square, moved = state["square_avg"], state["acc_delta"]
-        if suits_kernels(parameter, square, moved):
-            options = map(scalar, (lr, rho, eps))
-            kernel(ops.ApplyAdadelta)(parameter, square, moved, *options, gradient)
-            return
-        average_into(square, ops.square(gradient), rho)
-        delta = gradient * ((moved + eps) / (square + eps)).sqrt()
-        average_into(moved, ops.square(delta), rho)
-        descend(parameter, delta, lr)
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        advance(state)
+        numbers = group["lr"], group["rho"], group["eps"]
+        update = Update(_adadelta, numbers, _fused_adadelta, group["weight_decay"])
+        return update, moments(state, parameter, "square_avg", "acc_delta")
+
+
+def _adadelta(p: Tensor, g: Tensor, square: Tensor, moved: Tensor, *numbers: Any) -> Tensors:
+    rate, rho, eps = numbers
+    square = average(square, g * g, rho)
+    delta = g * ((moved + eps) / (square + eps)).sqrt()
+    return p - delta * rate, square, average(moved, delta * delta, rho)
+
+
+def _fused_adadelta(p: Tensor, g: Tensor, *rest: Tensor) -> None:
+    _ADADELTA_KERNEL(p, *rest, g)
 
 
 class Adagrad(ElementwiseOptimizer):
@@ -72,19 +74,21 @@ class Adagrad(ElementwiseOptimizer):
         for parameter in parameters_of(self):
             self.state[parameter] = self._first_state(parameter)
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
         if not state:
             state.update(self._first_state(parameter))
-        step = advance(state, parameter)
-        gradient, total = with_decay(gradient, parameter, group), state["sum"]
-        overwrite(total, total + ops.square(gradient))
-        rate = group["lr"] / (1 + (step - 1) * group["lr_decay"])
-        descend(parameter, gradient / (total.sqrt() + group["eps"]), rate)
+        rate = group["lr"] / (1 + (advance(state) - 1) * group["lr_decay"])
+        return Update(_adagrad, (rate, group["eps"]), None, group["weight_decay"]), (state["sum"],)
 
     def _first_state(self, parameter: Tensor) -> State:
         start = self.defaults["initial_accumulator_value"]
         total = ops.zeros(parameter.shape, parameter.dtype) + start
         return {"step": Tensor(0.0, ms.float32), "sum": total}
+
+
+def _adagrad(p: Tensor, g: Tensor, total: Tensor, rate: Any, eps: Any) -> Tensors:
+    total = total + g * g
+    return p - g / (total.sqrt() + eps) * rate, total
 
 
 class RMSprop(ElementwiseOptimizer):
@@ -110,19 +114,36 @@ class RMSprop(ElementwiseOptimizer):
             centered=centered,
         )
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        # MindSpore's kernel adds eps under the root, which is another rule.
-        optional = {"momentum_buffer": group["momentum"], "grad_avg": group["centered"]}
-        advance(state, parameter, "square_avg", *(name for name in optional if optional[name]))
-        gradient = with_decay(gradient, parameter, group)
-        spread = average_into(state["square_avg"], ops.square(gradient), group["alpha"])
-        if group["centered"]:
-            spread = spread - ops.square(average_into(state["grad_avg"], gradient, group["alpha"]))
-        direction = gradient / (spread.sqrt() + group["eps"])
-        if group["momentum"]:
-            direction = state["momentum_buffer"] * group["momentum"] + direction
-            overwrite(state["momentum_buffer"], direction)
-        descend(parameter, direction, group["lr"])
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        advance(state)
+        optional = {"grad_avg": group["centered"], "momentum_buffer": group["momentum"]}
+        names = "square_avg", *(name for name in optional if optional[name])
+        numbers = group["lr"], group["alpha"], group["eps"], group["momentum"]
+        rule = _centred_rmsprop if group["centered"] else _rmsprop
+        return Update(rule, numbers, None, group["weight_decay"]), moments(state, parameter, *names)
+
+
+def _rmsprop(p: Tensor, g: Tensor, square: Tensor, *rest: Any) -> Tensors:
+    """MindSpore's kernel adds eps under the root, which is another rule."""
+    square = average(square, g * g, rest[-3])
+    moved = _move_by_spread(p, g, square, rest)
+    return moved[:1] + (square,) + moved[1:]
+
+
+def _centred_rmsprop(p: Tensor, g: Tensor, square: Tensor, mean: Tensor, *rest: Any) -> Tensors:
+    square, mean = average(square, g * g, rest[-3]), average(mean, g, rest[-3])
+    moved = _move_by_spread(p, g, square - mean * mean, rest)
+    return moved[:1] + (square, mean) + moved[1:]
+
+
+def _move_by_spread(p: Tensor, g: Tensor, spread: Tensor, rest: Any) -> Tensors:
+    """`rest` is the velocity, if there is one, and then the numbers."""
+    rate, _, eps, momentum = rest[-4:]
+    direction = g / (spread.sqrt() + eps)
+    if len(rest) == 4:
+        return (p - direction * rate,)
+    velocity = rest[0] * momentum + direction
+    return p - velocity * rate, velocity
 
 
 class Rprop(ElementwiseOptimizer):
@@ -136,12 +157,17 @@ class Rprop(ElementwiseOptimizer):
     ) -> None:
         super().__init__(params, hints, lr=lr, etas=etas, step_sizes=step_sizes)
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        if advance(state, parameter, "prev", "step_size") == 1:
-            state["step_size"] = state["step_size"] + group["lr"]
-        shrink, grow = group["etas"]
-        size, agreement = state["step_size"], gradient * state["prev"]
-        size = ops.where(agreement > 0, size * grow, ops.where(agreement < 0, size * shrink, size))
-        state["step_size"] = ops.clamp(size, *map(float, group["step_sizes"]))
-        state["prev"] = ops.where(agreement < 0, ops.zeros_like(gradient), gradient)
-        descend(parameter, ops.sign(state["prev"]) * state["step_size"], 1.0)
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        if advance(state) == 1:
+            state["step_size"] = ops.zeros_like(parameter) + group["lr"]
+        numbers = *group["etas"], *map(float, group["step_sizes"])
+        return Update(_rprop, numbers), moments(state, parameter, "prev", "step_size")
+
+
+def _rprop(p: Tensor, g: Tensor, previous: Tensor, size: Tensor, *numbers: Any) -> Tensors:
+    shrink, grow, smallest, largest = numbers
+    agreement = g * previous
+    size = ops.where(agreement > 0, size * grow, ops.where(agreement < 0, size * shrink, size))
+    size = ops.clamp(size, smallest, largest)
+    g = ops.where(agreement < 0, ops.zeros_like(g), g)
+    return p - ops.sign(g) * size, g, size

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import mindspore as ms
+import numpy as np
 from mindspore import Tensor, ops
 
-from ..core.overwriting import is_assignable, overwrite
 from ..training.grad_mode import enable_grad, no_grad
-from ..training.gradients import grad_of
+from ..training.gradients import stored_grad
 from .optimizer import Group, Optimizer, State
+from .updates import Update, apply_update
+
+Plan = tuple[Update, tuple[Tensor, ...]]  # and the state that the update changes
 
 # These choose among PyTorch's implementations of one rule.
 _IMPLEMENTATION_HINTS = frozenset({"foreach", "fused", "capturable", "differentiable"})
@@ -20,7 +22,7 @@ _NOT_NEGATIVE = ("lr", "eps", "weight_decay", "momentum", "alpha", "rho", "lr_de
 
 
 class ElementwiseOptimizer(Optimizer):
-    """A subclass defines `update`, for one parameter that has a gradient."""
+    """A subclass defines `plan`, for one parameter that has a gradient."""
 
     def __init__(self, params: Iterable[Any], hints: Group, **defaults: Any) -> None:
         for name in hints.keys() - _IMPLEMENTATION_HINTS - {"maximize"}:
@@ -38,57 +40,47 @@ class ElementwiseOptimizer(Optimizer):
         loss = None if closure is None else enable_grad()(closure)()
         with no_grad():
             for group in self.param_groups:
-                options = {**group, "lr": float(group["lr"])}
+                options, batches = {**group, "lr": float(group["lr"])}, defaultdict(list)
                 for parameter in group["params"]:
-                    gradient = grad_of(parameter)
-                    if gradient is not None:
-                        gradient = -gradient if group["maximize"] else gradient
+                    if (gradient := stored_grad(parameter)) is not None:
                         state = self.state.get(parameter, {})
-                        self.update(parameter, gradient, state, options)
+                        update, changed = self.plan(parameter, state, options)
+                        batches[update].append((parameter, gradient, *changed))
                         if state:
                             self.state[parameter] = state
+                for update, rows in batches.items():
+                    apply_update(update, rows, group["maximize"])
         return loss
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
         raise NotImplementedError
 
 
-def advance(state: State, parameter: Tensor, *moments: str) -> float:
-    """Count one more step and return the count. Missing `moments` start at zero."""
-    for name in moments:
+def advance(state: State) -> float:
+    """Count one more step, and return the count."""
+    return keep_number(state, "step", kept_number(state, "step", 0) + 1)
+
+
+def moments(state: State, parameter: Tensor, *names: str) -> tuple[Tensor, ...]:
+    """Those that are missing start at zero."""
+    for name in names:
         if name not in state:
             state[name] = ops.zeros_like(parameter)
-    step = float(state.get("step", 0)) + 1
-    state["step"] = Tensor(step, ms.float32)
-    return step
+    return tuple(state[name] for name in names)
 
 
-def with_decay(gradient: Tensor, parameter: Tensor, group: Group) -> Tensor:
-    """The gradient of the loss plus an L2 penalty."""
-    return gradient + parameter * group["weight_decay"] if group["weight_decay"] else gradient
+def keep_number(state: State, name: str, value: float) -> float:
+    """PyTorch keeps it as a tensor. This one shares an array, so reading it waits for no device."""
+    array = np.array(value, np.float32)
+    state[name] = Tensor.from_numpy(array)
+    state[name]._array = array
+    return value
 
 
-def average_into(average: Tensor, value: Tensor, keep: float) -> Tensor:
-    """Move an exponential moving average towards `value`, in place."""
-    overwrite(average, average * keep + value * (1 - keep))
-    return average
+def kept_number(state: State, name: str, default: float) -> float:
+    kept: Any = state.get(name, default)
+    return float(kept._array if hasattr(kept, "_array") else kept)
 
 
-def descend(parameter: Tensor, direction: Tensor, rate: float) -> None:
-    overwrite(parameter, parameter - direction * rate)
-
-
-def suits_kernels(*updated: Tensor) -> bool:
-    """Given another dtype or a view, MindSpore's fused updates silently write to a copy."""
-    return all(tensor.dtype == ms.float32 and is_assignable(tensor) for tensor in updated)
-
-
-@functools.lru_cache(maxsize=64)
-def scalar(value: float) -> Tensor:
-    """A kernel's argument. The parameters of a group share them, so they are made once a step."""
-    return Tensor(float(value), ms.float32)
-
-
-@functools.cache
-def kernel(primitive: type) -> Any:
-    return primitive()
+def average(old: Tensor, new: Tensor, keep: Any) -> Tensor:
+    return old * keep + new * (1 - keep)

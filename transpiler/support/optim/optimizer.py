@@ -46,6 +46,7 @@ class Optimizer:
     def zero_grad(self, set_to_none: bool = True) -> None:
         clear_grads(parameters_of(self), set_to_none)
 
+    # Bundled only with: for_each, for_each_
     @staticmethod
     def _group_tensors_by_device_and_dtype(
         lists: list[list[Any]], with_indices: bool = False
@@ -80,7 +81,9 @@ class Optimizer:
                 raise ValueError("some parameters appear in more than one parameter group")
         param_group["params"] = params
         for name, default in self.defaults.items():
-            if param_group.setdefault(name, default) is required:
+            param_group.setdefault(name, default)
+            # Bundled only with: required
+            if param_group[name] is required:
                 raise ValueError(f"a parameter group does not set the required option {name}")
         self.param_groups.append(param_group)
 

@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-import mindspore as ms
 from mindspore import Tensor, ops
 
-from ..core.overwriting import overwrite
 from .elementwise import (
     ElementwiseOptimizer,
+    Plan,
     advance,
-    descend,
-    kernel,
-    scalar,
-    suits_kernels,
-    with_decay,
+    average,
+    keep_number,
+    kept_number,
+    moments,
 )
 from .optimizer import Group, State
+from .updates import Tensors, Update
+
+_MOMENTUM_KERNEL = ops.ApplyMomentum()
 
 
 class SGD(ElementwiseOptimizer):
@@ -44,22 +45,38 @@ class SGD(ElementwiseOptimizer):
             nesterov=nesterov,
         )
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        gradient = with_decay(gradient, parameter, group)
-        lr, momentum, velocity = group["lr"], group["momentum"], state.get("momentum_buffer")
-        # The CPU kernel ignores its Nesterov option.
-        classic = not (group["dampening"] or group["nesterov"])
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        lr, momentum, penalty = group["lr"], group["momentum"], group["weight_decay"]
         if not momentum:
-            descend(parameter, gradient, lr)
-        elif velocity is not None and classic and suits_kernels(parameter, velocity):
-            kernel(ops.ApplyMomentum)(parameter, velocity, scalar(lr), gradient, scalar(momentum))
-        else:
-            if velocity is None:
-                velocity = state["momentum_buffer"] = ops.deepcopy(gradient)
-            else:
-                overwrite(velocity, velocity * momentum + gradient * (1 - group["dampening"]))
-            direction = gradient + velocity * momentum if group["nesterov"] else velocity
-            descend(parameter, direction, lr)
+            return Update(_descend, (lr,), None, penalty), ()
+        is_first = state.get("momentum_buffer") is None
+        if is_first:
+            state["momentum_buffer"] = ops.zeros_like(parameter)
+        share = 1 if is_first else 1 - group["dampening"]
+        rule = _nesterov if group["nesterov"] else _with_momentum
+        # The CPU kernel ignores its Nesterov option.
+        kernel = None if group["dampening"] or group["nesterov"] else _fused_momentum
+        return Update(rule, (lr, momentum, share), kernel, penalty), (state["momentum_buffer"],)
+
+
+def _descend(p: Tensor, g: Tensor, rate: Any) -> Tensors:
+    return (p - g * rate,)
+
+
+def _with_momentum(p: Tensor, g: Tensor, velocity: Tensor, *numbers: Any) -> Tensors:
+    rate, momentum, share = numbers
+    velocity = velocity * momentum + g * share
+    return p - velocity * rate, velocity
+
+
+def _fused_momentum(p: Tensor, g: Tensor, velocity: Tensor, *numbers: Tensor) -> None:
+    _MOMENTUM_KERNEL(p, velocity, numbers[0], g, numbers[1])
+
+
+def _nesterov(p: Tensor, g: Tensor, velocity: Tensor, *numbers: Any) -> Tensors:
+    rate, momentum, _ = numbers
+    velocity = velocity * momentum + g
+    return p - (g + velocity * momentum) * rate, velocity
 
 
 class ASGD(ElementwiseOptimizer):
@@ -77,11 +94,17 @@ class ASGD(ElementwiseOptimizer):
             params, hints, lr=lr, lambd=lambd, alpha=alpha, t0=t0, weight_decay=weight_decay
         )
 
-    def update(self, parameter: Tensor, gradient: Tensor, state: State, group: Group) -> None:
-        step = advance(state, parameter, "ax")
-        lr, lambd = group["lr"], group["lambd"]
-        rate, weight = (float(state["eta"]), float(state["mu"])) if step > 1 else (lr, 1.0)
-        descend(parameter, with_decay(gradient, parameter, group) + parameter * lambd, rate)
-        overwrite(state["ax"], state["ax"] * (1 - weight) + parameter * weight)
-        state["eta"] = Tensor(lr / (1 + lambd * lr * step) ** group["alpha"], ms.float32)
-        state["mu"] = Tensor(1 / max(1, step - group["t0"]), ms.float32)
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        step, lr, lambd = advance(state), group["lr"], group["lambd"]
+        numbers = kept_number(state, "eta", lr), lambd, kept_number(state, "mu", 1)
+        keep_number(state, "eta", lr / (1 + lambd * lr * step) ** group["alpha"])
+        keep_number(state, "mu", 1 / max(1, step - group["t0"]))
+        return Update(_averaged, numbers, None, group["weight_decay"]), moments(
+            state, parameter, "ax"
+        )
+
+
+def _averaged(p: Tensor, g: Tensor, mean: Tensor, *numbers: Any) -> Tensors:
+    rate, lambd, weight = numbers
+    p = p - (g + p * lambd) * rate
+    return p, average(p, mean, weight)

@@ -14,6 +14,7 @@ from ..core.engine import compiling, has_graphs
 from ..core.overwriting import overwrite, replace_data
 from ..core.user_code import user_place
 from ..training.grad_mode import enable_grad, is_grad_enabled
+from ..training.gradients import claim
 from .filling import filled
 from .scatter import index_put
 
@@ -39,6 +40,8 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
         return tensor  # a container, whose item `with_item` has written to
     if isinstance(tensor, ms.Parameter):
         return write_data(tensor, values)
+    # Bundled only with: replace_grad
+    claim(tensor)
     values = _fitted(tensor, values)
     if compiling():
         tensor.copy_(values)
@@ -56,6 +59,8 @@ def write_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     if compiling():
         ops.assign(tensor, ops.stop_gradient(values.astype(tensor.dtype)))
         return tensor
+    # Bundled only with: replace_grad
+    claim(tensor)
     return overwrite(tensor, _fitted(tensor, values))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from mindspore import Tensor, ops
 
 from .grad_mode import no_grad
-from .gradients import grad_of, replace_grad
+from .gradients import replace_grad, stored_grad
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_", "total_norm"]
 
@@ -40,13 +40,13 @@ def clip_grad_norm_(
     """Scale the gradients down to a joint norm of `max_norm`, and return the norm they had."""
     pairs = _with_gradients(parameters)
     norm = total_norm([gradient for _, gradient in pairs], norm_type)
-    size = float(norm)
-    if error_if_nonfinite and not math.isfinite(size):
+    if error_if_nonfinite and not math.isfinite(size := float(norm)):
         raise RuntimeError(f"the norm of the gradients is {size}, so they cannot be clipped")
-    scale = float(max_norm) / (size + 1e-6)
-    if not scale >= 1:
-        for parameter, gradient in pairs:
-            replace_grad(parameter, gradient * scale)
+    # Asking whether to scale would make the host wait for the device.
+    scale = float(max_norm) / (norm + 1e-6)
+    scale = scale.masked_fill(scale > 1, 1)
+    for parameter, gradient in pairs:
+        replace_grad(parameter, gradient * scale.astype(gradient.dtype))
     return norm
 
 
@@ -59,4 +59,4 @@ def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -
 
 def _with_gradients(parameters: Tensor | Iterable[Tensor]) -> list[tuple[Tensor, Tensor]]:
     listed = [parameters] if isinstance(parameters, Tensor) else parameters
-    return [(p, gradient) for p in listed if (gradient := grad_of(p)) is not None]
+    return [(p, gradient) for p in listed if (gradient := stored_grad(p)) is not None]

@@ -82,33 +82,47 @@ def register_hook(tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> An
 
 
 def grad_of(tensor: Any) -> Any:
-    """The stored gradient, or None."""
-    return tensor.__dict__.get("grad") if isinstance(tensor, Tensor) else tensor.grad
+    """The stored gradient, or None. The program may hold it and change it."""
+    return claim(stored_grad(tensor)) if isinstance(tensor, Tensor) else tensor.grad
+
+
+def claim(gradient: Any) -> Any:
+    """Give a stored gradient memory of its own, now that the program has it.
+
+    The engine may hand one tensor, a view of it or a graph's constant to several inputs.
+    """
+    if not compiling() and hasattr(gradient, "_is_unseen"):
+        del gradient._is_unseen
+        gradient.data = ops.deepcopy(gradient)
+    return gradient
+
+
+def stored_grad(tensor: Tensor) -> Any:
+    """The stored gradient or None, for code that only reads it."""
+    return tensor.__dict__.get("grad")
 
 
 def add_grads(tensors: Iterable[Tensor], gradients: Iterable[Tensor | None]) -> None:
     """Store the results of one backward pass."""
     reached = [(x, gradient) for x, gradient in zip(tensors, gradients) if gradient is not None]
     for tensor, gradient in reached:
-        _add_grad(tensor, gradient)
+        stored = stored_grad(tensor)
+        gradient = gradient if gradient.dtype == tensor.dtype else gradient.astype(tensor.dtype)
+        replace_grad(tensor, gradient if stored is None else stored + gradient)
+    # Bundled only with: DistributedDataParallel
     with no_grad():
         for listener in sorted(after_backward, key=lambda cell: cell.create_time):
             listener.gradients_stored([tensor for tensor, _ in reached])
 
 
-def _add_grad(tensor: Tensor, gradient: Tensor) -> None:
-    if gradient.dtype != tensor.dtype:
-        gradient = gradient.astype(tensor.dtype)
-    stored = grad_of(tensor)
-    # The engine may hand one tensor, or a view of it, to several inputs.
-    replace_grad(tensor, ops.deepcopy(gradient) if stored is None else stored + gradient)
-
-
 def replace_grad(tensor: Tensor, gradient: Tensor) -> None:
-    """Store a newly computed gradient, in place if there is one: the program may hold it."""
-    stored = grad_of(tensor)
-    if stored is None or gradient._requires_grad:
-        tensor.grad = gradient
+    """Store a newly computed gradient, in place if the program may hold the old one."""
+    stored = stored_grad(tensor)
+    if gradient._requires_grad:
+        tensor.grad = ops.deepcopy(gradient)
+    elif stored is None or hasattr(stored, "_is_unseen"):
+        tensor.grad = gradient.data
+        tensor.grad._is_unseen = True
     else:
         overwrite(stored, gradient)
 
@@ -123,5 +137,5 @@ def clear_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
         for tensor in tensors:
             if set_to_none:
                 tensor.grad = None
-            elif grad_of(tensor) is not None:
+            elif stored_grad(tensor) is not None:
                 replace_grad(tensor, ops.zeros_like(tensor))

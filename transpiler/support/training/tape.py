@@ -134,7 +134,8 @@ def _seed(output: Tensor, seed: Tensor | None) -> Tensor:
         return ops.ones(output.shape, output.dtype)
     if seed.shape != output.shape:
         raise RuntimeError(f"a gradient of shape {seed.shape} for an output of {output.shape}")
-    return seed if seed.dtype == output.dtype else seed.astype(output.dtype)
+    # It may become a stored gradient as it is.
+    return ops.deepcopy(seed) if seed.dtype == output.dtype else seed.astype(output.dtype)
 
 
 def _targets(outputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
