@@ -16,6 +16,7 @@ __all__ = [
     "for_each",
     "for_each_",
     "move_towards",
+    "sum_of_powers",
     "unflatten_tensors",
     "write_each",
 ]
@@ -52,6 +53,10 @@ def add_quotient(x: Tensor, numerator: Tensor, denominator: Tensor, scale: Any =
 def move_towards(x: Tensor, end: Tensor, weight: Any) -> Tensor:
     """`ops.lerp`, for a weight of any type and rank."""
     return x + (end - x) * weight
+
+
+def sum_of_powers(x: Tensor, order: float, dtype: Any) -> Tensor:
+    return ((x if dtype is None else x.astype(dtype)).abs() ** order).sum()
 
 
 def flatten_tensors(tensors: Sequence[Tensor]) -> Tensor:
