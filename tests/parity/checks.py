@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ms_port.transpiler.options import DEVICES
 from ms_port.transpiler.rulebook.model import Example
-from parity import ports, reference
+from parity import higher_derivatives, ports, reference
 from parity.inputs import INPUTS
 from parity.programs import eager_program, inputs_of, module_program
 from parity.values import TOLERANCE, difference
@@ -84,7 +84,9 @@ def _check_in_one_module(examples, training, folder, modes):
     assert not unexpected, "\n".join(map(str, unexpected))
     differentiated = [n for n, e in enumerate(examples) if e.gradient and not e.random]
     inputs = [INPUTS[name] for name in inputs_of(codes)]
-    job, want = reference.run_module(source, inputs, training, differentiated)
+    # PyTorch's own second derivative of a weight norm fails its `gradgradcheck`.
+    order = 1 if any("weight_norm" in code for code in codes) else 2
+    job, want = reference.run_module(source, inputs, training, differentiated, order)
     for mode in modes:
         got = ports.run_module(port, job, mode)
         problems = [
@@ -93,6 +95,8 @@ def _check_in_one_module(examples, training, folder, modes):
             for example, wanted, result in zip(examples, want[run], got[run], strict=True)
         ]
         problems.append(difference(want.get("gradients"), got.get("gradients"), at="gradients"))
+        if "higher" in got:
+            problems.append(higher_derivatives.problem(want["higher"], got["higher"]))
         assert not any(problems), f"in {mode} mode, see {port}:\n" + "\n".join(
             filter(None, problems)
         )

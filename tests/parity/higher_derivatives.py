@@ -16,6 +16,7 @@ TOLERANCE = 2e-3
 # The port warns of these at run time. Every other operator must be right.
 DOUBTED = (
     "a matrix decomposition",
+    "a product with zeros",
     "scale_grad_by_freq",
     "ComplexAbs",
     "GridSampler",
@@ -24,6 +25,7 @@ DOUBTED = (
     "Polar",
     "Polygamma",
     "Svd",
+    "Zeta",
 )
 
 
@@ -106,4 +108,8 @@ def problem(want, got):
         return next((text for text in doubts if not any(name in text for name in DOUBTED)), None)
     if isinstance(found, str):
         return f"a higher derivative raises: {found}"
+    # A derivative that is zero holds only the rounding of the others, so they share one scale.
+    want, found = (
+        [np.concatenate([x.ravel() for x in order]) for order in side] for side in (want, found)
+    )
     return difference(want, found, TOLERANCE, "higher derivatives")

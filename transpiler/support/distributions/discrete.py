@@ -11,6 +11,7 @@ from mindspore import ops
 from ..core.arguments import as_floating
 from ..core.dtypes import finfo
 from ..math.elementwise import xlogy
+from ..nn.functions.activations import softmax_along
 from ..random.sampling import bernoulli, multinomial, poisson, rand
 from .base import Distribution, broadcast_all, clamp_probs, log_odds, softplus
 
@@ -170,7 +171,7 @@ class RelaxedOneHotCategorical(ManyOutcomes):
 
     def rsample(self, sample_shape: Any = ()) -> ms.Tensor:
         units = clamp_probs(rand(self._extended_shape(sample_shape), self.logits.dtype))
-        return ops.softmax((self.logits - ops.log(-ops.log(units))) / self.temperature, -1)
+        return softmax_along((self.logits - ops.log(-ops.log(units))) / self.temperature, -1)
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
         classes = ops.full_like(self.temperature, self.probs.shape[-1])

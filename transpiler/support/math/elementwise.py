@@ -10,6 +10,7 @@ from mindspore import ops
 
 from ..core.arguments import as_floating, is_integral
 from ..core.dtypes import finfo, iinfo
+from ..core.engine import takes_higher_derivatives
 from ..tensors.promotion import alike, promoted, promoted_to_floats
 from .not_a_number import keeping_nan
 from .operators import floor_divide, remainder
@@ -71,8 +72,10 @@ def erfinv(x: ms.Tensor) -> ms.Tensor:
     log_tail = ops.log(1 - inside * sign)
     root = ops.erfinv(inside * sign)
     # Newton's method on log(erfc), which is nearly quadratic. The last step carries the gradient.
-    for _ in range(_NEWTON_STEPS):
-        root = ops.stop_gradient(root)
+    # Each one before it that does so too doubles the number of derivatives that are right.
+    for step in range(_NEWTON_STEPS):
+        if step == 0 or not takes_higher_derivatives():
+            root = ops.stop_gradient(root)
         tail = ops.erfc(root)
         root = root + (ops.log(tail) - log_tail) * tail * ops.exp(root**2) * _HALF_ROOT_PI
     edge = ops.where(ops.abs(x) == 1, ops.stop_gradient(x) * math.inf, math.nan)

@@ -10,6 +10,7 @@ from mindspore import ops
 
 from ..core.arguments import as_floating, is_integral
 from ..core.dtypes import finfo
+from ..core.engine import first_order_only, takes_higher_derivatives
 from ..tensors.axes import at_least_1d, element_count, narrowed, reduced_axes, widened
 from ..tensors.empty_batches import constant_for, has_no_elements
 from ..tensors.joining import cat
@@ -145,6 +146,8 @@ def cumprod(x: ms.Tensor, dim: int, dtype: Any = None) -> ms.Tensor:
         return ops.cumprod(factors, dim).reshape(x.shape)
     # MindSpore's gradient divides by each factor, so zeros are multiplied in separately.
     is_zero = factors == 0
+    if takes_higher_derivatives() and is_zero.any():
+        factors = first_order_only(factors, "a product with zeros")
     zeros_seen = ops.cumsum(is_zero.int(), dim)
     first_zero = ops.cumsum(ops.where(is_zero, factors, 0), dim)
     zeros = ops.where(zeros_seen == 0, 1, ops.where(zeros_seen == 1, first_zero, 0))

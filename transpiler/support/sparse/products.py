@@ -8,6 +8,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ..math.linalg.products import matmul as dense_matmul
+from ..nn.functions.activations import softmax_along
 from .tensor import SparseTensor, added_up, picked
 
 
@@ -84,7 +85,7 @@ def softmax(input: SparseTensor, dim: int) -> SparseTensor:
     """Over the entries that exist. The others count as minus infinity."""
     merged, axis = input.coalesce(), dim % input.ndim
     if axis >= merged.sparse_dim():
-        return merged.holding(ops.softmax(merged.entries, axis - merged.sparse_dim() + 1))
+        return merged.holding(softmax_along(merged.entries, axis - merged.sparse_dim() + 1))
     positions = merged.positions.asnumpy().copy()
     positions[axis] = 0
     lines, owners = np.unique(positions, return_inverse=True, axis=1)

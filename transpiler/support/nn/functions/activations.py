@@ -152,6 +152,8 @@ def softmax_along(input: Tensor, axis: int) -> Tensor:
     """The CPU kernel for the last axis gives up at a row of -inf, and leaves the rest unwritten."""
     if has_no_elements(input):
         return input
+    if input.shape[axis] == 1:  # A first gradient over one element would spoil all later ones.
+        return ops.exp(input - input)
     if axis not in (-1, input.ndim - 1) or _has_finite_peaks(input):
         return ops.softmax(input, axis)
     return ops.softmax(input.expand_dims(-1), -2).squeeze(-1)

@@ -146,7 +146,7 @@ def product(operation: Operation, outputs: Tensors, x: Tensor, axis: int | None,
 
 def gaussian(x: Tensor) -> Tensor:
     """The slope of erf."""
-    return ops.exp(-x * x) * (2 / math.sqrt(math.pi))
+    return ops.exp(-x * x) * Tensor(2 / math.sqrt(math.pi), x.dtype)
 
 
 def base_slope(x: Tensor, exponent: Any) -> Tensor:

@@ -141,7 +141,8 @@ def as_multilinear(
 ) -> Tensors:
     """For an operator that is linear in each operand that needs a gradient, as a product is."""
     form = _Multilinear(operation, [1] * len(inputs) + [len(outputs)])
-    return form.partials([x._requires_grad for x in inputs], (*inputs, *seeds))
+    # The node of a weight that was resized still expects a gradient of its first shape.
+    return form.partials([x._requires_grad for x in inputs], (*copies(inputs), *seeds))
 
 
 class _Multilinear:
