@@ -1,6 +1,6 @@
-"""Times a training step of a CNN and a small GPT: PyTorch, its port, and handwritten MindSpore.
+"""Times a training step of a CNN, a GPT and a GAN: PyTorch, its port, and handwritten MindSpore.
 
-    python benchmarks/training/speed.py [--rounds 3] [--steps 30]
+    python benchmarks/training/speed.py [--rounds 3] [--steps 30] [--models cnn gpt gan]
 
 Each figure is the median step of a fresh process. The processes take turns, and the fastest
 round counts, since other work on the machine can only slow one down.
@@ -37,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--models", nargs="+", default=["cnn", "gpt", "gan"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         source, port = Path(scratch, "source"), Path(scratch, "port")
@@ -44,14 +45,16 @@ def main() -> None:
         convert = [Path(sys.executable).with_name("ms-port"), "convert", source, "--out", port]
         subprocess.run([*convert, "--device", "cpu"], check=True, capture_output=True)
         print("| Model | Mode | PyTorch, ms | Port, ms | Handwritten, ms | Port / handwritten |")
-        for model in ("cnn", "gpt"):
+        for model in options.models:
+            ending = "_gan.py" if model == "gan" else ".py"
+            original, by_hand_script = f"pytorch{ending}", source / f"handwritten{ending}"
             pytorch = min(
-                milliseconds(source / "pytorch.py", "", model, options.steps)
+                milliseconds(source / original, "", model, options.steps)
                 for _ in range(options.rounds)
             )
             for mode in ("PyNative", "GRAPH"):
-                runs = [(port / "pytorch.py",), (source / "handwritten.py",)]
-                runs += [(source / "handwritten.py", "jit")] * (mode == "GRAPH")
+                runs = [(port / original,), (by_hand_script,)]
+                runs += [(by_hand_script, "jit")] * (mode == "GRAPH")
                 rounds = [
                     [
                         milliseconds(script, mode, model, options.steps, *extra)
