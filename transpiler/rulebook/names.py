@@ -87,6 +87,7 @@ class Names:
     step_method: str
     clearing_method: str
     scaling_method: str
+    switch_argument: str
     recording_argument: str
     optimizer_like: Pattern
     scaler_like: Pattern

@@ -50,6 +50,7 @@ class Trait(str, Enum):
     STORED_GRADIENT = "stored gradient"
     CLIPS_GRADIENTS = "clips gradients"
     OPTIMIZES = "optimizes"
+    CHANGES_PRECISION = "changes precision"
     JOINS_PROCESSES = "joins processes"
     STARTS_PROCESSES = "starts processes"
     NO_GRADIENT = "no gradient"  # its result carries none

@@ -115,7 +115,7 @@ def test_compiling_again_and_again_is_announced_at_the_line_of_the_call(tmp_path
     text = """import warnings
 net = torch.compile(Net())
 with warnings.catch_warnings(record=True) as caught:
-    result = [net(torch.ones(length)).sum().item() for length in range(1, 7)]  # here
+    result = [len(net(torch.ones(n))) * 2 for n in range(1, 7)]  # here
 result += [w.lineno for w in caught if "compiled again" in str(w.message)]
 """
     port = ports.port_text(HEAD + in_forward("return x * 2") + text, tmp_path)[1]

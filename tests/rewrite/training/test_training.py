@@ -306,10 +306,10 @@ def test_each_program_of_a_project_has_its_own_style(tmp_path):
 def test_moved_lines_keep_their_comments_tabs_and_line_ends(tmp_path):
     loop = (
         "for x in batches:\n\tif len(x):\n\t\toptimizer.step()\n\t\t# above\n"
-        "\t\tnet(\n\t\t\tx  # inside\n\t\t).sum().backward()"
+        "\t\tnet(\n\t\t\tx  # inside\n\t\t).sigmoid().backward()"
     )
     (port,) = converted(tmp_path, main=(PREAMBLE + loop).replace("\n", "\r\n")).files
-    function = "def forward_fn(x):\n\t# above\n\treturn net(\n\t\tx  # inside\n\t).sum()\n"
+    function = "def forward_fn(x):\n\t# above\n\treturn net(\n\t\tx  # inside\n\t).sigmoid()\n"
     assert function.replace("\n", "\r\n") in port.content.decode()
 
 

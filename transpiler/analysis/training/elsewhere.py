@@ -24,6 +24,7 @@ def may_matter(summary: Summary, book: Rulebook) -> bool:
         members & (summary.attributes_read | summary.attributes_written)
         or any(members & function.methods for function in summary.functions.values())
         or book.members(Trait.CLIPS_GRADIENTS) & summary.last_names_called()
+        or book.members(Trait.CHANGES_PRECISION) & summary.last_names_called()
         or any(GRADIENT_ARGUMENT in call.arguments for call in calls)
     )
 
@@ -36,6 +37,8 @@ def check_file(facts: Facts, loops: Collection[ast.AST]) -> None:
         use, above = facts.uses.get(node), list(facts.ancestors(node))
         if use and use.has(Trait.WATCHES_GRADIENTS):
             raise NeedsTape(node.lineno, f"the program uses `{use.member}`")
+        if use and _lowers_precision(facts, use) and facts.context.options.mode == "graph":
+            raise NeedsTape(node.lineno, "a graph can only follow an autocast from outside it")
         if use and _asks_for_gradient(facts, node, use):
             raise NeedsTape(node.lineno, "a tensor that may be no Parameter requires a gradient")
         classes = (facts.names.get(cls, "") for cls in above if isinstance(cls, ast.ClassDef))
@@ -53,6 +56,12 @@ def check_file(facts: Facts, loops: Collection[ast.AST]) -> None:
                 optimizer and "opt" in ast.unparse(optimizer).lower()
             ):
                 raise NeedsTape(node.lineno, "gradients are used here, away from their loop")
+
+
+def _lowers_precision(facts: Facts, use: Use) -> bool:
+    name = facts.context.book.names.switch_argument
+    switch = use.match.bound.arguments.get(name) if use.match else None
+    return use.has(Trait.CHANGES_PRECISION) and (switch is None or literal(switch) is not False)
 
 
 def _asks_for_gradient(facts: Facts, node: ast.Call | ast.Attribute, use: Use) -> bool:

@@ -30,15 +30,10 @@ class Region:
     variables: Variables  # as they are when the function is called
 
 
-def loss_of(facts: Facts, call: ast.Call) -> ast.expr:
-    """What `backward()` differentiates. A port's GradScaler does not scale."""
+def loss_of(call: ast.Call) -> ast.expr:
+    """What `backward()` differentiates."""
     assert isinstance(call.func, ast.Attribute)
-    loss = call.func.value
-    if isinstance(loss, ast.Call) and len(loss.args) == 1:
-        spelled, names = dotted(loss.func) or "", facts.context.book.names
-        if spelled.endswith(f".{names.scaling_method}") and names.scaler_like.search(spelled):
-            return loss.args[0]
-    return loss
+    return call.func.value
 
 
 def find_region(

@@ -19,7 +19,7 @@ from ms_port.transpiler.analysis.training.statements import (
 from ms_port.transpiler.flow.scopes import declared_elsewhere, reads
 from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import Function, walk
+from ms_port.transpiler.syntax import Function, dotted, walk
 
 
 def check_state(
@@ -66,6 +66,18 @@ def _check_outer_variables(
             for variable in sorted(visible.intersection(reads(node))):
                 text = f"`{split_name(name)[1]}` reads `{variable}`, which keeps changing"
                 raise NeedsTape(node.lineno, text)
+
+
+def check_precision(facts: Facts, forward: list[ast.stmt]) -> None:
+    """A compiled step would keep its first loss scale, also with a scaler from a library."""
+    names = facts.context.book.names
+    for node in (part for statement in forward for part in walk(statement)):
+        spelled = dotted(node.func) or "" if isinstance(node, ast.Call) else ""
+        is_scaling = spelled.endswith(f".{names.scaling_method}") and names.scaler_like.search(
+            spelled
+        )
+        if is_scaling and facts.context.options.mode == "graph":
+            raise NeedsTape(forward[-1].lineno, "the scale of the loss changes as it trains")
 
 
 def switches_modes(program: Program, facts: Facts, loop: Loop) -> bool:

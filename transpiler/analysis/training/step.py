@@ -13,7 +13,7 @@ from ms_port.transpiler.analysis.training.owners import owners_in
 from ms_port.transpiler.analysis.training.plan import NeedsTape, Step
 from ms_port.transpiler.analysis.training.program import Program
 from ms_port.transpiler.analysis.training.region import Region, find_region, loss_of
-from ms_port.transpiler.analysis.training.state import check_state, switches_modes
+from ms_port.transpiler.analysis.training.state import check_precision, check_state, switches_modes
 from ms_port.transpiler.analysis.training.statements import (
     Loop,
     is_bound_at,
@@ -39,7 +39,7 @@ class _Planner:
         self.backward = facts.statement_of(call)
         if call.args or call.keywords or not isinstance(facts.parents[call], ast.Expr):
             raise NeedsTape(self.line, "`backward` has arguments or is part of an expression")
-        self.loss = loss_of(facts, call)
+        self.loss = loss_of(call)
         self.around = list(surroundings(facts, self.backward))
         self.loops = [
             node for node, block, _ in self.around if isinstance(node, Loop) and block is node.body
@@ -65,6 +65,7 @@ class _Planner:
         inputs = self._inputs(region, loop)
         drawn = lifted_draws(self.tracer, region)
         calls = self.program.reached_from(self.facts, forward, without=drawn)
+        check_precision(self.facts, forward)
         check_state(self.program, self.facts, loop, forward, calls)
         switches = switches_modes(self.program, self.facts, loop)
         return Step(

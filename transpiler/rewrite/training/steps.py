@@ -61,7 +61,7 @@ class _StepWriter:
         step, source = self.step, self.source
         store = ast.Expr(self.idiom("store_grads", weights=self.weights, grads=self.grads))
         if step.loss is None:
-            computed = assignment(loss_of(self.draft.facts, self.call), self.loss)
+            computed = assignment(loss_of(self.call), self.loss)
             self.edits.replace_statement(self.backward, [computed])
             end = source.line_starts[step.forward[-1].stop - 1]
             self.edits.insert_lines(end, Place.AFTER_MOVED, source.indent(step.backward), store)
@@ -98,7 +98,7 @@ class _StepWriter:
         """`return f(x)` reads better than `loss = f(x)` and then `return loss`."""
         facts, line = self.draft.facts, self.step.forward[-1].start
         last: ast.stmt = self.backward
-        value: ast.expr | None = loss_of(facts, self.call)
+        value: ast.expr | None = loss_of(self.call)
         if self.step.loss is not None:
             assignments = [node for node in facts.all(ast.Assign) if node.lineno == line]
             last = assignments[0] if assignments else last

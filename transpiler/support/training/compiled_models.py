@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import math
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -13,10 +12,18 @@ import mindspore as ms
 from mindspore import Parameter, Tensor, nn, ops
 
 from ..core.cell import Cell, graph_key, walk
-from ..core.engine import Graphs, Tape, executor, keep_all_graph_gradients, run_backward
+from ..core.engine import (
+    Graphs,
+    Tape,
+    executor,
+    keep_all_graph_gradients,
+    run_backward,
+    run_compiled,
+)
 from ..core.overwriting import overwrite
 from ..core.recompiling import announce_compilations, signature
 from ..core.user_code import user_place
+from .autocast import present_autocast
 from .idle_weights import zeros_among
 from .nesting import Layout, put_together, take_apart
 
@@ -24,7 +31,6 @@ __all__ = ["compiled"]
 
 _MOST_GRAPHS = 12  # for one model; after that a new kind of input runs uncompiled
 _PLAIN = (Tensor, bool, int, float, str, ms.Type)
-_switching = threading.RLock()
 
 
 def compiled(model: Any = None, *, disable: bool = False, **_options: Any) -> Any:
@@ -73,6 +79,8 @@ def _graph_for(cell: Cell, layout: Layout, leaves: Sequence[Any]) -> _Graph | No
         executor().requires_grad(),
         *(x._requires_grad for x in (*leaves, *cell.get_parameters()) if isinstance(x, Tensor)),
     )
+    # Bundled only with: autocast
+    key += (present_autocast().dtype,)
     if key not in graphs and len(graphs) < _MOST_GRAPHS and not _carries_gradient(cell):
         graphs[key] = _Graph(cell, layout)
         announce_compilations(len({known[:2] for known in graphs}))
@@ -154,14 +162,11 @@ class _Graph:
 
     def _run(self, leaves: Sequence[Any]) -> Any:
         assert self.run
-        with _switching:
-            setting = os.environ.pop("MS_JIT", None) if Graphs.on_tape else None
-            Cell._graphs_running += 1
-            try:
-                outputs = self.run(*leaves)
-            finally:
-                Cell._graphs_running -= 1
-                os.environ.update({"MS_JIT": setting} if setting else {})
+        Cell._graphs_running += 1
+        try:
+            outputs = run_compiled(self.run, *leaves)
+        finally:
+            Cell._graphs_running -= 1
         if not (self.has_run or all(isinstance(output, _PLAIN) for output in outputs)):
             raise TypeError("its result is an object, in which a graph loses gradients")
         if len(set(self.results)) != 1:

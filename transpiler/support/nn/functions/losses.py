@@ -11,6 +11,7 @@ from mindspore import Tensor, ops
 from ...core.arguments import as_floating
 from ...math.extremes import clamp
 from ...math.sums import mean_of, total
+from ...training.autocast import is_lowered
 from ..spatial.per_axis import channel_shape
 from .activations import log_softmax_along, softplus
 from .encoding import as_lengths
@@ -92,6 +93,8 @@ def cross_entropy(
     label_smoothing: float = 0.0,
 ) -> Tensor:
     """`ops.cross_entropy`, except that a class masked with -inf does not make the loss NaN."""
+    # Bundled only with: autocast
+    input = input.float() if is_lowered(input) else input
     axis = min(input.ndim - 1, 1)
     if input.dtype == ms.float32:
         log_probs = log_softmax_along(input, axis)
@@ -135,6 +138,8 @@ def nll_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """Reads only the target's column, where `ops.nll_loss` also sums all the others."""
+    # Bundled only with: autocast
+    input = input.float() if is_lowered(input) else input
     loss, scale = _target_losses(input, target, weight, ignore_index)
     return _reduce_scaled(loss, scale, reduction)
 

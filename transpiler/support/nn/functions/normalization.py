@@ -10,6 +10,7 @@ from mindspore import Parameter, Tensor, ops
 from ...core.engine import takes_higher_derivatives
 from ...random.layouts import contiguous
 from ...tensors.empty_batches import has_no_elements, tied_to
+from ...training.autocast import is_lowered, stays_lowered
 from ..spatial.per_axis import channel_shape
 
 __all__ = ["batch_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
@@ -31,6 +32,11 @@ def batch_norm(
         return tied_to(input, weight, bias)
     if training and input.size == input.shape[1]:
         raise ValueError("batch normalisation needs more than one value per channel to train")
+    # Bundled only with: autocast
+    if is_lowered(input):
+        statistics = running_mean, running_var
+        wide = batch_norm(input.float(), *statistics, weight, bias, training, momentum, eps)
+        return wide.astype(input.dtype)
     if not _suits_kernel(input, running_mean, running_var, momentum, eps):
         axes = (0,) + tuple(range(2, input.ndim))
         output = _standardize(input, axes, running_mean, running_var, training, momentum, eps)
@@ -81,6 +87,9 @@ def layer_norm(
     weight = ops.ones(shape, input.dtype) if weight is None else weight
     bias = ops.zeros(shape, input.dtype) if bias is None else bias
     first = input.ndim - len(shape)
+    # Bundled only with: autocast
+    if stays_lowered(input):
+        return layer_norm(input.float(), shape, weight, bias, eps).astype(input.dtype)
     if takes_higher_derivatives():  # The kernel's backward pass cannot be recorded.
         axes = tuple(range(first, input.ndim))
         return _standardize(input, axes, None, None, True, 0, eps) * weight + bias

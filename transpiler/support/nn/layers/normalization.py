@@ -7,6 +7,7 @@ from typing import Any
 from mindspore import Tensor, ops
 
 from ...core.cell import Cell
+from ...training.autocast import stays_lowered
 from ..functions.normalization import layer_norm, local_response_norm, rms_norm
 from ..spatial.per_axis import to_tuple
 from .weighted import new_parameter, reset_affine
@@ -95,6 +96,9 @@ class GroupNorm(Cell):
         reset_affine(self.weight, self.bias)
 
     def construct(self, input: Tensor) -> Tensor:
+        # Bundled only with: autocast
+        if stays_lowered(input):
+            return self.construct(input.float()).astype(input.dtype)
         return ops.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
 
     def extend_repr(self) -> str:
