@@ -81,11 +81,11 @@ def test_a_draw_that_is_not_reproduced_is_flagged():
 @pytest.mark.parametrize(
     ("seeding", "layer"),
     [
-        ("pass", "nn.Linear(3, 2)"),
-        ("torch.manual_seed(0)", "ms_support.seeded(nn.Linear, 3, 2)"),
-        ("from torch import manual_seed", "ms_support.seeded(nn.Linear, 3, 2)"),
-        ("import numpy; numpy.random.seed(0)", "ms_support.seeded(nn.Linear, 3, 2)"),
+        ("pass", "nn.Conv2d(3, 2, 1, "),
+        ("torch.manual_seed(0)", "ms_support.seeded(nn.Conv2d, 3, 2, 1, "),
+        ("from torch import manual_seed", "ms_support.seeded(nn.Conv2d, 3, 2, 1, "),
+        ("import numpy; numpy.random.seed(0)", "ms_support.seeded(nn.Conv2d, 3, 2, 1, "),
     ],
 )
 def test_a_native_layer_follows_the_seed_if_there_is_one(seeding, layer):
-    assert f"net = {layer}" in ported_body(f"{seeding}\nnet = nn.Linear(3, 2)")
+    assert f"net = {layer}" in ported_body(f"{seeding}\nnet = nn.Conv2d(3, 2, 1)")

@@ -146,4 +146,4 @@ def test_keywords_that_mindspore_shares_stay_keywords(tmp_path):
     ]
     port = check_code(", ".join(layers), tmp_path)
     assert "nn.Conv2d(4, out_channels=2, kernel_size=3, " in port
-    assert "nn.Linear(in_features=3, out_features=2)" in port
+    assert "ms_support.Linear(in_features=3, out_features=2)" in port

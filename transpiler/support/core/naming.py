@@ -9,53 +9,20 @@ import weakref
 from mindspore import Parameter, Tensor, nn
 
 # Cell has these too, with PyTorch's meaning, so a port does not rename them.
-_SHARED_WITH_PYTORCH = frozenset(
-    {
-        "T_destination",
-        "_apply",
-        "_buffers",
-        "_get_name",
-        "_load_from_state_dict",
-        "_load_state_dict_post_hooks",
-        "_load_state_dict_pre_hooks",
-        "_named_members",
-        "_non_persistent_buffers_set",
-        "_save_to_state_dict",
-        "_state_dict_hooks",
-        "_state_dict_pre_hooks",
-        "apply",
-        "buffers",
-        "get_buffer",
-        "get_extra_state",
-        "load_state_dict",
-        "named_buffers",
-        "register_backward_hook",
-        "register_buffer",
-        "register_forward_hook",
-        "register_forward_pre_hook",
-        "register_load_state_dict_post_hook",
-        "register_load_state_dict_pre_hook",
-        "register_state_dict_post_hook",
-        "register_state_dict_pre_hook",
-        "set_extra_state",
-        "state_dict",
-        "to",
-        "to_empty",
-        "training",
-    }
-)
+_SHARED_WITH_PYTORCH = """
+    T_destination _apply _buffers _get_name _load_from_state_dict _load_state_dict_post_hooks
+    _load_state_dict_pre_hooks _named_members _non_persistent_buffers_set _save_to_state_dict
+    _state_dict_hooks _state_dict_pre_hooks apply buffers get_buffer get_extra_state load_state_dict
+    named_buffers register_backward_hook register_buffer register_forward_hook
+    register_forward_pre_hook register_load_state_dict_post_hook register_load_state_dict_pre_hook
+    register_state_dict_post_hook register_state_dict_pre_hook set_extra_state state_dict to
+    to_empty training
+""".split()
 # MindSpore looks for these on a cell, or sets them when it compiles one.
-_ADDED_LATER = frozenset(
-    {
-        "_cell_init_args",
-        "_func_graph_flags",
-        "bprop",
-        "cell_list",
-        "current_phase",
-        "enable_tuple_broaden",
-        "sequence_modified",
-    }
-)
+_ADDED_LATER = """
+    _cell_init_args _func_graph_flags bprop cell_list current_phase enable_tuple_broaden
+    sequence_modified
+""".split()
 
 _owners: weakref.WeakValueDictionary[str, Parameter] = weakref.WeakValueDictionary()
 _serials = itertools.count(2)
@@ -65,7 +32,7 @@ _serials = itertools.count(2)
 def reserved_names() -> frozenset[str]:
     """The attribute names that Cell needs for itself. A port spells them with a trailing `_`."""
     own = {name for name in dir(nn.Cell()) if not name.startswith("__")}
-    return frozenset(own | _ADDED_LATER) - _SHARED_WITH_PYTORCH
+    return frozenset(own.union(_ADDED_LATER).difference(_SHARED_WITH_PYTORCH))
 
 
 def member_name(attribute: str) -> str:

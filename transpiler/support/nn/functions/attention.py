@@ -8,14 +8,18 @@ import mindspore as ms
 from mindspore import Tensor, ops
 
 from ...math.linalg.products import matmul
+from ...math.not_a_number import is_on_host
 from ...tensors.joining import cat
 from ..spatial.padding import pad
-from .activations import softmax_along
+from .activations import _has_finite_peaks, softmax_along
 from .dropout import dropout
+from .linear import linear
 
 __all__ = ["causal_mask", "multi_head_attention", "scaled_dot_product_attention"]
 
 _BLOCKED = float("-inf")
+_stacked_product = ops.BatchMatMul()
+_stacked_product_with_transpose = ops.BatchMatMul(transpose_b=True)
 
 
 def causal_mask(size: int, dtype: Any = None) -> Tensor:
@@ -39,13 +43,13 @@ def scaled_dot_product_attention(
         key, value = _share_heads(key, query.shape[-3]), _share_heads(value, query.shape[-3])
     scores = _scores(query, key, scale)
     if is_causal:
-        scores = ops.masked_fill(scores, _is_later(query.shape[-2], key.shape[-2]), _BLOCKED)
+        scores = _blocked(scores, _is_later(query.shape[-2], key.shape[-2]))
     if attn_mask is None:
         weights = softmax_along(scores, -1)
     else:
         mask = ops.logical_not(attn_mask) if attn_mask.dtype == ms.bool_ else attn_mask
-        weights = _softmax_or_zero(scores + additive_mask(mask, scores.dtype))
-    return matmul(dropout(weights, dropout_p), value)
+        weights = _softmax_or_zero(_plus(scores, additive_mask(mask, scores.dtype)))
+    return _mixed(dropout(weights, dropout_p), value)
 
 
 def multi_head_attention(
@@ -82,7 +86,7 @@ def multi_head_attention(
     matrices = separate if use_separate_proj_weight else ops.chunk(in_proj_weight, 3)
     biases = (None, None, None) if in_proj_bias is None else ops.chunk(in_proj_bias, 3)
     q, k, v = [
-        _split_heads(ops.dense(_batch_major(source, batch_first), matrix, bias), num_heads)
+        _split_heads(linear(_batch_major(source, batch_first), matrix, bias), num_heads)
         for source, matrix, bias in zip((query, key, value), matrices, biases)
     ]
     k = _memory(k, bias_k, static_k, add_zero_attn)
@@ -95,14 +99,13 @@ def multi_head_attention(
     if mask is None:
         weights = softmax_along(scores, -1)
     else:
-        weights = (
-            softmax_along(scores + mask, -1) if need_weights else _softmax_or_zero(scores + mask)
-        )
+        scores = _plus(scores, mask)
+        weights = softmax_along(scores, -1) if need_weights else _softmax_or_zero(scores)
     weights = dropout(weights, dropout_p, training)
 
     # Stored one step after another, as in PyTorch: a dropout that follows draws in that order.
-    mixed = matmul(weights, v).permute(2, 0, 1, 3).flatten(2)
-    output = ops.dense(mixed, out_proj_weight, out_proj_bias)
+    mixed = _mixed(weights, v).permute(2, 0, 1, 3).flatten(2)
+    output = linear(mixed, out_proj_weight, out_proj_bias)
     if query.ndim == 2:
         output, weights = output.squeeze(1), weights.squeeze(0)
     elif batch_first:
@@ -118,7 +121,35 @@ def _is_later(queries: int, keys: int) -> Tensor:
 
 def _scores(query: Tensor, key: Tensor, scale: float | None) -> Tensor:
     factor = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
+    if _are_stacks_on_host(query, key):
+        return _stacked_product_with_transpose(query * factor, key.contiguous())
     return matmul(query * factor, key.swapaxes(-1, -2))
+
+
+def _mixed(weights: Tensor, value: Tensor) -> Tensor:
+    if _are_stacks_on_host(weights, value):
+        return _stacked_product(weights, value.contiguous())
+    return matmul(weights, value)
+
+
+def _are_stacks_on_host(a: Tensor, b: Tensor) -> bool:
+    """If so, `a @ b` would make slow transposed copies, in both directions."""
+    if not (is_on_host(a) and a.dtype == b.dtype == ms.float32):
+        return False
+    return bool(a.ndim > 2 and a.shape[:-2] == b.shape[:-2] and a.size and b.size)
+
+
+def _plus(scores: Tensor, mask: Tensor) -> Tensor:
+    """On a CPU, a difference broadcasts five times as fast as a sum."""
+    return scores - ops.neg(mask) if is_on_host(scores) else scores + mask
+
+
+def _blocked(scores: Tensor, mask: Tensor) -> Tensor:
+    if is_on_host(scores) and scores.size:
+        lowered = _plus(scores, additive_mask(mask, scores.dtype))
+        if _has_finite_peaks(lowered):  # or else a blocked NaN or infinity has left a NaN
+            return lowered
+    return ops.masked_fill(scores, mask, _BLOCKED)
 
 
 def additive_mask(mask: Tensor, dtype: Any) -> Tensor:
@@ -129,6 +160,8 @@ def additive_mask(mask: Tensor, dtype: Any) -> Tensor:
 
 def _softmax_or_zero(scores: Tensor) -> Tensor:
     """A query that may see no key gets weights of zero, where softmax gives NaN."""
+    if is_on_host(scores) and scores.size and _has_finite_peaks(scores):
+        return softmax_along(scores, -1)
     blind = (scores == _BLOCKED).all(-1, True)
     return ops.masked_fill(softmax_along(ops.masked_fill(scores, blind, 0.0), -1), blind, 0.0)
 

@@ -12,6 +12,7 @@ import mindspore as ms
 from mindspore import Tensor, ops
 
 from .activations import relu, tanh
+from .linear import linear
 
 State = list[Tensor]
 Weights = tuple[Any, ...]
@@ -21,12 +22,12 @@ GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
 
 def advance(mode: str, from_input: Tensor, state: State, weights: Weights) -> State:
     """The next state, given the input's share of the gates."""
-    from_hidden = ops.dense(state[0], weights[1], weights[3])
+    from_hidden = linear(state[0], weights[1], weights[3])
     if mode == "LSTM":
         admit, keep, candidate, emit = ops.chunk(from_input + from_hidden, 4, -1)
         memory = ops.sigmoid(keep) * state[1] + ops.sigmoid(admit) * tanh(candidate)
         hidden = ops.sigmoid(emit) * tanh(memory)
-        return [hidden if weights[4] is None else ops.dense(hidden, weights[4]), memory]
+        return [hidden if weights[4] is None else linear(hidden, weights[4]), memory]
     if mode == "GRU":
         inputs, hiddens = ops.chunk(from_input, 3, -1), ops.chunk(from_hidden, 3, -1)
         reset, keep = ops.sigmoid(inputs[0] + hiddens[0]), ops.sigmoid(inputs[1] + hiddens[1])
@@ -43,7 +44,7 @@ def scan(
     plain_lstm = mode == "LSTM" and lengths is None and weights[4] is None
     if plain_lstm and steps.dtype == ms.float32 and _on_cpu():
         return _fused_lstm(steps, state, weights, reverse)
-    from_inputs = ops.unstack(ops.dense(steps, weights[0], weights[2]))
+    from_inputs = ops.unstack(linear(steps, weights[0], weights[2]))
     count = len(from_inputs)
     outputs = []
     for step in range(count - 1, -1, -1) if reverse else range(count):

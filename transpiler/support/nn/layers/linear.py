@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, nn
 
 from ...core.cell import Cell
-from ..functions.linear import bilinear, linear_of_width_zero
+from ..functions.linear import bilinear, linear
 from .weighted import new_parameter, reset_uniform
 
 __all__ = ["Bilinear", "Flatten", "Identity", "Linear", "Unflatten"]
@@ -32,9 +32,7 @@ class Linear(Cell, nn.Linear):
         reset_uniform(self.weight, self.bias, self.weight.shape[1])
 
     def construct(self, input: Tensor) -> Tensor:
-        if 0 in self.weight.shape:
-            return linear_of_width_zero(input, self.weight, self.bias)
-        return ops.dense(input, self.weight, self.bias)
+        return linear(input, self.weight, self.bias)
 
     def extend_repr(self) -> str:
         return f"in_features={self.in_features}, out_features={self.out_features}"

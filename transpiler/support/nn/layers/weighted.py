@@ -26,7 +26,7 @@ def reset_uniform(weight: Parameter, bias: Parameter | None, fan_in: int) -> Non
 
 
 def seeded(layer_class: Any, *args: Any, **kwargs: Any) -> Any:
-    """MindSpore's own Linear or Conv2d, with the weights that PyTorch's would draw."""
+    """MindSpore's own layer, with the weights that PyTorch's would draw."""
     layer = layer_class(*args, weight_init="zeros", bias_init="zeros", **kwargs)
     layer.init_parameters_data()
     reset_uniform(layer.weight, layer.bias, init.fans(layer.weight)[0])

@@ -11,6 +11,7 @@ from ... import init
 from ...core.cell import Cell
 from ...random import draws
 from ..functions.dropout import dropout
+from ..functions.linear import linear
 from ..functions.packing import came_sorted, packed_like, padded_form
 from ..functions.recurrence import GATES, State, Weights, advance, scan
 from ..layers.weighted import new_parameter
@@ -181,7 +182,7 @@ class RNNCellBase(_Recurrent):
         if hx is None:
             state = [ops.zeros(input.shape[:-1] + (self.hidden_size,), input.dtype)] * 2
         weights = (self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh, None)
-        from_input = ops.dense(input, self.weight_ih, self.bias_ih)
+        from_input = linear(input, self.weight_ih, self.bias_ih)
         return _from_state(advance(mode, from_input, state, weights))
 
 
