@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import ms_port
-from ms_port.transpiler.bundle.package import names_provided, select, write_package
+from ms_port.transpiler.bundle.package import build_support, names_provided, select, write_package
 from ms_port.transpiler.bundle.placement import Placement
 from ms_port.transpiler.bundle.sources import Sources
 from ms_port.transpiler.rulebook.loading import load_rulebook
@@ -84,3 +84,14 @@ def test_a_port_gets_the_members_of_a_namespace_that_it_names():
     assert b"class Adam" not in named["ms_support/optim.py"]
     chosen = convert_files({"a.py": "from torch import optim\ngetattr(optim, name)(p)\n"}).support
     assert b"class Adam(" in b"".join(chosen.values())
+
+
+@pytest.mark.parametrize(("release", "is_refused"), [("2.7.1.post1", True), ("2.10.0rc1", False)])
+def test_an_old_mindspore_is_told_the_release_that_the_port_needs(release, is_refused, tmp_path):
+    files = build_support(load_rulebook(), ["unsupported_error"])
+    write_files(tmp_path / "ms_support", files)
+    write_files(tmp_path, {"mindspore.py": f"__version__ = {release!r}"})
+    command = [sys.executable, "-c", "import ms_support"]
+    errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    message = f"ImportError: this port needs MindSpore 2.9 or later, and this is {release}\n"
+    assert errors.endswith(message) == is_refused

@@ -57,7 +57,7 @@ def select(
         imports = [f"from . import {name} as _{name}\n" for name in sorted(writer.support_names)]
         text = "".join([_ADAPTERS_HEADER, *imports, "\n\n".join(writer.definitions.values())])
         sources.generated[ADAPTERS] = parse_module(ADAPTERS, text.encode())
-    selection = Selection(sources)
+    selection = Selection(sources, book.oldest_mindspore)
     for name in sorted(names):
         selection.add(name)
     return selection

@@ -14,8 +14,8 @@ _EARLIER_MODULES = {"cell", "naming", "overwriting", "placeholders", "checkpoint
 
 
 class Selection:
-    def __init__(self, sources: Sources) -> None:
-        self.sources = sources
+    def __init__(self, sources: Sources, oldest_mindspore: str | None = None) -> None:
+        self.sources, self.oldest_mindspore = sources, oldest_mindspore
         self.namespaces: dict[Dotted, dict[str, Target]] = {(): {}}
         self.definitions: dict[Definition, None] = {}
         self._names: set[str] = set()  # that those definitions bind

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
@@ -16,6 +17,12 @@ from ms_port.transpiler.source.file_kinds import SUPPORT_MARK
 _HEADER = f"MindSpore code for what this project needs and MindSpore lacks. {SUPPORT_MARK}"
 _FORWARDING = "Where code that was written for an earlier layout of this package finds these names."
 _WIDTH = 100
+_RELEASE_CHECK = """\
+from mindspore import __version__ as _release
+
+if tuple(map(int, _release.split(".")[:2])) < ({numbers}):
+    raise ImportError(f"this port needs MindSpore {oldest} or later, and this is {{_release}}")
+"""
 
 
 class Bundle:
@@ -41,8 +48,10 @@ class Bundle:
         inner = {n for n, target in names.items() if path and target == Namespace((*path, n))}
         imported = {name: target for name, target in names.items() if name not in inner}
         head = [f'"""{self._docstring(path)}"""\n', *self._imports(path, imported)]
+        if not path and (oldest := self.placement.selection.oldest_mindspore):
+            head.insert(1, _RELEASE_CHECK.format(oldest=oldest, numbers=oldest.replace(".", ", ")))
         if listed := sorted(self.members.get(path, ())):
-            head.append(_one_to_a_line("__all__ = [", [f'"{name}"' for name in listed], "]"))
+            head.append(_listing(listed))
         text = "\n".join(head) + body
         if inner:  # they build on what is above
             text += f"\n\nfrom . import {', '.join(sorted(inner))}  # noqa: E402\n"
@@ -175,6 +184,13 @@ def _from_import(origin: str, pairs: Iterable[tuple[str, str]]) -> str:
 
 def _renamed(name: str, alias: str) -> str:
     return name if name == alias else f"{name} as {alias}"
+
+
+def _listing(names: Sequence[str]) -> str:
+    items = ", ".join(f'"{name}"' for name in names)
+    if len(line := f"__all__ = [{items}]") <= _WIDTH:
+        return f"{line}\n"
+    return f"__all__ = [\n{textwrap.indent(textwrap.fill(f'{items},', _WIDTH - 4), '    ')}\n]\n"
 
 
 def _one_to_a_line(opening: str, items: Sequence[str], closing: str) -> str:

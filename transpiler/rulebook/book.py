@@ -35,6 +35,7 @@ class Rulebook:
         self.catalogue: list[CatalogueRow] = []
         self.namespaces: set[str] = set()
         self.support_replacements: dict[str, str] = {}  # a module -> the variant's
+        self.oldest_mindspore: str | None = None  # that a port accepts
         self._public: dict[str, str] = {}
 
     def covers(self, name: str) -> bool:
@@ -70,6 +71,7 @@ class Rulebook:
         book.roots = self.roots
         book.rules, book.namespaces = RuleTable(dict(self.rules.entries)), set(self.namespaces)
         book.support_replacements = self.support_replacements
+        book.oldest_mindspore = self.oldest_mindspore
         book.limitations.update((name, list(found)) for name, found in self.limitations.items())
         return book
 

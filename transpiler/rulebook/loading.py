@@ -37,6 +37,7 @@ def load_rulebook(folder: Path = BUILT_IN, variants: tuple[str, ...] = ()) -> Ru
     book = Rulebook(_load_names(BUILT_IN / "names"), _load_idioms(BUILT_IN / "idioms.toml"))
     layers = Layers(folder, variants, _read_all)
     book.support_replacements = layers.support_replacements()
+    book.oldest_mindspore = _read(BUILT_IN / "requirements.toml")["oldest_mindspore"]
     for path, name, table in layers.rules():
         if folder == BUILT_IN:  # The tests parse all of our own rules, so a run need not.
             also, traits = tuple(table.get("also", ())), table.get("traits", ())

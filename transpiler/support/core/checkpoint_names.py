@@ -15,13 +15,9 @@ from mindspore import Tensor, nn
 
 from .overwriting import overwrite
 
-_CHECKPOINT_FUNCTIONS = frozenset(
-    {
-        "load_param_into_net",
-        "_load_dismatch_prefix_params",
-        "_convert_cell_param_and_names_to_dict",
-    }
-)
+_CHECKPOINT_FUNCTIONS = """
+    load_param_into_net _load_dismatch_prefix_params _convert_cell_param_and_names_to_dict
+""".split()
 
 
 class _StoredWeight:
