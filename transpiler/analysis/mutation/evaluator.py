@@ -219,7 +219,8 @@ class Evaluator:
         if function and function.returns_kept:
             found.append(self._owned(node))
         elif function is None and self.facts.type_of(node).kind is Kind.UNKNOWN:
-            found += [] if self.facts.is_compiled(node) else [owned_by(ITS_MAKER)]
+            is_class = (dotted(node.func) or "").rpartition(".")[2][:1].isupper()
+            found += [] if is_class or self.facts.is_compiled(node) else [owned_by(ITS_MAKER)]
         return found
 
     def _comprehension(self, node: Comprehension) -> Value:

@@ -9,10 +9,12 @@ from collections.abc import Iterable
 from ms_port.transpiler.index.summarise import IMPORTERS
 from ms_port.transpiler.rewrite.api.references import namespace_value, unsupported, value_of
 from ms_port.transpiler.rewrite.engine.draft import Draft
+from ms_port.transpiler.rewrite.reflection.code_in_text import convert_code
 from ms_port.transpiler.rulebook.model import LIBRARIES, TENSOR
 from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import NOT_LITERAL, literal, walk
 
+_DOTTED_NAME = re.compile(r"\w+(?:\.\w*)+")
 _METHOD = re.compile(r"(\w*)[])]?\.(\w+)\(")
 
 
@@ -22,7 +24,8 @@ def rewrite_evaluation(draft: Draft) -> None:
         if len(call.args) != 1 or call.keywords or call in draft.facts.references:
             continue
         if name in ("eval", "exec"):
-            _evaluate(draft, call)
+            if not convert_code(draft, call.args[0], _aliases(draft)):
+                _evaluate(draft, call)
         elif name.endswith(IMPORTERS[0]) and literal(call.args[0]) is NOT_LITERAL:
             _import(draft, call)
 
@@ -36,10 +39,10 @@ def _evaluate(draft: Draft, call: ast.Call) -> None:
         values.append(expression("vars(names)", names=namespace_value(draft, star, ())))
     keys.append(None)
     values.append(expression("globals()"))
+    written = {name for text in _texts_in(call) for name in _DOTTED_NAME.findall(text)}
     for alias, namespace in sorted(_aliases(draft).items()):
-        paths = [
-            n.partition(".")[2] for n in draft.facts.context.quoted if n.startswith(f"{alias}.")
-        ]
+        names = draft.facts.context.quoted | written
+        paths = [name.partition(".")[2] for name in names if name.startswith(f"{alias}.")]
         if paths or alias in LIBRARIES:  # the port's own `nn` must not answer for torch's
             keys.append(ast.Constant(alias))
             in_text = f"{namespace}, named in text that the project does not hold,"
@@ -88,10 +91,14 @@ def _for_paths(draft: Draft, call: ast.Call, namespace: str, paths: Iterable[str
     return new
 
 
+def _texts_in(call: ast.Call) -> list[str]:
+    values = (node.value for node in walk(call.args[0]) if isinstance(node, ast.Constant))
+    return [value for value in values if isinstance(value, str)]
+
+
 def _warn_of_methods(draft: Draft, call: ast.Call) -> None:
-    texts = (node.value for node in walk(call.args[0]) if isinstance(node, ast.Constant))
     aliases, members = _aliases(draft), draft.book.names.tensor_members
-    for text in (text for text in texts if isinstance(text, str)):
+    for text in _texts_in(call):
         for owner, member in _METHOD.findall(text):
             rule = draft.book.find(TENSOR + member) if member in members else None
             if (
