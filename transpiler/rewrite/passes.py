@@ -12,6 +12,7 @@ from ms_port.transpiler.rewrite.api.class_tests import rewrite_class_tests
 from ms_port.transpiler.rewrite.api.classes import rewrite_classes
 from ms_port.transpiler.rewrite.api.formatting import rewrite_formatting
 from ms_port.transpiler.rewrite.api.imports import remove_torch_imports
+from ms_port.transpiler.rewrite.api.layouts import rewrite_layouts
 from ms_port.transpiler.rewrite.api.limitations import warn_of_limited_dtypes
 from ms_port.transpiler.rewrite.api.new_imports import render_with_imports
 from ms_port.transpiler.rewrite.api.operators import rewrite_operators
@@ -44,6 +45,7 @@ from ms_port.transpiler.rewrite.training.steps import rewrite_training
 # A later pass may wrap what an earlier one made of an expression.
 PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_calls,
+    rewrite_layouts,
     drop_idle_statements,
     rewrite_layer_calls,
     rewrite_values,

@@ -35,6 +35,7 @@ class Names:
     index_parameters: Words
     axis_parameters: Words
     pair_fields: list[str]
+    reordering_members: Words
     # hazards.toml
     selecting_calls: Words
     selecting_if_alone: Words

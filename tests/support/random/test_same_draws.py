@@ -126,24 +126,38 @@ def test_a_graph_draws_in_order_on_every_call(tmp_path):
     assert difference(want, got) is None
 
 
-def test_a_seeded_port_ends_cleanly_and_warns_of_layouts_only_in_a_graph(tmp_path):
+def test_a_seeded_port_ends_cleanly_and_names_the_lines_whose_layout_is_in_doubt(tmp_path):
     text = """
+        import threading
         import torch
+        import torch.nn.functional as F
         class Net(torch.nn.Module):
             def forward(self, x):
-                return torch.nn.functional.dropout(x.transpose(0, 1))
+                return F.dropout(x.t())  # in a graph
+        def in_a_thread():
+            F.dropout(x)  # in doubt
         torch.manual_seed(0)
-        Net()(torch.ones(2, 3, 4))
-        print("compiling")
+        x = torch.rand(2, 3, 4)
+        Net()(x[0])
+        F.dropout(torch.fft.irfft(torch.fft.rfft(x)))
+        mixed = torch.fft.irfft(torch.fft.rfft(x, dim=1), dim=1) * 2
+        F.dropout(mixed)  # in doubt
+        F.dropout(mixed.contiguous())
+        model = torch.nn.Conv2d(2, 2, 1).to(memory_format=torch.channels_last)
+        F.dropout(model(x[None]))  # in doubt
+        thread = threading.Thread(target=in_a_thread)
+        thread.start()
+        thread.join()
         """
     source = write_files(tmp_path / "source", {"main.py": text})
     write_tree(convert(source, Options(random="pytorch")), tmp_path / "port")
     script = tmp_path / "port" / "main.py"
-    compiled = "import mindspore as ms\nms.jit(Net())(ms.ops.ones((2, 3, 4)))\n"
+    compiled = "import mindspore as ms\nms.jit(Net())(ms.ops.ones((2, 3)))\n"
     script.write_text(script.read_text() + compiled)
-    merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    run = subprocess.run([sys.executable, "-u", script], cwd=tmp_path, text=True, **merged)
-    before, _, after = run.stdout.partition("compiling")
-    assert run.returncode == 0, run.stdout
-    assert "Warning" not in before
-    assert re.search(r"main.py:\d+: RuntimeWarning: a graph cannot tell", after), after
+    run = subprocess.run([sys.executable, script], cwd=tmp_path, text=True, capture_output=True)
+    assert run.returncode == 0, run.stderr
+    lines = script.read_text().splitlines()
+    warned = re.findall(r"main.py:(\d+): RuntimeWarning: (the port|a graph) cannot", run.stderr)
+    in_doubt = [lines[int(number) - 1] for number, who in warned if who == "the port"]
+    assert sorted(in_doubt) == sorted(line for line in lines if "# in doubt" in line)
+    assert [who for _, who in warned].count("a graph") == 1

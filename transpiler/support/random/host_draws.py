@@ -87,7 +87,10 @@ def _order(like: Tensor | None) -> tuple[int, ...] | None:
 
 @ops.constexpr(reuse_result=False)
 def _guess_order(rank: int) -> None:
-    if rank > 2:
+    least = 3
+    # Bundled only with: matrices_may_be_transposed
+    least = 2
+    if rank >= least:
         user_place().warn(
             "a graph cannot tell how PyTorch would store a tensor, and draws dropout masks and "
             "noise row by row; if their input was transposed, the numbers land on other elements "

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor
 
-__all__ = ["contiguous"]
+__all__ = ["contiguous", "in_format", "matrices_may_be_transposed"]
 
 
 def strides_of(tensor: Tensor) -> tuple[int, ...]:
@@ -49,3 +49,12 @@ def arranged(values: Any, shape: Sequence[int], order: Sequence[int] | None) -> 
     if order is None:
         return np.reshape(values, shape)
     return np.reshape(values, [shape[axis] for axis in order]).transpose(np.argsort(order))
+
+
+def in_format(value: Any, memory_format: str) -> Any:
+    """A tensor or a model that PyTorch was asked to store in this format."""
+    return value
+
+
+def matrices_may_be_transposed() -> None:
+    """A port has this if its graphs reorder axes, so that even a matrix may be stored so."""

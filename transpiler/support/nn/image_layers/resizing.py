@@ -19,6 +19,7 @@ __all__ = [
     "Upsample",
     "UpsamplingBilinear2d",
     "UpsamplingNearest2d",
+    "pixel_unshuffle",
 ]
 
 
@@ -68,13 +69,17 @@ class PixelShuffle(Cell, nn.PixelShuffle):
         return ops.pixel_shuffle(input, int(self.upscale_factor))
 
 
+def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
+    return ops.pixel_unshuffle(input, int(downscale_factor))
+
+
 class PixelUnshuffle(Cell, nn.PixelUnshuffle):
     def __init__(self, downscale_factor: int) -> None:
         super().__init__()
         self.downscale_factor = downscale_factor
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.pixel_unshuffle(input, int(self.downscale_factor))
+        return pixel_unshuffle(input, self.downscale_factor)
 
 
 class ChannelShuffle(Cell):
