@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import sys
 import time
 import traceback
@@ -76,7 +77,14 @@ def observe(model: torch.nn.Module, arguments):
 
 def record(build, stem, side):
     torch.manual_seed(0)
-    model, arguments = build()
+    random.seed(0)
+    np.random.seed(0)
+    built = build()
+    if isinstance(built, dict):
+        found = {f"outputs/{name}": array_of(tensor) for name, tensor in tensors_in(built)}
+        np.savez(f"{stem}.{side}.npz", **found)
+        return
+    model, arguments = built
     found = {
         f"initial weights/{name}": array_of(weight).ravel()[-100:].copy()
         for name, weight in model.named_parameters()

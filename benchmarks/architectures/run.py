@@ -2,9 +2,10 @@
 
     python benchmarks/architectures/run.py timm torchvision --keep DIR [-k NAME] [--python PYTHON]
 
-A suite is a PyTorch file, suites/LIBRARY_models.py. Its CASES map each name to a function that
-returns a model and its arguments, as a tuple or a dict. It is converted `--with all --random
-pytorch`, and the port runs with torch hidden. With --keep, PyTorch's results are computed once.
+A suite is a PyTorch file in suites/. Its CASES map each name to a function that returns a model and
+its arguments, as a tuple or a dict; or else a dict of results that it has computed itself. It is
+converted `--with all --random pytorch`, and the port runs with torch hidden. With --keep, PyTorch's
+results are computed only once.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ import numpy as np
 import ms_port
 
 HERE = Path(__file__).resolve().parent
+SUITES = {path.stem.removesuffix("_models"): path for path in (HERE / "suites").glob("*.py")}
 PARTS = ("initial weights", "outputs", "training outputs", "gradients", "buffers")
 TOLERANCE = 1e-4  # of a tensor's norm
 NOISE_FACTOR = 10  # times what PyTorch's own result moves when the weights move in their last bits
@@ -107,14 +109,14 @@ def run_suite(suite: str, work: Path, options: argparse.Namespace) -> dict[str, 
     source, port, results = (work / suite / name for name in ("source", "port", "results"))
     for folder in (source, results):
         folder.mkdir(parents=True, exist_ok=True)
-    for file in (HERE / "observe.py", HERE / "suites" / f"{suite}_models.py"):
+    for file in (HERE / "observe.py", SUITES[suite]):
         shutil.copy(file, source)
     chosen = ms_port.Options(
         "pynative", ("cpu",), tuple(options.rules), "pytorch", ("all",), options.python
     )
     ms_port.write_tree(ms_port.convert(source, chosen), port, force=True)
-    reference = Worker(options.python, "pytorch", source, f"{suite}_models", results)
-    ported = Worker(options.python, "port", port, f"{suite}_models", results)
+    reference = Worker(options.python, "pytorch", source, SUITES[suite].stem, results)
+    ported = Worker(options.python, "port", port, SUITES[suite].stem, results)
     rows, listing = {}, reference.ask("")
     if "error" in listing:
         sys.exit(listing["error"])
@@ -130,8 +132,7 @@ def run_suite(suite: str, work: Path, options: argparse.Namespace) -> dict[str, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    suites = [path.stem.removesuffix("_models") for path in (HERE / "suites").glob("*_models.py")]
-    parser.add_argument("suites", nargs="+", choices=sorted(suites))
+    parser.add_argument("suites", nargs="+", choices=sorted(SUITES))
     parser.add_argument("-k", action="append", help="only the cases that match this pattern")
     parser.add_argument("--python", default=sys.executable, help="has the libraries")
     parser.add_argument("--rules", action="append", default=[], type=Path)
