@@ -26,23 +26,29 @@ SMALLEST = """
 """.split()
 # The blocks of a plain transformer are all alike, so two are enough.
 SHALLOW = """
-    beit cait convit convmixer deepseek_vit deit eva gemma4_vit mlp_mixer naflexvit qwen3_vit tnt
+    beit cait convit deepseek_vit deit eva gemma4_vit mlp_mixer naflexvit qwen3_vit tnt
     vision_transformer_hybrid xcit
 """.split()
+# These are built for one size of image.
+TOLD_THE_SIZE = """
+    beit cait coat convit deit efficientformer_v2 eva gcvit hiera levit maxxvit mvitv2 nest pit
+    sequencer swin_transformer swin_transformer_v2 swin_transformer_v2_cr tnt twins visformer
+    vision_transformer vision_transformer_hybrid vision_transformer_relpos vision_transformer_sam
+    vitamin volo xcit efficientvit_msra
+""".split()
 SIZES = {
-    **dict.fromkeys(["inception_resnet_v2", "inception_v3", "inception_v4"], 139),
-    **dict.fromkeys(["gemma4_vit", "nasnet", "pnasnet"], 96),
-    **dict.fromkeys(["efficientvit_msra", "vgg"], 224),
-    **dict.fromkeys(["mobilenetv5", "shvit", "efficientvim"], 128),
+    **dict.fromkeys(["inception_resnet_v2", "inception_v3", "inception_v4"], 107),
+    **dict.fromkeys(["efficientformer", "hieradet_sam2", "mlp_mixer", "vgg"], 224),
+    **dict.fromkeys(["efficientvim", "efficientvit_msra", "levit", "shvit"], 128),
+    **{"byoanet": 256, "crossvit": 240, "deepseek_vit": 126, "gemma4_vit": 96},
 }
 
 
 def build(family, name):
+    size = SIZES.get(family, 64)
     options = {"depth": 2} if family in SHALLOW else {}
+    options.update({"img_size": size} if family in TOLD_THE_SIZE else {})
     model = timm.create_model(name, num_classes=5, **options)
-    known = model.pretrained_cfg
-    size = known["input_size"][-1] if known.get("fixed_input_size") else 64
-    size = SIZES.get(family) or max(size, (known.get("min_input_size") or [0])[-1])
     return model, (torch.randn(2 if size > 100 else 4, 3, size, size),)
 
 
