@@ -47,10 +47,14 @@ class Usage:
             )
         }
 
+    def may_have_sparse_tensors(self, module: str) -> bool:
+        """In a project they may go anywhere. A library keeps them to the files that name them."""
+        return module in self._sparse_users if self._is_library else bool(self._sparse_users)
+
     @cached_property
-    def has_sparse_tensors(self) -> bool:
-        """Whether some file makes a sparse tensor, or calls what only works on one."""
-        words = self._book.members(Trait.SPARSE)
+    def _sparse_users(self) -> set[str]:
+        """The files that make a sparse tensor, or call what only works on one."""
+        words, found = self._book.members(Trait.SPARSE), set()
         for module, summary in self._summaries.items():
             for function in summary.functions.values():
                 spelled = function.mentions | {call.callee for call in function.calls}
@@ -60,8 +64,8 @@ class Usage:
                 names = [TENSOR + method for method in function.methods & words]
                 names += [self._book.public_name(target.name) for target in targets if target]
                 if any(self._book.has(name, Trait.SPARSE) for name in names):
-                    return True
-        return False
+                    found.add(module)
+        return found
 
     @cached_property
     def imported_names(self) -> set[str]:

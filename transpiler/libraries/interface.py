@@ -50,6 +50,7 @@ def interface_of(name: str, project: Project, ready_for_graphs: Collection[str])
             classes=summary.classes,
             functions=functions,
             signs=summary.signs,
+            places_tensors=summary.places_tensors,
             ready_for_graphs=frozenset(ready[module]),
             differentiating=frozenset(differentiating[module]),
         )
@@ -207,7 +208,7 @@ class _Reach:
                     n: f for n, f in summary.functions.items() if _top(n) in wanted
                 }
                 if not (summary.classes or summary.functions.keys() - {""}):
-                    summary.signs = set()  # only a way to other modules
+                    summary.signs, summary.places_tensors = set(), False  # only a way to others
             yield self.paths[module], summary
 
 

@@ -143,12 +143,13 @@ def convert_tree(
     libraries = Libraries(Chooser(options, book), store, jobs, debug, report)
     taken, own = _imports_of(tree, summaries, book)
     libraries.choose(taken, own)
-    if libraries.place_tensors or any(summary.places_tensors for summary in summaries.values()):
-        variants = (*options.variants, book.names.placing_variant)
-        book = load_with_user_rules(options.rule_files, variants)
+    visible = summaries | libraries.seen_by(summaries.values(), libraries.sources)
+    # The project's own files follow devices only if they may run where a library has set one.
+    places_tensors = any(summary.places_tensors for summary in visible.values())
+    own_book = _placing(book, options) if places_tensors else book
+    book = _placing(book, options) if libraries.place_tensors and not places_tensors else own_book
     ported_libraries = libraries.port(book)
-    visible = libraries.seen_by(summaries.values(), libraries.sources)
-    context, culprits = context_of(tree, summaries | visible, book, options, debug)
+    context, culprits = context_of(tree, visible, own_book, options, debug)
     context = replace(context, is_read=not only_findings, torch_libraries=libraries.left_out(taken))
     sources, files = under(tree.sources, named), []
     for file in port_files(tree, context, culprits, sources, jobs, debug):
@@ -161,6 +162,10 @@ def convert_tree(
     tapes = {key: _in_file(tree, reason) for key, reason in context.training.tapes.items()}
     training, support_path = replace(context.training, tapes=tapes), context.layout.support_path
     return Conversion(tree, options, files, support_path, training, book, others, ported_libraries)
+
+
+def _placing(book: Rulebook, options: Options) -> Rulebook:
+    return load_with_user_rules(options.rule_files, (*options.variants, book.names.placing_variant))
 
 
 def _summarise_tree(

@@ -19,7 +19,7 @@ _IDIOM_PREFIXES = {"sparse": Chance.POSSIBLE, "likely sparse": Chance.LIKELY}
 
 
 def rewrite_sparse_operands(draft: Draft) -> None:
-    if not draft.project.usage.has_sparse_tensors:
+    if not draft.project.usage.may_have_sparse_tensors(draft.facts.module):
         return
     facts, sparseness = draft.facts, Sparseness(draft.facts)
     for operation in facts.all(ast.BinOp):
