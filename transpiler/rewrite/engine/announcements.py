@@ -13,8 +13,11 @@ from ms_port.transpiler.syntax import Function, first_line
 
 def announce_findings(draft: Draft, findings: Sequence[Finding]) -> None:
     calls: defaultdict[ast.stmt, dict[str, ast.expr]] = defaultdict(dict)
+    # A limit of a dtype or a function does not touch the line that only names it.
+    named = {(node.lineno, node.col_offset + 1) for node in draft.facts.references}
+    named -= {(node.lineno, node.col_offset + 1) for node in draft.facts.uses}
     for finding in findings:
-        idiom = finding.explanation.announced
+        idiom = "" if (finding.line, finding.column) in named else finding.explanation.announced
         if idiom and (statement := _statement_at(draft, finding.line)):
             message = ast.Constant(f"{finding.path}: {finding.code} {finding.message}")
             calls[statement][finding.message] = draft.idiom(idiom, message=message)
