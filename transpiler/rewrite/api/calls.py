@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import ast
-import builtins
 
-from ms_port.transpiler import kinds
-from ms_port.transpiler.analysis.evaluation_order import has_effects
 from ms_port.transpiler.analysis.facts import Use
-from ms_port.transpiler.index.clues import asks_for_in_place
-from ms_port.transpiler.kinds import IN_PLACE, Kind
+from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.rewrite.api.attribute_stores import rewrite_store
+from ms_port.transpiler.rewrite.api.filled_forms import (
+    has_same_arguments,
+    is_same,
+    keeps_evaluation,
+    needs_shadowed_builtin,
+    new_nodes,
+    with_subject,
+)
 from ms_port.transpiler.rewrite.api.limitations import warn_of_limitations
+from ms_port.transpiler.rewrite.api.native_layers import suits_native_layer, under_the_seed
 from ms_port.transpiler.rewrite.api.references import adapter_of, in_place_adapter_of, unsupported
 from ms_port.transpiler.rewrite.api.unported import remedy_for
 from ms_port.transpiler.rewrite.engine.draft import Draft
-from ms_port.transpiler.rewrite.engine.edits import Line, assignment
 from ms_port.transpiler.rewrite.engine.printer import Text
 from ms_port.transpiler.rulebook.dispatch import Dispatch
 from ms_port.transpiler.rulebook.matching import Match, match_call
@@ -28,18 +33,13 @@ from ms_port.transpiler.rulebook.model import (
 )
 from ms_port.transpiler.rulebook.templates import (
     Filler,
-    rebuild,
     substitute,
     support_name,
 )
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import (
-    NOT_LITERAL,
-    children,
     dotted,
-    is_cheap,
     is_in_place_name,
-    is_original,
     is_super_call,
     literal,
 )
@@ -48,7 +48,7 @@ from ms_port.transpiler.syntax import (
 def rewrite_calls(draft: Draft) -> None:
     for node, use in draft.facts.uses.items():
         if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            _rewrite_store(draft, node, use)
+            rewrite_store(draft, node, use)
             continue
         match = use.match
         if match is None or match.problem:
@@ -85,7 +85,7 @@ def translate(
     if use.is_in_place and use.certain and isinstance(node, ast.Call):
         new = _new_value(draft, node, use, match)
         if subject is not None and use.subject is not None:
-            new = _with_subject(new, use.subject, subject)
+            new = with_subject(new, use.subject, subject)
     else:
         found = _translate(draft, node, use, match)
         if found is None:
@@ -99,7 +99,7 @@ def translate(
         ):
             new = new if _becomes_parameter(draft, node) else _requiring_grad(draft, new, flag)
         if not match.rule.is_class:
-            is_support = SUPPORT_PACKAGE in {dotted(n) for n in _new_nodes(new)}
+            is_support = SUPPORT_PACKAGE in {dotted(n) for n in new_nodes(new)}
             draft.support_calls += is_support
             draft.plain_calls += not is_support
     return new
@@ -114,7 +114,7 @@ def applied_to(draft: Draft, node: ast.expr, subject: ast.expr) -> ast.expr:
         new = ast.Attribute(use.subject, use.member, ast.Load())
         if isinstance(node, ast.Call):
             new = ast.Call(new, list(node.args), list(node.keywords))
-    return _with_subject(new, use.subject, subject)
+    return with_subject(new, use.subject, subject)
 
 
 def _becomes_parameter(draft: Draft, node: ast.Call) -> bool:
@@ -139,7 +139,7 @@ def _translate(draft: Draft, node: ast.expr, use: Use, match: Match) -> ast.expr
         ):  # `t.data.shape` is `t.shape`
             return use.receiver
     new = None if match.kept else _direct(draft, node, use, match)
-    if new is not None and _is_same(new, node):
+    if new is not None and is_same(new, node):
         new = None
     if new is not None and use.receiver and is_super_call(use.receiver):
         new = _on_self(draft, new, use.receiver)
@@ -148,7 +148,7 @@ def _translate(draft: Draft, node: ast.expr, use: Use, match: Match) -> ast.expr
         return _dispatch(draft, node, use)
     if other and other.match:
         as_module = None if other.match.kept else _direct(draft, node, other, other.match)
-        if not _is_same(new or node, as_module or node):
+        if not is_same(new or node, as_module or node):
             return _dispatch(draft, node, use)
     if use.certain or new is None or _suits_any_receiver(draft, new, use):
         return new
@@ -161,7 +161,7 @@ def _on_self(draft: Draft, new: ast.expr, base: ast.expr) -> ast.expr:
     if isinstance(owner, ast.Attribute) and owner.value is base:
         return new
     name = draft.facts.scopes[draft.facts.scope_of(base)].self_name
-    return _with_subject(new, base, Text(name)) if name else new
+    return with_subject(new, base, Text(name)) if name else new
 
 
 def _suits_any_receiver(draft: Draft, new: ast.expr, use: Use) -> bool:
@@ -191,10 +191,10 @@ def _direct(draft: Draft, node: ast.expr, use: Use, match: Match) -> ast.expr:
     if use.subject is None and isinstance(node, ast.Call) and _writes_to_unseen(use, match):
         function = in_place_adapter_of(draft, rule)
         return ast.Call(function, list(node.args), _passed_keywords(node, match))
-    if match.form and _suits_native_layer(draft, node, match):
+    if match.form and suits_native_layer(draft, node, match):
         filled: ast.expr = Filler(match.conditions, draft.idiom).fill(match.form.to)
-        if _keeps_evaluation(draft, filled, match) and not _needs_shadowed_builtin(draft, filled):
-            return _under_the_seed(draft, filled) if Trait.DRAWS_WEIGHTS in rule.traits else filled
+        if keeps_evaluation(draft, filled, match) and not needs_shadowed_builtin(draft, filled):
+            return under_the_seed(draft, filled) if Trait.DRAWS_WEIGHTS in rule.traits else filled
     receiver = [use.receiver] if use.receiver else []
     if not isinstance(node, ast.Call):
         return ast.Call(adapter_of(draft, rule), receiver, [])
@@ -207,15 +207,6 @@ def _direct(draft: Draft, node: ast.expr, use: Use, match: Match) -> ast.expr:
         # A graph cannot call a function with defaults by keywords alone.
         positional = [keywords.pop(0).value]
     return ast.Call(target, positional, keywords)
-
-
-def _under_the_seed(draft: Draft, layer: ast.expr) -> ast.expr:
-    """A native layer draws from NumPy's generator: it disturbs that, and misses torch's seed."""
-    if not (isinstance(layer, ast.Call) and draft.project.usage.seeds):
-        return layer
-    if (dotted(layer.func) or "").startswith(SUPPORT_PACKAGE):
-        return layer
-    return ast.Call(draft.idiom("seeded_layer"), [layer.func, *layer.args], layer.keywords)
 
 
 def _writes_to_unseen(use: Use, match: Match) -> bool:
@@ -267,43 +258,10 @@ def _apply(draft: Draft, node: ast.expr, new: ast.expr) -> None:
         and isinstance(new, ast.Call)
         and node.func in draft.facts.references
     ):
-        if node.lineno == node.end_lineno and _has_same_arguments(new, node):
+        if node.lineno == node.end_lineno and has_same_arguments(new, node):
             draft.edits.replace(node.func, new.func)
             return
     draft.edits.replace(node, new)
-
-
-def _rewrite_store(draft: Draft, node: ast.Attribute, use: Use) -> None:
-    statement = draft.facts.statement_of(node)
-    if not (use.match and use.match.rule.assign and use.certain):
-        return
-    pairs = _assigned_pairs(statement) if isinstance(statement, ast.Assign) else []
-    if node not in (target for target, _ in pairs):
-        draft.warn(
-            node, "MP102", f"{use.name} cannot be set here", "assign it on a line of its own"
-        )
-        return
-    draft.converted[use.name] += 1
-    lines: list[Line] = []
-    for target, value in pairs:
-        other = draft.facts.uses.get(target)
-        template = other.match.rule.assign if other and other.match and other.certain else None
-        if template and isinstance(target, ast.Attribute):
-            lines.append(ast.Expr(substitute(template, {"self": target.value, "value": value})))
-        else:
-            lines.append(assignment(value, target))
-    draft.edits.replace_statement(statement, lines)
-
-
-def _assigned_pairs(statement: ast.Assign) -> list[tuple[ast.expr, ast.expr]]:
-    """Each target with its value, if assigning them one at a time changes nothing."""
-    targets, value = statement.targets, statement.value
-    if isinstance(targets[0], ast.Tuple):
-        is_plain = (
-            len(targets) == 1 and isinstance(value, ast.Tuple) and literal(value) is not NOT_LITERAL
-        )
-        return list(zip(targets[0].elts, children(value))) if is_plain else []  # type: ignore[arg-type]
-    return [(target, value) for target in targets] if len(targets) == 1 or is_cheap(value) else []
 
 
 def _refuse(draft: Draft, node: ast.expr, use: Use) -> None:
@@ -324,93 +282,3 @@ def _refuse(draft: Draft, node: ast.expr, use: Use) -> None:
         new = ast.Call(placeholder, [use.receiver, *node.args], list(node.keywords))
         draft.edits.keep_layout(new, node)
         draft.edits.replace(node, new)
-
-
-def _suits_native_layer(draft: Draft, node: ast.expr, match: Match) -> bool:
-    """Whether a native layer can do all that the project does with this one."""
-    rule, project, facts = match.rule, draft.project, draft.facts
-    if not rule.is_class:
-        return True
-    if rule.lacks and draft.book.members(Trait.LISTS_PARAMETERS) & facts.context.methods_in_graphs:
-        return False  # a graph cannot list a native layer's
-    if project.usage.compared_classes & {rule.name, *rule.also, draft.book.names.module_class}:
-        return False
-    if rule.lacks and (
-        rule.lacks & project.usage.attributes_used
-        or draft.book.names.fixed_when_built & project.usage.attributes_written
-    ):
-        return False
-    if asks_for_in_place(node) and _leaves_its_function(draft, node):
-        return False  # its callers ask it whether it works in place
-    given = [facts.type_of(value) for value in match.bound.arguments.values()]
-    if any(kinds.may_be(t, "numpy") or "list" in t.suspected for t in given):
-        return False
-    return not rule.needs_parent or any(
-        above in facts.cell_classes for above in facts.ancestors(node)
-    )
-
-
-def _leaves_its_function(draft: Draft, layer: ast.expr) -> bool:
-    holder = draft.facts.parents[layer]
-    holder = draft.facts.parents[holder] if isinstance(holder, ast.keyword) else holder
-    if isinstance(holder, ast.Call) and holder not in draft.facts.uses:
-        if ":" in draft.facts.type_of(holder.func).name:
-            return True
-    scope = draft.facts.scope_of(layer)
-    function = draft.project.function(draft.facts.names.get(scope, ""))
-    return IN_PLACE in function.returns if function else isinstance(scope, ast.Lambda)
-
-
-def _new_nodes(node: ast.AST) -> list[ast.AST]:
-    """The nodes of a filled template, and the user's expressions in it without their parts."""
-    inner = [] if is_original(node) else [n for child in children(node) for n in _new_nodes(child)]
-    return [node, *inner]
-
-
-def _keeps_evaluation(draft: Draft, filled: ast.expr, match: Match) -> bool:
-    """Whether each argument is still evaluated once, and effects keep their order."""
-    placed = [node for node in _new_nodes(filled) if is_original(node)]
-    if any(placed.count(node) > 1 and not is_cheap(node) for node in placed):
-        return False
-    with_effects = [node for node in placed if has_effects(draft.facts, node)]
-    if len(with_effects) > 1 and with_effects != sorted(with_effects, key=draft.source.span):
-        return False
-    is_lazy = any(
-        isinstance(n, ast.IfExp | ast.BoolOp) and not is_original(n) for n in _new_nodes(filled)
-    )
-    return not (with_effects and is_lazy)
-
-
-def _needs_shadowed_builtin(draft: Draft, filled: ast.expr) -> bool:
-    names = {n.id for n in _new_nodes(filled) if isinstance(n, ast.Name) and not is_original(n)}
-    return any(hasattr(builtins, name) and name in draft.libraries.bindings for name in names)
-
-
-def _with_subject(new: ast.expr, old: ast.expr, subject: ast.expr) -> ast.expr:
-    def swap(node: ast.AST) -> ast.AST:
-        return (
-            subject
-            if node is old
-            else node
-            if is_original(node) and not isinstance(node, ast.keyword)
-            else rebuild(node, swap)
-        )
-
-    swapped = swap(new)
-    assert isinstance(swapped, ast.expr)
-    return swapped
-
-
-def _has_same_arguments(new: ast.Call, old: ast.Call) -> bool:
-    def keywords(call: ast.Call) -> list[tuple[str | None, ast.expr]]:
-        return [(keyword.arg, keyword.value) for keyword in call.keywords]
-
-    return new.args == old.args and keywords(new) == keywords(old)
-
-
-def _is_same(new: ast.AST, old: ast.AST) -> bool:
-    if isinstance(new, ast.Call) and isinstance(old, ast.Call):
-        return _is_same(new.func, old.func) and _has_same_arguments(new, old)
-    if isinstance(new, ast.Attribute) and isinstance(old, ast.Attribute):
-        return new.attr == old.attr and new.value is old.value
-    return new is old
