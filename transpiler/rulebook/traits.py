@@ -65,5 +65,4 @@ class Trait(str, Enum):
     KEYED = "keyed"  # it is iterated by key
     HOLDS_PARAMETERS = "holds parameters"
     MAY_RETURN_ITS_INPUT = "may return its input"  # as `nn.Identity`
-    HAS_WEIGHTS = "has weights"
     PLAIN_DECORATOR = "plain decorator"  # as a decorator, it can be left out
