@@ -9,16 +9,22 @@ from typing import Any, NamedTuple
 
 from .package import is_support_module
 
+_said: set[Any] = set()
+
 
 class Place(NamedTuple):
     path: str
     line: int
-    module: dict[str, Any]
 
     def warn(self, message: str) -> None:
-        """Python shows it once for each line."""
-        seen = self.module.setdefault("__warningregistry__", {})
-        warnings.warn_explicit(message, RuntimeWarning, self.path, self.line, registry=seen)
+        """Once for each line. Many programs ignore all warnings, which must not hide these."""
+        if (self, message) not in _said:
+            _said.add((self, message))
+            with warnings.catch_warnings():
+                warnings.filters = [
+                    f for f in warnings.filters if f[:3] != ("ignore", None, Warning)
+                ]
+                warnings.warn_explicit(message, RuntimeWarning, self.path, self.line)
 
 
 def user_place() -> Place:
@@ -28,4 +34,4 @@ def user_place() -> Place:
         if not (module.startswith(("mindspore.", "contextlib")) or is_support_module(module)):
             break
         frame = frame.f_back
-    return Place(frame.f_code.co_filename, frame.f_lineno, frame.f_globals)
+    return Place(frame.f_code.co_filename, frame.f_lineno)
