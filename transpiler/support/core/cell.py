@@ -10,7 +10,7 @@ from typing import Any
 from mindspore import Parameter, Tensor, nn
 
 from .checkpoint_names import weights_for_checkpoint
-from .engine import has_graphs
+from .engine import executor, has_graphs
 from .naming import claim_name, copy_marks, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
 from .recompiling import announce_compilations
@@ -159,6 +159,8 @@ class Cell(nn.Cell):
     def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
         # Graphs are cached by phase, and each has the cells' modes and attributes built in.
         self.phase = f"{'train' if self.training else 'predict'}.{graph_key(self)}"
+        # Bundled only with: is_grad_enabled
+        self.phase += f".{executor().enable_grad()}"
         Cell._graphs_running += 1
         try:
             return super().compile_and_run(*args, **kwargs)

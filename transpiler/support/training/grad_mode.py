@@ -23,9 +23,12 @@ __all__ = [
 
 
 def is_grad_enabled() -> bool:
-    """False under `no_grad`. A graph cannot see that, so there it is always True."""
-    if compiling():
-        return True
+    """False under `no_grad`. A graph has the answer that held when it was called."""
+    return _was_enabled() if compiling() else bool(executor().enable_grad())
+
+
+@ms.constexpr(reuse_result=False)
+def _was_enabled() -> bool:
     return bool(executor().enable_grad())
 
 
@@ -66,7 +69,7 @@ class GradMode:
         return generate if inspect.isgeneratorfunction(function) else call
 
     def _switch(self) -> None:
-        self.outer.append(is_grad_enabled())
+        self.outer.append(executor().enable_grad())
         executor().set_enable_grad(bool(self.enabled))
 
     def _restore(self) -> None:
