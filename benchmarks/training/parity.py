@@ -79,7 +79,7 @@ def compare(program: Program, checkout: Path, work: Path) -> bool:
 
     on_tape = "tape=True" in (port / program.command.split()[0]).read_text()
     modes = {"PyNative": ()}
-    if not (on_tape or program.draws_in_forward):
+    if not program.draws_in_forward:
         modes["GRAPH"] = ("--graph",)
     passed = True
     for mode, options in modes.items():

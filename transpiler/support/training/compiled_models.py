@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import mindspore as ms
@@ -21,6 +21,7 @@ from ..core.engine import (
     run_compiled,
 )
 from ..core.overwriting import overwrite
+from ..core.package import is_support_module
 from ..core.recompiling import announce_compilations, signature
 from ..core.user_code import user_place
 from .autocast import present_autocast
@@ -30,6 +31,8 @@ from .nesting import Layout, put_together, take_apart
 __all__ = ["compiled"]
 
 _MOST_GRAPHS = 12  # for one model; after that a new kind of input runs uncompiled
+_FAILED: Any = object()
+_NESTED = (list, tuple, dict)
 _PLAIN = (Tensor, bool, int, float, str, ms.Type)
 
 
@@ -59,39 +62,74 @@ def _intercept_calls() -> None:
 def _call(cell: Cell, *args: Any, **kwargs: Any) -> Any:
     is_plain_graph_mode = ms.get_context("mode") == ms.GRAPH_MODE and not Graphs.on_tape
     is_wanted = Graphs.on_tape or "_is_compiled" in cell.__dict__
-    if is_wanted and not (is_plain_graph_mode or Tape.higher_order):
-        layout, leaves = take_apart((args, kwargs))
-        graph = _graph_for(cell, layout, leaves)
-        if graph and (result := graph(leaves)) is not _FAILED:
+    if is_wanted and not (is_plain_graph_mode or Tape.higher_order or _is_single_layer(cell)):
+        if not isinstance(cell.__dict__.get("_graphs"), _Cache):
+            cell.__dict__["_graphs"] = _Cache()
+        if (result := cell._graphs.run(cell, args, kwargs)) is not _FAILED:
             return result
     return nn.Cell.__call__(cell, *args, **kwargs)
 
 
-def _graph_for(cell: Cell, layout: Layout, leaves: Sequence[Any]) -> _Graph | None:
-    if not (leaves and all(isinstance(leaf, _PLAIN) for leaf in leaves)):
-        return None
-    if any(_is_watched(part) for _, part in walk(cell)):
-        return None
-    graphs: dict[Any, _Graph] = cell.__dict__.setdefault("_graphs", _Cache())
-    key = (
-        (layout, signature(leaves), *(id(x) for x in leaves if isinstance(x, Parameter))),
-        graph_key(cell),
-        executor().requires_grad(),
-        *(x._requires_grad for x in (*leaves, *cell.get_parameters()) if isinstance(x, Tensor)),
-    )
-    # Bundled only with: autocast
-    key += (present_autocast().dtype,)
-    if key not in graphs and len(graphs) < _MOST_GRAPHS and not _carries_gradient(cell):
-        graphs[key] = _Graph(cell, layout)
-        announce_compilations(len({known[:2] for known in graphs}))
-    return graphs.get(key)
+def _is_single_layer(cell: Cell) -> bool:
+    """Compiling one takes longer than it could ever save."""
+    return not cell._cells and is_support_module(type(cell).__module__)
 
 
-class _Cache(dict):  # type: ignore[type-arg]
-    """A copy of a cell compiles graphs of its own."""
+class _Cache:
+    """The graphs of one cell."""
+
+    def __init__(self) -> None:
+        self.graphs: dict[Any, _Graph] = {}
+        self.has_failed = False
 
     def __reduce__(self) -> Any:
+        """A copy of the cell compiles graphs of its own."""
         return dict, ()
+
+    def run(self, cell: Cell, args: Any, kwargs: Any) -> Any:
+        if self.has_failed:
+            return _FAILED
+        layout, leaves = take_apart((args, kwargs))
+        if not (leaves and all(isinstance(leaf, _PLAIN) for leaf in leaves)):
+            return _uncompiled(cell, "a graph takes only tensors, numbers and their containers")
+        if any(_is_watched(part) for _, part in walk(cell)):
+            return _uncompiled(cell, "it has hooks")
+        key = (
+            (layout, signature(leaves), *(id(x) for x in leaves if isinstance(x, Parameter))),
+            graph_key(cell),
+            (executor().grad_flag(), executor().enable_grad()),
+            *(x._requires_grad for x in (*leaves, *cell.get_parameters()) if isinstance(x, Tensor)),
+        )
+        # Bundled only with: autocast
+        key += (present_autocast().dtype,)
+        if key in self.graphs:
+            return self.graphs[key](leaves)
+        if len(self.graphs) == _MOST_GRAPHS:
+            return _FAILED
+        if _carries_gradient(cell):
+            return _uncompiled(cell, "it holds a tensor with a gradient that is no Parameter")
+        self.graphs[key] = _Graph(cell, layout)
+        announce_compilations(len({known[:2] for known in self.graphs}))
+        return self._try(cell, self.graphs[key], leaves)
+
+    def _try(self, cell: Cell, graph: _Graph, leaves: Sequence[Any]) -> Any:
+        held = (x for _, part in walk(cell) for x in part._buffers.values() if x is not None)
+        buffers = [(x, ops.deepcopy(x)) for x in held]
+        was_recording, was_enabled = executor().grad_flag(), executor().enable_grad()
+        try:
+            return graph(leaves)
+        except Exception as error:
+            executor().set_grad_flag(was_recording)
+            executor().set_enable_grad(was_enabled)
+            for buffer, contents in buffers:
+                overwrite(buffer, contents)
+            self.has_failed = True
+            return _uncompiled(cell, str(error).strip("-\n ").partition("\n")[0])
+
+
+def _uncompiled(cell: Cell, reason: str) -> Any:
+    user_place().warn(f"{type(cell).__name__} runs uncompiled: {reason}")
+    return _FAILED
 
 
 def _is_watched(cell: nn.Cell) -> bool:
@@ -104,7 +142,12 @@ def _carries_gradient(cell: Cell) -> bool:
     for _, part in walk(cell):
         held = [*vars(part).values(), *part._params.values(), *part._buffers.values()]
         held += _globals_named_by(type(part))
-        tensors = (x for x in take_apart(held)[1] if isinstance(x, Tensor))
+        for _ in range(2):  # Lists of tuples are as deep as models keep tensors.
+            inner = (
+                x.values() if isinstance(x, dict) else x for x in held if isinstance(x, _NESTED)
+            )
+            held += [item for items in list(inner) for item in items]
+        tensors = (x for x in held if isinstance(x, Tensor))
         if any(x._requires_grad and not isinstance(x, Parameter) for x in tensors):
             return True
     return False
@@ -113,9 +156,6 @@ def _carries_gradient(cell: Cell) -> bool:
 def _globals_named_by(cls: type) -> Iterator[Any]:
     for method in filter(inspect.isfunction, vars(cls).values()):
         yield from map(method.__globals__.get, method.__code__.co_names)
-
-
-_FAILED: Any = object()
 
 
 class _Graph:
@@ -136,32 +176,11 @@ class _Graph:
 
         self.results = results
         self.cell, self.has_run = cell, False
-        self.run: Callable[..., Any] | None = ms.jit(run)
+        self.run = ms.jit(run)
         self.weights: dict[int, Tensor] = {}  # by the edge of the graph's node on the tape
         self.reach: dict[int, set[int]] = {}  # the edges that each result depends on
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
-        if self.run is None:
-            return _FAILED
-        return self._run(leaves) if self.has_run else self._run_first_time(leaves)
-
-    def _run_first_time(self, leaves: Sequence[Any]) -> Any:
-        held = (x for _, part in walk(self.cell) for x in part._buffers.values() if x is not None)
-        buffers = [(x, ops.deepcopy(x)) for x in held]
-        was_recording = executor().grad_flag()
-        try:
-            return self._run(leaves)
-        except Exception as error:
-            executor().set_grad_flag(was_recording)
-            for buffer, contents in buffers:
-                overwrite(buffer, contents)
-            reason = str(error).strip().partition("\n")[0]
-            user_place().warn(f"{type(self.cell).__name__} runs uncompiled here: {reason}")
-            self.run = None
-            return _FAILED
-
-    def _run(self, leaves: Sequence[Any]) -> Any:
-        assert self.run
         Cell._graphs_running += 1
         try:
             outputs = run_compiled(self.run, *leaves)
