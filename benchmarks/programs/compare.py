@@ -16,11 +16,8 @@ import tempfile
 from pathlib import Path
 
 import click
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
-from programs.entries import HERE, BadEntry, copy_source, read_list
-from programs.running import Verdict, judge, make_data, run
+from entries import HERE, BadEntry, copy_source, read_list
+from running import Verdict, judge, make_data, run
 
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 # PyTorch's kernels for older processors round otherwise.

@@ -12,7 +12,7 @@ import threading
 from decimal import Decimal
 from typing import NamedTuple
 
-from programs.entries import HERE, LAUNCHER, BadEntry
+from entries import HERE, LAUNCHER, BadEntry
 
 # Relative, beside one unit of the last printed digit. It is the same for every program.
 TOLERANCE = 2e-3

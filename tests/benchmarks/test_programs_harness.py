@@ -9,7 +9,7 @@ from parity.places import CHECKOUT
 
 @pytest.fixture(autouse=True)
 def benchmarks(monkeypatch):
-    monkeypatch.syspath_prepend(CHECKOUT / "benchmarks")
+    monkeypatch.syspath_prepend(CHECKOUT / "benchmarks" / "programs")
 
 
 @pytest.mark.parametrize(
@@ -24,8 +24,8 @@ def benchmarks(monkeypatch):
     ],
 )
 def test_verdicts(script, word, tmp_path):
-    from programs.entries import LAUNCHER, Entry
-    from programs.running import judge, run
+    from entries import LAUNCHER, Entry
+    from running import judge, run
 
     (tmp_path / "port").mkdir()
     (tmp_path / "port" / LAUNCHER).write_text(script)
@@ -34,7 +34,7 @@ def test_verdicts(script, word, tmp_path):
 
 
 def test_each_entry_names_its_commit_and_explains_its_edits():
-    from programs.entries import HERE, read_list
+    from entries import HERE, read_list
 
     entries = [entry for path in HERE.glob("lists/*.toml") for entry in read_list(path)]
     assert len({entry.repository for entry in entries}) == len(entries) > 0
