@@ -21,6 +21,7 @@ from mindspore.common.initializer import Initializer
 from ..core.cell import Cell
 from ..core.devices import Device
 from ..core.package import PACKAGE, is_support_module
+from ..nn.computed_weights.reparametrization import restore_norms, without_norms
 from .formats.plain_values import set_attributes
 from .formats.unpickling import CheckpointError, Global, real_dict
 from .pickling import options_of
@@ -53,7 +54,12 @@ _MODEL_STATE = frozenset(
 def reduce_object(obj: Any) -> Any:
     """How to pickle cells and operators, whose native halves cannot be."""
     if isinstance(obj, nn.Cell):
-        return copyreg.__newobj__, (type(obj),), _model_state(vars(obj))  # type: ignore[attr-defined]
+        state = _model_state(vars(obj))
+        # Bundled only with: weight_norm, spectral_norm
+        if hasattr(obj, "_norm_recipe"):
+            kind, state = without_norms(type(obj), state)
+            return _empty_cell, (kind,), state
+        return copyreg.__newobj__, (type(obj),), state  # type: ignore[attr-defined]
     if isinstance(obj, ops.Primitive):
         arguments = (type(obj), (), options_of(obj))
         return copyreg.__newobj_ex__, arguments, obj.attrs  # type: ignore[attr-defined]
@@ -70,6 +76,8 @@ def find_object(module: str, name: str, trusted: Sequence[Any]) -> Global:
         raise CheckpointError(
             f"it refers to {path}, which this program has not imported, and loading imports nothing"
         )
+    if found is _empty_cell:
+        return Global(found, call=_empty_cell, fill=_fill_cell)
     permitted = _class_permissions(found) if isinstance(found, type) else None
     is_trusted = any(found is (item[0] if isinstance(item, tuple) else item) for item in trusted)
     if is_trusted and not (permitted and issubclass(found, (nn.Cell, ops.Primitive))):
@@ -144,7 +152,7 @@ def _model_state(attributes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _empty_cell(kind: Any) -> nn.Cell:
-    cell = nn.Cell.__new__(kind)
+    cell = nn.Cell.__new__(kind)  # which refuses any class but a cell's
     nn.Cell.__init__(cell)
     return cell
 
@@ -156,6 +164,8 @@ def _fill_cell(cell: nn.Cell, state: dict[str, Any]) -> nn.Cell:
             raise ValueError(f"a cell has a member that is no {kind.__name__}")
     if isinstance(cell, Cell):
         Cell.__setstate__(cell, nn.Cell.__getstate__(cell))
+    # Bundled only with: weight_norm, spectral_norm
+    restore_norms(cell)
     return cell
 
 

@@ -20,12 +20,14 @@ def weight_norm(module: nn.Cell, name: str = "weight", dim: int | None = 0) -> n
     weight = _take_parameter(module, name)
     module.insert_param_to_cell(name + "_g", Parameter(length_of(weight.data, dim)))
     module.insert_param_to_cell(name + "_v", Parameter(weight))
-    axes = length_axes(weight.ndim, dim)
+    return _derive_by_length(module, name, length_axes(weight.ndim, dim))
 
+
+def _derive_by_length(module: nn.Cell, name: str, axes: tuple[int, ...]) -> nn.Cell:
     def normalized(self: nn.Cell) -> Tensor:
         return join(getattr(self, name + "_g"), getattr(self, name + "_v"), axes)
 
-    return derive(module, name, property(normalized))
+    return derive(module, name, property(normalized), _norm_recipe=("weight_norm", name, axes))
 
 
 def spectral_norm(
@@ -44,6 +46,12 @@ def spectral_norm(
         start = unit(init.normal_(ops.zeros(size, weight.dtype)), eps)
         module.register_buffer(name + suffix, make_buffer(name + suffix, start))
     module._spectral_norm_has_run = False
+    return _derive_by_spectrum(module, name, n_power_iterations, eps, dim)
+
+
+def _derive_by_spectrum(
+    module: nn.Cell, name: str, n_power_iterations: int, eps: float, dim: int
+) -> nn.Cell:
     plain_construct = f"_construct_with_given_{name}"
 
     def normalized(self: nn.Cell) -> Tensor:
@@ -66,7 +74,26 @@ def spectral_norm(
         return getattr(self, plain_construct)(*args, **kwargs)
 
     methods = {"construct": refine_and_construct, plain_construct: type(module).construct}
-    return derive(module, name, property(normalized), **methods)
+    recipe = ("spectral_norm", name, n_power_iterations, eps, dim)
+    return derive(module, name, property(normalized), _norm_recipe=recipe, **methods)
+
+
+def without_norms(kind: Any, state: dict[str, Any]) -> tuple[type, dict[str, Any]]:
+    """A file cannot name the class of a normalised layer, so its state says how to make that."""
+    recipes: list[Any] = []
+    while "_norm_recipe" in vars(kind):
+        recipes, kind = [kind._norm_recipe, *recipes], kind.__bases__[0]
+    return kind, {**state, "_stored_norms": recipes}
+
+
+def restore_norms(module: nn.Cell) -> None:
+    for sort, *options in vars(module).pop("_stored_norms", ()):
+        # Bundled only with: weight_norm
+        if sort == "weight_norm":
+            _derive_by_length(module, *options)
+        # Bundled only with: spectral_norm
+        if sort == "spectral_norm":
+            _derive_by_spectrum(module, *options)
 
 
 def remove_weight_norm(module: nn.Cell, name: str = "weight") -> nn.Cell:
