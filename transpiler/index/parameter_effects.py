@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
+from functools import cached_property
 
 from ms_port.transpiler.flow.scopes import Scope, bound
 from ms_port.transpiler.flow.walker import Flow, bound_targets
@@ -23,6 +24,7 @@ class ParameterEffects(Flow[Aliases]):
         self.returned: set[str] = set()
         self.handed_on: dict[ast.expr, str] = {}
         assert isinstance(scope.node, Function)
+        self._function = scope.node
         self.run(scope.node.body if self.state else [])
 
     def join(self, states: list[Aliases]) -> Aliases:
@@ -46,6 +48,7 @@ class ParameterEffects(Flow[Aliases]):
         self.header(statement)
         if isinstance(statement, ast.Assign):
             source = self._parameter(statement.value)
+            source = None if source and self._selects_a_copy(statement.value) else source
             for target in statement.targets:
                 if isinstance(target, ast.Subscript):
                     self._note(self.mutated, target)
@@ -57,6 +60,18 @@ class ParameterEffects(Flow[Aliases]):
             self._note(self.mutated, statement.target)
         elif isinstance(statement, ast.Return) and statement.value:
             self._note(self.returned, statement.value)
+
+    def _selects_a_copy(self, node: ast.expr) -> bool:
+        """As `x[y > 0]` does. A variable that is assigned items is no number, and no key."""
+        index = node.slice if isinstance(node, ast.Subscript) else None
+        return isinstance(index, ast.Compare) or (
+            isinstance(index, ast.Name) and index.id in self._given_items
+        )
+
+    @cached_property
+    def _given_items(self) -> set[str | None]:
+        items = (part for part in walk(self._function) if isinstance(part, ast.Subscript))
+        return {dotted(item.value) for item in items if isinstance(item.ctx, ast.Store)}
 
     def _call(self, node: ast.Call) -> None:
         for argument in (*node.args, *(keyword.value for keyword in node.keywords)):

@@ -30,6 +30,7 @@ from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted, is_cheap, names_in, walk_scope
 
 _SAME = frozenset({Sharing.SAME})
+_WHOLE = _SAME | {Sharing.UNTRACKED}
 
 
 def rewrite_mutations(draft: Draft) -> None:
@@ -257,6 +258,13 @@ class _Rewriter:
         """The callee writes to the object that it gets, which reaches no base and no other view."""
         call, argument = plan.site.node, plan.site.receiver
         assert isinstance(call, ast.Call)
+        use, whole = self.facts.uses.get(call), root_of(self.facts, argument, _WHOLE)
+        if use and use.match and use.match.rule.writes and whole is not argument:
+            is_statement = isinstance(self.facts.parents[call], ast.Expr)
+            if is_statement and dotted(whole) and not (stores.is_compiled or plan.stores[1:]):
+                # `init.normal_(weight.data)`: an initialiser is not recorded anyway.
+                self.edits.replace(argument, whole)
+                return
         is_view = plan.stores[0].root is not root_of(self.facts, argument, _SAME)
         # In a graph, a slice of a tensor that was written to can still see the old values.
         needs_copy = stores.is_compiled and not plan.stores[0].writes and dotted(argument)
@@ -281,7 +289,7 @@ class _Rewriter:
             lines = stores.as_statements(written)
             self.edits.replace(argument, part)
         elif needs_copy:
-            copy = self.draft.idiom("copy", t=argument)
+            copy = self._copy(argument, argument)
             if any(memory.is_constant for memory in plan.changed):  # a graph would fold it
                 self.edits.insert_before(statement, assignment(copy, argument))
             lines = stores.as_statements(copy)
@@ -359,7 +367,11 @@ class _Rewriter:
             is_stale = is_sliced or self._may_be_cast(read)
             if is_stale or (is_argument and parent not in self.facts.uses and not is_kept):
                 self._moved.add(read)
-                self.edits.replace(read, self.draft.idiom("copy", t=self.edits.current(read)))
+                self.edits.replace(read, self._copy(read, self.edits.current(read)))
+
+    def _copy(self, node: ast.expr, spelled: ast.expr) -> ast.expr:
+        is_sure = self.facts.type_of(node).kind is Kind.TENSOR
+        return self.draft.idiom("copy" if is_sure else "copy_if_tensor", t=spelled)
 
     def _may_be_cast(self, read: ast.expr) -> bool:
         """Like a slice, a cast that changes nothing can give a graph the old values."""

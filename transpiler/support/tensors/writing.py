@@ -20,6 +20,7 @@ from .scatter import index_put
 
 __all__ = [
     "change_shape",
+    "copy_if_tensor",
     "kept_data",
     "positions",
     "put_back",
@@ -56,6 +57,8 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
 
 def write_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     """Give `tensor` the contents of `values`, unseen by autograd."""
+    if isinstance(tensor, (list, tuple, dict)):
+        return tensor  # `with_item` has written to its item
     if compiling():
         ops.assign(tensor, ops.stop_gradient(values.astype(tensor.dtype)))
         return tensor
@@ -105,6 +108,10 @@ def kept_data(tensor: ms.Tensor) -> ms.Tensor:
     """`tensor.data`, in a form that a later `set_data` leaves as it is."""
     data = ops.stop_gradient(tensor)
     return ops.deepcopy(data) if has_graphs() else data
+
+
+def copy_if_tensor(value: Any) -> Any:
+    return ops.deepcopy(value) if isinstance(value, ms.Tensor) else value
 
 
 def with_item(items: Any, key: Any, values: ms.Tensor) -> Any:
