@@ -22,7 +22,7 @@ from ms_port.transpiler.rulebook.binding import Bound
 from ms_port.transpiler.rulebook.matching import match_call
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, MODULE, TENSOR
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import Comprehension, children, is_super_call, literal
+from ms_port.transpiler.syntax import Comprehension, children, dotted, is_super_call, literal
 
 _MODULE_ATTRIBUTES = frozenset({"__dict__", "__getattribute__", "__all__"})
 _GROWING_METHODS = frozenset({"append", "insert", "extend"})
@@ -187,7 +187,11 @@ class ExpressionTypes(ABC):
     def _plain_attribute(self, node: ast.Attribute, owner: Type) -> Type:
         name, names = node.attr, self.book.names
         if ":" in owner.cls and self.project.classes.defines(owner.cls, name):
-            return self.instance_attribute(owner.cls, name)
+            found = self.instance_attribute(owner.cls, name)
+            # The class may start it at 0, for code outside the class to fill in.
+            is_outside = dotted(node.value) != self.variables.scope.self_name
+            is_filled = is_outside and name in self.project.usage.attributes_written
+            return kinds.UNKNOWN if is_filled and found.kind in kinds.NUMBERS else found
         of_layer = kinds.RESULTS[names.layer_attributes.get(name, "unknown")]
         if owner.kind is Kind.MODULE:
             return of_layer if name in names.layer_attributes else owner.item or kinds.UNKNOWN

@@ -53,6 +53,8 @@ def _needs_get_item(facts: Facts, node: ast.Subscript) -> bool:
 def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
     """For a container or an index whose type the source does not show."""
     is_tensor = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
+    if not is_tensor and any(facts.type_of(e).sort is Sort.RANGE for e in entries_of(node)):
+        return facts.context.project.usage.uses_torch
     if not (is_tensor or facts.references) or facts.is_in_model(node):
         return False
     signs = facts.context.project.usage.signs if is_tensor else facts.hazards.signs
