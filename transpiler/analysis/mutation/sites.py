@@ -14,7 +14,7 @@ from ms_port.transpiler.analysis.mutation.views import is_ambiguous, is_tensor_s
 from ms_port.transpiler.kinds import IN_PLACE, Kind, Sort
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, OUTPUT_ARGUMENT
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import literal
+from ms_port.transpiler.syntax import Function, dotted, literal, walk
 
 _NEVER_WITH_A_TENSOR = kinds.CONTAINERS | {Kind.STR}
 
@@ -126,7 +126,25 @@ def _may_change_tensor(facts: Facts, statement: ast.AugAssign) -> bool:
         return True
     if target.kind not in kinds.UNDECIDED or target.sort is Sort.NO_TENSOR:
         return False
+    if target.kind is Kind.UNKNOWN and _is_counting(facts, statement):
+        return False
     return operand.kind not in _NEVER_WITH_A_TENSOR and facts.context.project.usage.uses_torch
+
+
+def _is_counting(facts: Facts, statement: ast.AugAssign) -> bool:
+    """`counts[word] += 1` in a function with no tensor in it, or `width //= 2` in `__init__`."""
+    scope = facts.scope_of(statement)
+    if type(literal(statement.value)) is not int or not isinstance(scope, Function):
+        return False
+    if isinstance(statement.target, ast.Name):
+        return scope.name == "__init__"
+    root: ast.expr = statement.target
+    while isinstance(root, ast.Subscript | ast.Attribute):
+        root = root.value
+    names = facts.scopes[scope]
+    is_given = dotted(root) in names.parameters and dotted(root) != names.self_name
+    uses = (facts.uses[node] for node in walk(scope) if node in facts.uses)
+    return not (is_given or facts.is_in_model(statement) or any(use.certain for use in uses))
 
 
 def is_likely_tensor(facts: Facts, statement: ast.AugAssign) -> bool:

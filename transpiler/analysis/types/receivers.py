@@ -196,6 +196,10 @@ class Receivers:
             return use.has(Trait.SELDOM_ANYONE_ELSES) and first == [Kind.INT]
         if use.has(Trait.GIVES_SIZES) and not (call.args or call.keywords):
             return self._is_used_as_shape(call)  # queues, graphs and process groups have a size
+        if use.has(Trait.MARKS_A_TENSOR) and use.receiver:  # and is the name of a stream's method
+            following = getattr(self.facts.parents[call], "attr", None)
+            if self._is_operation(use.receiver) or following in self.names.tensor_members:
+                return True
         return bool(match and match.rule.proves and match.conditions.holds(match.rule.proves))
 
     def _is_used_as_shape(self, call: ast.Call) -> bool:

@@ -83,7 +83,24 @@ def _warn_of_torch_library(draft: Draft, statement: _Import) -> None:
     for name in names:
         library = name.partition(".")[0]
         remedy = draft.facts.context.torch_libraries.get(library)
-        if remedy and not draft.book.covers(name):
+        if remedy and not draft.book.covers(name) and not _is_optional_and_idle(draft, statement):
             if draft.project.modules.import_start(draft.facts.module, library) is None:
                 message = f"{library} works on torch tensors, so the port cannot use it"
                 draft.warn(statement, "MP103", message, remedy)
+
+
+def _is_optional_and_idle(draft: Draft, statement: _Import) -> bool:
+    """In a `try` that expects it to fail, and with no use that the rules leave to the library."""
+    facts = draft.facts
+    if (
+        not isinstance(attempt := facts.parents[statement], ast.Try)
+        or statement not in attempt.body
+    ):
+        return False
+    if not all(isinstance(line, _Import) for line in attempt.body):
+        return False  # what else it does may mark the library as there
+    names = {bound_name(a) for a in statement.names if a not in facts.torch_bindings}
+    reads = (name for name in facts.all(ast.Name) if name.id in names)
+    return "*" not in names and all(
+        any(node in facts.references for node in (name, *facts.ancestors(name))) for name in reads
+    )
