@@ -54,7 +54,7 @@ def _binary(draft: Draft, node: ast.BinOp) -> ast.expr | None:
     if differs(draft.facts, node.op, node.left, node.right):
         return operation(draft, node, node.left, node.right)
     divides_integers = isinstance(node.op, ast.Div) and kinds.is_integral(left)
-    if divides_integers and right.dtype != "double" and draft.facts.is_compiled(node):
+    if divides_integers and right.dtype not in ("double", "half") and draft.facts.is_compiled(node):
         # A graph gives an integer dividend a float gradient, which it then cannot add up.
         return ast.BinOp(draft.idiom("as_float", x=node.left), node.op, node.right)
     from_numpy = left.kind is Kind.ARRAY or "numpy" in left.suspected

@@ -9,9 +9,9 @@ from mindspore import ops
 
 from ..core.arguments import is_integral
 from ..tensors.axes import narrowed, widened
-from ..tensors.promotion import promoted_to_floats
+from ..tensors.promotion import promoted, promoted_to_floats
 
-__all__ = ["atan2", "copysign", "hypot", "ldexp", "logaddexp", "signbit"]
+__all__ = ["atan2", "copysign", "gcd", "hypot", "lcm", "ldexp", "logaddexp", "signbit"]
 
 
 def signbit(x: ms.Tensor) -> ms.Tensor:
@@ -35,6 +35,16 @@ def atan2(y: ms.Tensor, x: ms.Tensor) -> ms.Tensor:
 def copysign(size: Any, sign: Any) -> ms.Tensor:
     size, sign = promoted_to_floats(size, sign)
     return ops.where(signbit(sign), -ops.abs(size), ops.abs(size))
+
+
+def gcd(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    a, b = promoted(a, b)
+    return ops.gcd(a.long(), b.long()).astype(a.dtype)
+
+
+def lcm(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
+    a, b = promoted(a, b)
+    return ops.lcm(a.long(), b.long()).astype(a.dtype)
 
 
 def hypot(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:

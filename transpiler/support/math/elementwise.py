@@ -11,7 +11,7 @@ from mindspore import ops
 from ..core.arguments import as_floating, is_integral
 from ..core.dtypes import finfo, iinfo
 from ..core.engine import takes_higher_derivatives
-from ..tensors.promotion import alike, promoted, promoted_to_floats
+from ..tensors.promotion import promoted, promoted_to_floats
 from .not_a_number import keeping_nan
 from .operators import floor_divide, remainder
 
@@ -95,7 +95,8 @@ def round_to(x: ms.Tensor, decimals: int = 0) -> ms.Tensor:
 
 def divide(a: Any, b: Any, rounding_mode: str | None = None) -> ms.Tensor:
     if rounding_mode is None:
-        a, b = alike(a, b)
+        if isinstance(a, ms.Tensor) and isinstance(b, ms.Tensor):
+            a, b = promoted_to_floats(a, b)
         return a / b
     if rounding_mode not in ("floor", "trunc"):
         raise ValueError(f"rounding_mode must be None, 'floor' or 'trunc', not {rounding_mode}")

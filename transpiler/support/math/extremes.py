@@ -55,7 +55,7 @@ def clip(x: ms.Tensor, min: float | None = None, max: float | None = None) -> ms
 
 def clamp(x: ms.Tensor, min: Any = None, max: Any = None) -> ms.Tensor:
     """Each bound may be a number, or a tensor that is larger than `x`."""
-    if x.dtype != ms.bool_ and not (isinstance(min, ms.Tensor) or isinstance(max, ms.Tensor)):
+    if x.dtype != ms.bool_ and True not in [isinstance(n, (ms.Tensor, bool)) for n in (min, max)]:
         return clip(x, min, max)
     if min is not None:
         x, min = promoted(x, min)
