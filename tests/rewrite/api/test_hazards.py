@@ -114,7 +114,6 @@ with torch.no_grad():
         head()(torch.ones(3, 1)[:, 1:]),
         fixed(nn.Linear(0, 2))(torch.ones(3, 1)[:, 1:]),
         fixed(nn.TransformerEncoder(layer, 1))(states, src_key_padding_mask=padding),
-        (torch.linspace(3, 6, 50).tanh() * 1e5 - 99000).round(decimals=-1),
     ]
 """
     check_script(HEAD + text, tmp_path)

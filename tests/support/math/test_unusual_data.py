@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from ms_port.transpiler.support.math import extremes, operators, ordering, sums
+from ms_port.transpiler.support.math.linalg.decompositions import inverse
 from ms_port.transpiler.support.math.linalg.products import matmul
 from ms_port.transpiler.support.nn.functions import activations
 from ms_port.transpiler.support.tensors.joining import cat
@@ -75,6 +76,18 @@ def test_what_lies_behind_an_empty_tensor_gets_zero_gradients(consume):
     inputs = [ms.Tensor(normal(*shape)) for shape in [(3, 4), (4, 4), ()]]
     for gradient, given_ in zip(ms.grad(loss, (0, 1, 2))(*inputs), inputs, strict=True):
         np.testing.assert_array_equal(gradient.asnumpy(), np.zeros(given_.shape))
+
+
+def test_a_badly_conditioned_matrix_is_inverted():
+    matrix = np.diag([1e-8, 1]).astype("float32")
+    np.testing.assert_allclose(inverse(ms.Tensor(matrix)).asnumpy(), np.diag([1e8, 1]), rtol=1e-6)
+
+
+def test_tanh_is_exact_and_never_exceeds_one():
+    x = np.linspace(-9, 9, 2000, dtype="float32")
+    got = activations.tanh(ms.Tensor(x)).asnumpy()
+    assert np.abs(got).max() <= 1
+    np.testing.assert_allclose(got, np.tanh(x), atol=1e-6)
 
 
 @quick

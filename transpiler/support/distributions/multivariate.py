@@ -7,7 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
-from ..math.linalg.decompositions import cholesky, transposed
+from ..math.linalg.decompositions import cholesky, inverse, transposed
 from ..random.sampling import randn
 from ..tensors.axes import broadcast_batches
 from .base import Distribution, sum_last
@@ -34,7 +34,7 @@ class MultivariateNormal(Distribution):
         if sum(m is not None for m in (covariance_matrix, precision_matrix, scale_tril)) != 1:
             raise ValueError("give exactly one of covariance_matrix, precision_matrix, scale_tril")
         if precision_matrix is not None:
-            covariance_matrix = ops.inverse(precision_matrix)
+            covariance_matrix = inverse(precision_matrix)
         if scale_tril is None:
             scale_tril = cholesky(covariance_matrix)
         columns, self.scale_tril = broadcast_batches(loc.expand_dims(-1), scale_tril)
@@ -47,7 +47,7 @@ class MultivariateNormal(Distribution):
 
     @property
     def precision_matrix(self) -> ms.Tensor:
-        return ops.inverse(self.covariance_matrix)
+        return inverse(self.covariance_matrix)
 
     @property
     def mean(self) -> ms.Tensor:
@@ -66,7 +66,7 @@ class MultivariateNormal(Distribution):
         return self.loc + _apply(self.scale_tril, noise)
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
-        z = _apply(ops.inverse(ops.tril(self.scale_tril)), value - self.loc)
+        z = _apply(inverse(ops.tril(self.scale_tril)), value - self.loc)
         return -ops.square(z).sum(-1) / 2 - self._log_area()
 
     def entropy(self) -> ms.Tensor:

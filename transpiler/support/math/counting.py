@@ -76,7 +76,7 @@ def unique_consecutive(
 
 def bincount(x: ms.Tensor, weights: ms.Tensor | None = None, minlength: int = 0) -> ms.Tensor:
     """Counts are int64. Those of `ops.bincount` are float32, which stops counting at 2**24."""
-    if weights is None:
+    if weights is None or x.shape[0] == 0:
         weights = ops.ones_like(x, dtype=ms.int64)
     elif weights.dtype != ms.float32:
         weights = weights.double()

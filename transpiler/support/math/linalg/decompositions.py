@@ -12,9 +12,11 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ...core.devices import accelerator_available
 from ...core.engine import first_order_only
 from ...tensors.shapes import narrow
 from ..sums import mean_of
+from .failures import require_invertible, require_positive_definite
 
 __all__ = [
     "cholesky",
@@ -52,12 +54,19 @@ def nan_unless_finite(a: ms.Tensor) -> ms.Tensor:
 
 
 def inverse(a: ms.Tensor) -> ms.Tensor:
-    """`ops.inverse` takes no matrix of fewer than two rows."""
+    """On CPU, `ops.inverse` gives zeros for a matrix that is singular or badly conditioned."""
     if a.size == 0:
         return ops.zeros_like(a)
+    require_invertible(a)
     if a.shape[-2:] == (1, 1):
         return ops.reciprocal(a)
-    return ops.inverse(a) + nan_unless_finite(a)[..., None, None]
+    if accelerator_available():
+        return ops.inverse(a)
+    spoiled, identity = (
+        nan_unless_finite(a)[..., None, None],
+        identity_like(a).broadcast_to(a.shape),
+    )
+    return ops.matrix_solve(ops.where(spoiled == 0, a, identity), identity) + spoiled
 
 
 def _unit_columns(a: ms.Tensor, rows: int, columns: int) -> ms.Tensor:
@@ -81,6 +90,7 @@ def cholesky(a: ms.Tensor, upper: bool = False) -> ms.Tensor:
     if a.size == 0:
         return ops.zeros_like(a)
     a = _symmetric(a, upper)
+    require_positive_definite(a)
     lower = ops.stop_gradient(ops.cholesky(ops.stop_gradient(a)))
     whitening = inverse(lower)
     whitened = whitening @ _change(a) @ transposed(whitening)

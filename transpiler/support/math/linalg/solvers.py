@@ -19,6 +19,7 @@ from .decompositions import (
     transposed,
     zero_for_each,
 )
+from .failures import require_invertible
 
 __all__ = [
     "cholesky_solve",
@@ -57,6 +58,7 @@ def solve_matrices(a: ms.Tensor, b: ms.Tensor, left: bool = True) -> ms.Tensor:
 
 def solve(a: ms.Tensor, b: ms.Tensor, left: bool = True) -> ms.Tensor:
     """X with `a @ X == b`, or with `X @ a == b` if not `left`."""
+    require_invertible(a)
     if is_vector(a, b):
         return solve_matrices(a, b.expand_dims(-1), left).squeeze(-1)
     return solve_matrices(a, b, left)

@@ -9,6 +9,7 @@ import numpy as np
 from mindspore import Tensor, ops
 
 from ...core.arguments import as_floating
+from ...core.devices import accelerator_available
 from ...math.not_a_number import is_on_host, keeping_nan, may_hold_nan, nan_or_zero
 from ...random import draws
 from ...tensors.axes import narrowed, widened
@@ -100,10 +101,16 @@ def log_sigmoid(input: Tensor) -> Tensor:
 def tanh(input: Tensor) -> Tensor:
     """Between 3 and 5 the CPU kernel is off by up to 1e-4, and can exceed 1."""
     input = as_floating(input)
-    if input.dtype not in (ms.float32, ms.float16):
+    if input.dtype not in (ms.float32, ms.float16) or _has_exact_tanh(input):
         return ops.tanh(input)
     half = ops.tanh(widened(input) * 0.5)  # whose error the formula for twice the angle squares
     return narrowed((half + half) / (1 + half * half), input)
+
+
+def _has_exact_tanh(input: Tensor) -> bool:
+    if not is_on_host(input):
+        return bool(accelerator_available())
+    return bool(np.abs(input.asnumpy()).max(initial=0) <= 3)
 
 
 def elu(input: Tensor, alpha: float = 1.0) -> Tensor:
@@ -154,13 +161,15 @@ def softmax_along(input: Tensor, axis: int) -> Tensor:
         return input
     if input.shape[axis] == 1:  # A first gradient over one element would spoil all later ones.
         return ops.exp(input - input)
-    if axis not in (-1, input.ndim - 1) or _has_finite_peaks(input):
+    if axis not in (-1, input.ndim - 1) or _suits_softmax_kernel(input):
         return ops.softmax(input, axis)
     return ops.softmax(input.expand_dims(-1), -2).squeeze(-1)
 
 
-def _has_finite_peaks(input: Tensor) -> bool:
-    return is_on_host(input) and bool(np.isfinite(input.asnumpy().max(-1)).all())
+def _suits_softmax_kernel(input: Tensor) -> bool:
+    if not is_on_host(input):
+        return bool(accelerator_available())
+    return bool(np.isfinite(input.asnumpy().max(-1)).all())
 
 
 def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
