@@ -83,6 +83,13 @@ def test_a_badly_conditioned_matrix_is_inverted():
     np.testing.assert_allclose(inverse(ms.Tensor(matrix)).asnumpy(), np.diag([1e8, 1]), rtol=1e-6)
 
 
+def test_float64_is_sorted_to_its_last_digit():
+    x = np.array([[0.3 + 1e-12, 0.3, math.nan, -2.7, 0.3]])
+    want = torch.tensor(x).sort(stable=True)
+    for wanted, got in zip(want, ordering.sort(ms.Tensor(x)), strict=True):
+        np.testing.assert_array_equal(got.asnumpy(), wanted.numpy())
+
+
 def test_tanh_is_exact_and_never_exceeds_one():
     x = np.linspace(-9, 9, 2000, dtype="float32")
     got = activations.tanh(ms.Tensor(x)).asnumpy()

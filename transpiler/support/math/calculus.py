@@ -9,8 +9,10 @@ from mindspore import Tensor, ops
 from ..core.arguments import as_floating, is_integral
 from ..tensors.axes import at_least_1d, reduced_axes
 from ..tensors.empty_batches import constant_for, has_no_elements
+from .reductions import cumsum
+from .sums import total
 
-__all__ = ["cumulative_trapezoid", "finite_differences", "powers"]
+__all__ = ["cumulative_trapezoid", "finite_differences", "powers", "trapezoid"]
 
 
 def finite_differences(
@@ -58,6 +60,10 @@ def cumulative_trapezoid(
     y: Tensor, x: Tensor | None = None, dx: Any = 1.0, dim: int = -1
 ) -> Tensor:
     """The integral from the first point to each later one."""
+    return cumsum(_areas(y, x, dx, dim), dim)
+
+
+def _areas(y: Tensor, x: Tensor | None, dx: Any, dim: int) -> Tensor:
     axis = reduced_axes(y, dim)[0]
     if has_no_elements(y):
         shape = y.shape[:axis] + (max(y.shape[axis] - 1, 0),) + y.shape[axis + 1 :]
@@ -67,8 +73,12 @@ def cumulative_trapezoid(
         if x.ndim > 1:
             x = x.reshape((1,) * (y.ndim - x.ndim) + x.shape).swapaxes(axis, -1)
         dx = x[..., 1:] - x[..., :-1]
-    areas = (y[..., 1:] + y[..., :-1]) * dx / 2
-    return (ops.cumsum(areas, -1) if areas.size else areas).swapaxes(axis, -1)
+    return ((y[..., 1:] + y[..., :-1]) * dx / 2).swapaxes(axis, -1)
+
+
+def trapezoid(y: Tensor, x: Tensor | None = None, dx: Any = 1.0, dim: int = -1) -> Tensor:
+    """`ops.trapz` computes in float32."""
+    return total(_areas(y, x, dx, dim), dim)
 
 
 def powers(x: Tensor, count: int | None = None, increasing: bool = True) -> Tensor:

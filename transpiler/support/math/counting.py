@@ -10,6 +10,7 @@ from mindspore import ops
 
 from ..tensors.axes import as_numbers
 from .not_a_number import is_on_host, may_hold_nan
+from .ordering import sort
 from .sums import any_true
 
 __all__ = ["bincount", "histc", "isin", "searchsorted", "unique", "unique_consecutive"]
@@ -48,7 +49,7 @@ def unique(
     if dim is not None or 0 in x.shape or (is_on_host(x) and may_hold_nan(x)):
         return _requested(_unique_on_host(x, dim), return_inverse, return_counts)
     numbers = ops.stop_gradient(as_numbers(x))
-    ordered = ops.sort(numbers.reshape(-1))[0]
+    ordered = sort(numbers.reshape(-1))[0]
     values = ops.unique(ordered)[0]
     if not (return_inverse or return_counts):
         return values.astype(x.dtype)

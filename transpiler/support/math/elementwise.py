@@ -12,6 +12,7 @@ from ..core.arguments import as_floating, is_integral
 from ..core.dtypes import finfo, iinfo
 from ..core.engine import takes_higher_derivatives
 from ..tensors.promotion import promoted, promoted_to_floats
+from ..tensors.shapes import broadcast_tensors
 from .not_a_number import keeping_nan
 from .operators import floor_divide, remainder
 
@@ -139,7 +140,7 @@ def nan_to_num(x: ms.Tensor, nan: Any = 0.0, posinf: Any = None, neginf: Any = N
 def nextafter(x: ms.Tensor, target: ms.Tensor) -> ms.Tensor:
     """`ops.nextafter` takes a float64 step, which a narrower dtype rounds away."""
     if x.dtype == ms.float64:
-        return ops.nextafter(x, target.double())
+        return ops.nextafter(*broadcast_tensors(x, target.double()))
     limits = finfo(x.dtype)
     # Just over half the gap to either neighbour, so that the sum rounds to that neighbour.
     step = ops.clamp(ops.abs(x).double(), min=limits.tiny) * (limits.eps * 0.501)

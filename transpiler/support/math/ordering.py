@@ -20,11 +20,20 @@ __all__ = ["kthvalue", "median", "mode", "nanmedian", "nanquantile", "quantile",
 def sort(x: ms.Tensor, dim: int = -1, descending: bool = False) -> tuple[ms.Tensor, ms.Tensor]:
     if x.ndim == 0 or 0 in x.shape:
         return x, ops.zeros_like(x, dtype=ms.int64)
-    if may_hold_nan(x):
-        indices = ops.sort(ranked(x), dim, bool(descending))[1].long()
+    if x.dtype == ms.float64 or may_hold_nan(x):
+        keys = _places_in_order(ranked(x), dim) if x.dtype == ms.float64 else ranked(x)
+        indices = ops.sort(keys, dim, bool(descending))[1].long()
         return ops.gather_elements(x, dim, indices), indices
     values, indices = ops.sort(as_numbers(x), dim, bool(descending))
     return values.astype(x.dtype), indices.long()
+
+
+def _places_in_order(x: ms.Tensor, dim: int) -> ms.Tensor:
+    """Integers that sort as `x` does. `ops.sort` would round float64 to float32."""
+    rows = x.swapaxes(dim, -1).contiguous()
+    return ops.searchsorted(ops.topk(rows, rows.shape[-1], largest=False)[0], rows).swapaxes(
+        dim, -1
+    )
 
 
 def topk(x: ms.Tensor, k: Any, dim: int = -1, largest: bool = True) -> tuple[ms.Tensor, ms.Tensor]:

@@ -113,7 +113,7 @@ def cov(x: ms.Tensor, correction: int = 1, fweights: Any = None, aweights: Any =
     if has_no_elements(x):
         rows = x.shape[0] if x.ndim == 2 else 1
         return constant_for((rows, rows), math.nan, x.dtype, x).squeeze()
-    return ops.cov(x, correction=correction, fweights=fweights, aweights=aweights)
+    return ops.cov(x, correction=correction, fweights=fweights, aweights=aweights).astype(x.dtype)
 
 
 def corrcoef(x: ms.Tensor) -> ms.Tensor:

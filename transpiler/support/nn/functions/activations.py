@@ -11,6 +11,7 @@ from mindspore import Tensor, ops
 from ...core.arguments import as_floating
 from ...core.devices import accelerator_available
 from ...math.not_a_number import is_on_host, keeping_nan, may_hold_nan, nan_or_zero
+from ...math.sums import logsumexp
 from ...random import draws
 from ...tensors.axes import narrowed, widened
 from ...tensors.empty_batches import has_no_elements, tied_to
@@ -134,9 +135,12 @@ def mish(input: Tensor) -> Tensor:
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """A leaky ReLU with one learned slope, or one for each channel."""
-    return (
-        tied_to(input, weight) if has_no_elements(input) else ops.prelu(input, weight.reshape(-1))
-    )
+    if has_no_elements(input):
+        return tied_to(input, weight)
+    if input.dtype != ms.float64:
+        return ops.prelu(input, weight.reshape(-1))
+    slopes = weight.reshape((-1,) + (1,) * (input.ndim - 2) if input.ndim > 1 else ())
+    return ops.select(input > 0, input, input * slopes)
 
 
 def rrelu(
@@ -177,6 +181,8 @@ def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Ten
         input = input.astype(dtype)
     if input.ndim == 0:
         return input - input
+    if input.dtype == ms.float64:  # for which the kernel computes in float32
+        return input - logsumexp(input, _softmax_axis(input, dim), True)
     return log_softmax_along(input, _softmax_axis(input, dim))
 
 

@@ -72,7 +72,10 @@ def weighted_mse_loss(
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
 ) -> Tensor:
-    return reduce_loss(ops.huber_loss(input, target, "none", float(delta)), reduction)
+    losses = ops.huber_loss(input, target, "none", float(delta))
+    return reduce_loss(
+        losses.astype(input.dtype) if input.dtype == target.dtype else losses, reduction
+    )
 
 
 def smooth_l1_loss(
@@ -179,7 +182,9 @@ def binary_cross_entropy(
     log_true = clamp(ops.log(input), min=-100.0)
     log_false = clamp(ops.log1p(-input), min=-100.0)
     value = ops.stop_gradient((target - 1) * log_false - target * log_true)
-    kernel = ops.binary_cross_entropy(input, target, reduction="none")
+    kernel = ops.binary_cross_entropy(input.float(), target.float(), reduction="none").astype(
+        value.dtype
+    )
     loss = value + (kernel - ops.stop_gradient(kernel))
     return reduce_loss(loss if weight is None else loss * weight, reduction)
 
