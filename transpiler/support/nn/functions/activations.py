@@ -165,15 +165,13 @@ def softmax_along(input: Tensor, axis: int) -> Tensor:
         return input
     if input.shape[axis] == 1:  # A first gradient over one element would spoil all later ones.
         return ops.exp(input - input)
-    if axis not in (-1, input.ndim - 1) or _suits_softmax_kernel(input):
+    if axis not in (-1, input.ndim - 1) or _has_finite_peaks(input) or accelerator_available():
         return ops.softmax(input, axis)
     return ops.softmax(input.expand_dims(-1), -2).squeeze(-1)
 
 
-def _suits_softmax_kernel(input: Tensor) -> bool:
-    if not is_on_host(input):
-        return bool(accelerator_available())
-    return bool(np.isfinite(input.asnumpy().max(-1)).all())
+def _has_finite_peaks(input: Tensor) -> bool:
+    return is_on_host(input) and bool(np.isfinite(input.asnumpy().max(-1)).all())
 
 
 def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
