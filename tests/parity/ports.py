@@ -20,15 +20,14 @@ class PortFailure(AssertionError):
     pass
 
 
+def converted(source, mode="graph", devices=("cpu",)):
+    return convert(source, Options(mode, devices), jobs=1, debug=True)
+
+
 def port_folder(source, out, mode="graph", devices=("cpu",)):
-    conversion = convert(source, Options(mode, devices), jobs=1, debug=True)
+    conversion = converted(source, mode, devices)
     write_tree(conversion, out)
     return conversion
-
-
-def converted(path):
-    """The port of one file, as a project of its own."""
-    return convert(path, Options("graph", ("cpu",)), jobs=1, debug=True).files[0].content
 
 
 def port_text(text, folder, mode="graph", devices=("cpu",)):

@@ -1,16 +1,18 @@
 """Runs the examples of several related rules in one graph.
 
 Most of a graph's cost is MindSpore parsing the functions that it reaches, and related rules reach
-the same ones. Each rule keeps its own file, port and inputs, so it is tested as it would be alone.
+the same ones. Each rule keeps its own port and inputs. Only the support package is shared.
 """
 
 import tempfile
 import uuid
 import warnings
 from collections import defaultdict
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
+from ms_port import write_tree
 from parity import ports, reference
 from parity.checks import kind_of
 from parity.inputs import INPUTS
@@ -76,11 +78,12 @@ def _check(parts, is_eval, has_gradient, folder):
     codes = [[example.code for example in part] for part in parts]
     files = {f"{name}.py": module_program(own) for name, own in zip(names, codes)}
     source = write_files(folder / "source", {**files, "main.py": _joined(names, codes)})
-    conversion = ports.port_folder(source, folder / "port")
-    for file in conversion.files:
-        # What one file does can decide how another is ported.
-        is_as_alone = file.path not in files or file.content == ports.converted(source / file.path)
-        assert is_as_alone, f"another rule changes this port:\n{file.content.decode()}"
+    # One file can decide how another is ported, so each rule gets the port that it has alone.
+    whole, alone = ports.converted(source), [ports.converted(source / name) for name in files]
+    assert all(each.book is whole.book for each in alone), "they need different support packages"
+    own_ports = {each.files[0].path: each.files[0] for each in alone}
+    ported = [own_ports.get(file.path, file) for file in whole.files]
+    write_tree(replace(whole, files=ported), folder / "port")
     inputs = [INPUTS[name] for own in codes for name in inputs_of(own)]
     job, want = reference.run_module(
         source / "main.py", inputs, not is_eval, None if has_gradient else []
