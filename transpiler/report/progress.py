@@ -138,17 +138,20 @@ class _Edits:
 
     def removed(self, mark: _Mark) -> bool:
         index, taken = self._in_base.get(mark.row, -1), self._taken[mark.pattern]
-        if mark.pattern not in self._missing:
-            self._missing[mark.pattern] = _count(mark, self.base) - _count(mark, self.edited)
         for _, start, end, new_start, new_end in self._changes:
             if start <= index < end:
                 here = _count(mark, self.base[start:end])
                 here -= _count(mark, self.edited[new_start:new_end])
                 is_gone = sum(start <= other < end for other in taken) < here
                 # Code that has only moved is gone from here, but not from the file.
-                if is_gone and len(taken) < self._missing[mark.pattern]:
+                if is_gone and len(taken) < self._missing_from_file(mark):
                     taken.add(index)
         return index in taken
+
+    def _missing_from_file(self, mark: _Mark) -> int:
+        if mark.pattern not in self._missing:
+            self._missing[mark.pattern] = _count(mark, self.base) - _count(mark, self.edited)
+        return self._missing[mark.pattern]
 
 
 def _count(mark: _Mark, lines: Sequence[str]) -> int:
