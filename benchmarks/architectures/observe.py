@@ -53,11 +53,15 @@ def nudged(state):
         yield name, weight.detach() * torch.tensor(factors, dtype=weight.dtype)
 
 
-def observe(model: torch.nn.Module, arguments):
+def observe(model: torch.nn.Module, arguments, is_frozen):
+    """With `is_frozen`, batch normalisation uses its stored statistics in training too."""
     model.eval()
     with torch.no_grad():
         found = {f"outputs/{k}": array_of(t) for k, t in tensors_in(call(model, arguments))}
     model.train()
+    for layer in model.modules():
+        if is_frozen and hasattr(layer, "running_mean"):
+            layer.eval()
     model.zero_grad()
     loss = 0
     for name, output in tensors_in(call(model, arguments)):
@@ -75,7 +79,7 @@ def observe(model: torch.nn.Module, arguments):
     return found
 
 
-def record(build, stem, side):
+def record(build, stem, side, is_frozen):
     torch.manual_seed(0)
     random.seed(0)
     np.random.seed(0)
@@ -92,11 +96,11 @@ def record(build, stem, side):
     if side == "pytorch":
         torch.save({**model.state_dict(), **dict(livelier(model.named_parameters()))}, f"{stem}.pt")
     model.load_state_dict(torch.load(f"{stem}.pt"))
-    found.update(observe(model, arguments))
+    found.update(observe(model, arguments, is_frozen))
     if side == "pytorch":
         model.load_state_dict(torch.load(f"{stem}.pt"))
         model.load_state_dict(dict(nudged(model.named_parameters())), strict=False)
-        for name, values in observe(model, arguments).items():
+        for name, values in observe(model, arguments, is_frozen).items():
             is_alike = name in found and values.shape == found[name].shape
             change = np.nan_to_num(values.astype(float) - found[name]) if is_alike else np.inf
             found[f"noise of {name}"] = np.linalg.norm(np.ravel(change))
@@ -110,7 +114,8 @@ def answer(cases, name, folder, side):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            record(cases[name], os.path.join(folder, name), side)
+            case, frozen, _ = name.partition("+frozen")
+            record(cases[case], os.path.join(folder, name), side, bool(frozen))
         except Exception as error:
             print(f"--- {name}", traceback.format_exc(), file=sys.stderr, flush=True)
             return {"error": f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"}

@@ -100,6 +100,10 @@ def judge(name: str, reference: Worker, port: Worker, results: Path) -> dict:
         return {"verdict": "fails", "detail": answer["error"]}
     verdict, detail = difference(expected, actual)
     actual.unlink()
+    if verdict == "inconclusive" and not name.endswith("+frozen"):
+        # Deep batch normalisation over a few samples can make the gradients chaotic.
+        again = judge(f"{name}+frozen", reference, port, results)
+        return {**again, "detail": again["detail"] or "with batch normalisation frozen"}
     if verdict == "differs":
         verdict = "warns" if answer["warnings"] else "differs silently"
     return {"verdict": verdict, "detail": detail, **answer}

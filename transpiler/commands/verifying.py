@@ -16,7 +16,7 @@ from ms_port.transpiler.checking.scope import is_left_out
 from ms_port.transpiler.commands.port_folders import find_folders
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.options import Options, options_behind
-from ms_port.transpiler.output.manifest import read_manifest
+from ms_port.transpiler.output.manifest import libraries_in, read_manifest
 from ms_port.transpiler.pipeline.conversion import Conversion, convert_tree
 from ms_port.transpiler.settings import Model, Settings, find_settings
 from ms_port.transpiler.source.files import common_root, find_files, shown
@@ -119,12 +119,13 @@ class _Command:
         return convert_tree(tree, self._options(), jobs=jobs, debug=debug)
 
     def _options(self) -> Options:
-        """A port on disk is compared with a conversion that has the same variants."""
+        """A port on disk is compared with a conversion that has the same options."""
         port = self.folders.port
         entries = read_manifest(port, even_if_damaged=True) if port else {}
         recorded = next((entry.variants for entry in entries.values() if entry.source), None)
         chosen = {} if recorded is None else options_behind(recorded)
-        return self.settings.options(None, (), **chosen)
+        libraries, python = tuple(libraries_in(entries)), self.bench.conditions.torch_python
+        return self.settings.options(None, (), **chosen, libraries=libraries, python=python)
 
     def record(self, path: Path) -> int:
         recorded = []
