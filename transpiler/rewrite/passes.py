@@ -16,6 +16,7 @@ from ms_port.transpiler.rewrite.api.layouts import rewrite_layouts
 from ms_port.transpiler.rewrite.api.limitations import warn_of_limited_dtypes
 from ms_port.transpiler.rewrite.api.new_imports import render_with_imports
 from ms_port.transpiler.rewrite.api.operators import rewrite_operators
+from ms_port.transpiler.rewrite.api.python_dtypes import rewrite_python_dtypes
 from ms_port.transpiler.rewrite.api.references import rewrite_values
 from ms_port.transpiler.rewrite.api.sparse_operands import rewrite_sparse_operands
 from ms_port.transpiler.rewrite.api.subscripts import rewrite_subscripts
@@ -49,6 +50,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     drop_idle_statements,
     rewrite_layer_calls,
     rewrite_values,
+    rewrite_python_dtypes,
     warn_of_limited_dtypes,
     rewrite_member_lookups,
     rewrite_evaluation,

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, SYNONYMS, Signature
 
+LACKS = "gives no"
+
 
 class BindError(Exception):
     """The arguments do not fit. The message completes "this call ..."."""
@@ -47,7 +49,7 @@ def bind(signature: Signature, args: list[ast.expr], keywords: list[ast.keyword]
         _bind_keyword(bound, keyword, has_rest=bool(rest))
     for name in (*signature.positional, *signature.keyword_only):
         if not bound.dynamic and bound.value(name) is None:
-            raise BindError(f"gives no `{name}`")
+            raise BindError(f"{LACKS} `{name}`")
     return bound
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ms_port.transpiler.kinds import Type
-from ms_port.transpiler.rulebook.binding import BindError, Bound, bind
+from ms_port.transpiler.rulebook.binding import LACKS, BindError, Bound, bind
 from ms_port.transpiler.rulebook.conditions import Conditions
 from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, RECEIVER_ONLY, Form, Rule, Signature
 from ms_port.transpiler.syntax import NOT_LITERAL, literal
@@ -38,6 +38,11 @@ class Match:
     @property
     def returns(self) -> str | None:
         return (self.form and self.form.returns) or self.rule.returns
+
+    @property
+    def lacks_argument(self) -> bool:
+        """Whether PyTorch would refuse the call too."""
+        return (self.problem or "").startswith(LACKS)
 
     def flag(self, name: str) -> bool | None:
         """The truth of an argument such as `inplace`; None if the source does not say."""

@@ -14,6 +14,8 @@ from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, MODULE, TENSOR,
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted, is_super_call, literal
 
+_MEMBERS_OF_BUILTINS = {name for cls in (int, float, tuple, list, dict, set) for name in dir(cls)}
+
 
 class Receivers:
     def __init__(self, facts: Facts) -> None:
@@ -64,6 +66,9 @@ class Receivers:
             if use and not is_super_call(node.value):
                 use.may_be_overridden = self._may_be_overridden(node.attr, receiver)
             return use
+        is_builtin = receiver.kind in kinds.NUMBERS | {Kind.TUPLE, Kind.LIST, Kind.DICT}
+        if is_builtin and call and node.attr not in _MEMBERS_OF_BUILTINS:
+            receiver = kinds.UNKNOWN  # its annotation is wrong, or it is of a subclass
         if receiver.kind not in kinds.MAY_BE_TENSOR:
             return None
         spelled = dotted(node.value) or ""
@@ -154,6 +159,8 @@ class Receivers:
             is_flagged = receiver.kind is Kind.TENSOR or (certain and call is not None)
             return Use(name, None, node.value) if is_flagged else None
         use = self._matched(name, rule, node, call)
+        if use and use.match and use.match.lacks_argument and member in self.names.foreign_members:
+            return None  # no tensor takes `image.transpose(axes)`, so here it is an array
         if use is None or receiver.kind is Kind.TENSOR:
             return use
         if call and (self._rules_out_tensor(use, call) or self._is_child_call(use, call)):

@@ -10,7 +10,7 @@ from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.api.references import is_annotation_part, value_of
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import dotted, walk
+from ms_port.transpiler.syntax import dotted, literal, walk
 
 _DOTTED = re.compile(r"\w+(?:\.\w+)+")
 _ASKING_FOR_A_PACKAGE = ("find_spec", "find_loader", "modules.get")
@@ -75,7 +75,8 @@ def _names_a_class(node: ast.AST) -> bool:
 def _spell_dtype(draft: Draft, value: ast.expr) -> None:
     """Code takes `torch.float32` apart, and compares with it."""
     facts, known = draft.facts, draft.facts.type_of(value)
-    is_named = known.kind is Kind.UNKNOWN and (dotted(value) or "").lower().endswith("dtype")
+    word = literal(value.slice) if isinstance(value, ast.Subscript) else dotted(value)
+    is_named = known.kind is Kind.UNKNOWN and str(word).lower().endswith("dtype")
     if not (known.kind is Kind.DTYPE or kinds.may_be(known, "dtype") or is_named):
         return
     is_message = isinstance(facts.statement_of(value), ast.Raise | ast.Assert)
