@@ -30,6 +30,7 @@ def array_of(tensor: torch.Tensor):
 
 def call(model, arguments):
     torch.manual_seed(1)
+    np.random.seed(1)
     return model(**arguments) if isinstance(arguments, dict) else model(*arguments)
 
 
