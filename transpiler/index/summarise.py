@@ -11,7 +11,10 @@ from typing import Any
 from ms_port.transpiler.flow.scopes import Scope, Scopes, bound, bound_name
 from ms_port.transpiler.index.clues import Clues, annotated, clue
 from ms_port.transpiler.index.parameter_effects import ParameterEffects
-from ms_port.transpiler.index.placement import changes_placement, is_meta_device
+from ms_port.transpiler.index.placement import (
+    changes_placement,
+    is_meta_device,
+)
 from ms_port.transpiler.index.signs import signs_in
 from ms_port.transpiler.index.summary import (
     ANYTHING,
@@ -43,6 +46,9 @@ def summarise(tree: ast.Module, book: Rulebook) -> Summary:
     listed = [literal(value) for value in top.clues.assigned("__all__") if value]
     if len(listed) == 1 and isinstance(listed[0], list | tuple):
         summary.exported = [name for name in listed[0] if isinstance(name, str)]
+    summary.places_tensors |= bool(
+        summary.attributes_written & book.names.replaceable_methods.keys()
+    )
     for statement in tree.body:
         if isinstance(statement, ast.If) and "__name__" in map(dotted, children(statement.test)):
             summary.has_main_guard = True

@@ -106,6 +106,7 @@ class Names:
     device_words: Pattern
     placing_calls: Words
     usual_default: Pattern
+    replaceable_methods: dict[str, str]
     # unported.toml
     unported: list[dict[str, Any]]
     # libraries.toml

@@ -59,7 +59,7 @@ def step_of(facts: Facts, node: ast.expr) -> Step | None:
         return Step(subject, Sharing.SWAP if use.has(Trait.SWAPS_AXES) else Sharing.VIEW)
     if match.returns == "views":
         return Step(subject, Sharing.PIECES)
-    if match.returns == "self" and match.form and dotted(match.form.to):
+    if match.returns == "self" and match.form and (dotted(match.form.to) or match.form.returns):
         return Step(subject, Sharing.SAME)
     if match.returns == "self" or use.has(Trait.CAST):
         before, after = facts.type_of(subject), facts.type_of(node)

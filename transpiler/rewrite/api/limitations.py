@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from ms_port.transpiler.analysis.facts import Use
+from ms_port.transpiler.index.libraries import is_in_library
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.matching import Match
@@ -24,6 +25,8 @@ def warn_of_limitations(draft: Draft, node: ast.expr, use: Use) -> None:
 
 def warn_of_limited_dtypes(draft: Draft) -> None:
     """A dtype is flagged where it is named, since any later operator may be the one that fails."""
+    if draft.project.is_library:
+        return  # it names every dtype that its users may choose
     for node, name in draft.facts.references.items():
         if draft.facts.type_of(node).kind is Kind.DTYPE and (rule := draft.book.rules.get(name)):
             for limitation in draft.book.limitations_of(name, rule):
@@ -36,6 +39,8 @@ def _may_reach_a_tensor(draft: Draft, dtype: ast.AST, follows_names: bool = True
     facts = draft.facts
     above = next(node for node in facts.ancestors(dtype) if not isinstance(node, _CARRIERS))
     if isinstance(above, ast.Call):
+        if is_in_library(facts.type_of(above.func).name) and draft.options.mode == "pynative":
+            return False  # a library makes weights of it, which bring their own kernels
         callee = (dotted(above.func) or "").rpartition(".")[2]
         return not (
             callee in draft.book.names.describe_a_dtype or _is_widened_at_once(draft, above)

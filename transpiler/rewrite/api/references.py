@@ -8,7 +8,7 @@ from collections.abc import Collection
 from ms_port.transpiler.rewrite.api.unported import remedy_for
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.dispatch import Dispatch
-from ms_port.transpiler.rulebook.model import DTYPES, TENSOR, Rule
+from ms_port.transpiler.rulebook.model import DTYPES, MODULE, TENSOR, Rule
 from ms_port.transpiler.rulebook.templates import expression, substitute, support_name
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Function, dotted, is_in_place_name, literal
@@ -43,6 +43,8 @@ def _rewrite_value(draft: Draft, node: ast.expr, name: str) -> None:
         draft.edits.replace(node, draft.idiom("unsupported_error", name=ast.Constant(name)))
     elif draft.book.is_namespace(name) and _is_asked_for_dtype(draft, node):
         draft.edits.replace(node, support_name(draft.book.namespace_name(DTYPES)))
+    elif rule and (method := _replaceable_method(draft, rule)):
+        draft.edits.replace(node, ast.Attribute(draft.idiom("own_cell_class"), method, ast.Load()))
     elif isinstance(parent, ast.Expr) and rule is None:
         draft.edits.replace(node, ast.Constant(None))
     elif rule and rule.base and (is_annotation or _is_tested_class(draft, node)):
@@ -66,7 +68,17 @@ def _rewrite_value(draft: Draft, node: ast.expr, name: str) -> None:
                 draft.edits.replace_text(start, end, "")
         if not isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and rule is None:
             new = ast.Attribute(unsupported(draft, name), name.rpartition(".")[2], ast.Store())
+        elif isinstance(getattr(node, "ctx", None), ast.Store) and rule and rule.signature:
+            message = f"{name} is replaced here, which its converted calls do not see"
+            draft.warn(node, "MP101", message, "call the replacement where it is wanted")
         draft.edits.replace(node, new)
+
+
+def _replaceable_method(draft: Draft, rule: Rule) -> str | None:
+    """The cell's own name for a method that the project replaces on the class of all modules."""
+    member = rule.name.removeprefix(MODULE)
+    is_replaced = member in draft.project.usage.attributes_written
+    return draft.book.names.replaceable_methods.get(member) if is_replaced else None
 
 
 def value_of(draft: Draft, node: ast.expr | ast.stmt, name: str) -> ast.expr:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from mindspore import Parameter, Tensor, nn
 
@@ -11,7 +11,12 @@ from ..core.cell import make_buffer, walk
 from ..core.naming import claim_name
 from ..tensors.sharing import shared_parameter
 
-__all__ = ["load_state"]
+__all__ = ["IncompatibleKeys", "load_state"]
+
+
+class IncompatibleKeys(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
 
 
 def load_state(

@@ -26,6 +26,7 @@ __all__ = [
     "safetensors_to_bytes",
     "save_safetensors",
     "save_safetensors_of",
+    "split_into_shards",
     "storage_address",
     "storage_bytes",
 ]
@@ -197,3 +198,21 @@ def storage_address(tensor: Tensor) -> int:
 
 def storage_bytes(tensor: Tensor) -> int:
     return int(tensor.untyped_storage().nbytes())
+
+
+def split_into_shards(
+    state_dict: dict[str, Tensor],
+    *,
+    filename_pattern: str = "model{suffix}.safetensors",
+    max_shard_size: int | str = "5GB",
+) -> Any:
+    """Hugging Face's plan of which tensor goes into which file. Tied ones stay together."""
+    from huggingface_hub import split_state_dict_into_shards_factory
+
+    return split_state_dict_into_shards_factory(
+        state_dict,
+        get_storage_size=storage_bytes,
+        get_storage_id=lambda tensor: storage_address(tensor) or None,
+        filename_pattern=filename_pattern,
+        max_shard_size=max_shard_size,
+    )

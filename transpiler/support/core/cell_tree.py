@@ -146,7 +146,7 @@ def vector_to_parameters(vec: Tensor, parameters: Iterable[Parameter]) -> None:
 
 def new_buffer(data: Tensor, persistent: bool = True) -> Tensor:
     """A tensor that becomes a buffer of the cell that it is assigned to."""
-    buffer = Tensor(data.asnumpy(), data.dtype)
+    buffer = data.data if getattr(data, "is_meta", False) else Tensor(data.asnumpy(), data.dtype)
     buffer._is_buffer = True
     buffer.persistent = persistent
     return buffer

@@ -5,6 +5,7 @@ from __future__ import annotations
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
+from .bfloat16 import prepare_for
 from .engine import executor
 
 
@@ -28,6 +29,8 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
 def replace_data(tensor: Tensor, values: Tensor) -> None:
     """Give `tensor` the memory of `values`, whatever their shape and dtype."""
     # Bundled only with: MetaTensor
+    prepare_for(values.dtype)
+    # Bundled only with: MetaTensor
     if tensor.is_meta:
         tensor.data = values
         return
@@ -41,6 +44,8 @@ def replace_data(tensor: Tensor, values: Tensor) -> None:
 
 def own_memory(parameter: Parameter) -> None:
     """Copy a parameter that was made from a view, so that it can be assigned to."""
+    # Bundled only with: MetaTensor
+    prepare_for(parameter.dtype)
     if parameter.size == 0 or parameter.dtype == ms.bfloat16:
         return
     with ms._no_grad():

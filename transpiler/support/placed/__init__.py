@@ -19,7 +19,16 @@ from .factories import (
     tensor,
     zeros,
 )
-from .moving import device_of, located, move_weights, parameter, skip_init, to, to_empty
+from .moving import (
+    device_of,
+    located,
+    move_weights,
+    parameter,
+    parameters_on,
+    skip_init,
+    to,
+    to_empty,
+)
 
 __all__ = [
     "arange",
@@ -38,6 +47,7 @@ __all__ = [
     "normal",
     "ones",
     "parameter",
+    "parameters_on",
     "rand",
     "randint",
     "randn",

@@ -9,6 +9,7 @@ import mindspore as ms
 from mindspore import Tensor, ops
 
 from ..core.arguments import as_shape
+from ..core.bfloat16 import prepare_for
 from ..core.engine import compiling
 from ..random import sampling
 from ..tensors import creation
@@ -99,7 +100,7 @@ def normal(
 ) -> Tensor:
     if size is None and (is_meta(mean) or is_meta(std)):
         return mean + std
-    if size is not None and means_meta(device):
+    if size is not None and device is not None and means_meta(device):  # never the default one
         return meta_tensor(size, dtype_or_default(dtype))
     return sampling.normal(mean, std, size, dtype_or_default(dtype), generator)
 
@@ -136,6 +137,8 @@ def is_meta(value: Any) -> bool:
 
 
 def _on(device: Any, values: Tensor) -> Tensor:
+    if not compiling():
+        prepare_for(values.dtype)
     return MetaTensor(values) if means_meta(device) else values
 
 

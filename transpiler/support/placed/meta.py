@@ -13,6 +13,7 @@ import numpy as np
 from mindspore import Parameter, Tensor, mint, ops
 
 from ..core.arguments import as_shape
+from ..core.nested import map_tensors, tensors_in
 
 _SAME_SHAPE = ("Cast", "Identity", "OnesLike", "StopGradient", "ZerosLike")
 _SHAPED_BY_VALUES = ("Bincount", "MaskedSelect", "NonZero", "Range", "Unique")
@@ -29,7 +30,7 @@ class MetaTensor(Tensor):
     @staticmethod
     def __ms_dispatch__(func: Any, args: Any, kwargs: Any = None) -> Any:
         is_older = isinstance(args[0], ops.Primitive)  # an operator, its name and its inputs
-        operands = _tensors_in(args[2] if is_older else args)
+        operands = tensors_in(args[2] if is_older else args)
         if func.name.startswith(("Assign", "Inplace")) and operands[0].is_meta:
             return operands[0]
         if any(t.ndim and t.is_floating_point() and not t.is_meta for t in operands):
@@ -47,7 +48,7 @@ class MetaTensor(Tensor):
             return np.broadcast_to(0, index.shape) if is_blank else index.asnumpy()
 
         items_of_no_size = np.empty(self.shape, [])
-        return meta_tensor(items_of_no_size[_mapped(key, as_array)].shape, self.dtype)
+        return meta_tensor(items_of_no_size[map_tensors(key, as_array)].shape, self.dtype)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """There is nothing to write to."""
@@ -96,20 +97,8 @@ def _inferred(func: Any, args: Any, operands: list[Tensor]) -> Any:
         return meta_tensor(operands[0].shape if keeps_shape else result.shape, dtype)
 
     with ms._no_grad():
-        return _mapped(func(*_mapped(args, stand_in)), emptied)
+        return map_tensors(func(*map_tensors(args, stand_in)), emptied)
 
 
 def _bare(shape: Any, dtype: Any) -> Tensor:
     return mint.empty(tuple(int(size) for size in shape), dtype=dtype, device="meta")
-
-
-def _tensors_in(value: Any) -> list[Tensor]:
-    if isinstance(value, (list, tuple)):
-        return [tensor for item in value for tensor in _tensors_in(item)]
-    return [value] if isinstance(value, Tensor) else []
-
-
-def _mapped(value: Any, change: Any) -> Any:
-    if isinstance(value, (list, tuple)):
-        return type(value)(_mapped(item, change) for item in value)
-    return change(value) if isinstance(value, Tensor) else value

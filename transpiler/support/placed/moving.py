@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from mindspore import Parameter, Tensor, nn, ops
 
-from ..core.cell import make_buffer, walk
+from ..core.arguments import is_dtype
+from ..core.bfloat16 import prepare_for
+from ..core.cell import Cell, make_buffer, walk
 from ..core.cell_tree import cast_weights
 from ..core.devices import Device, current_device, is_device
 from ..core.devices import to as cast
@@ -30,8 +33,9 @@ def to(
 ) -> Tensor:
     place = target if device is None else device
     if compiling():
-        pass
-    elif _leads_to_meta(place) and not input.is_meta:
+        return cast(input, target, dtype, copy)
+    prepare_for(target if is_dtype(target) else dtype)
+    if _leads_to_meta(place) and not input.is_meta:
         input = MetaTensor(input)
     elif input.is_meta and _leads_off_meta(place):
         raise NotImplementedError(_NO_VALUES)
@@ -70,6 +74,23 @@ def parameter(data: Tensor | None = None, requires_grad: bool = True) -> Paramet
     if data.is_meta:
         return Parameter(MetaTensor(data), requires_grad=requires_grad)
     return shared_parameter(data, requires_grad)
+
+
+@contextmanager
+def parameters_on(device: Any) -> Iterator[None]:
+    """Parameters move to the device as they are registered. Buffers keep their values."""
+    register = Cell.insert_param_to_cell
+
+    def register_moved(cell: Cell, name: str, param: Parameter | None, *options: Any) -> None:
+        if isinstance(param, Parameter) and is_meta_device(device):
+            param = parameter(MetaTensor(param), param.requires_grad)
+        register(cell, name, param, *options)
+
+    Cell.insert_param_to_cell = register_moved  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        Cell.insert_param_to_cell = register  # type: ignore[method-assign]
 
 
 def located(loaded: Any, map_location: Any) -> Any:

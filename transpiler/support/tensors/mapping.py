@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 from mindspore import Tensor, ops
 
-__all__ = ["vmap"]
+__all__ = ["on_grid", "vmap"]
 
 
 def vmap(function: Callable[..., Any], in_dims: Any = 0, out_dims: Any = 0) -> Callable[..., Any]:
@@ -63,3 +63,21 @@ def _stacked(results: list[Any], dims: Any) -> Any:
     return _rebuilt(
         first, [_stacked([each[key] for each in results], axis) for key, _, axis in branches]
     )
+
+
+def on_grid(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Maps an elementwise function over every combination of its vectors, by broadcasting.
+
+    Each vector gets an axis of the result. An argument that is None gets none.
+    """
+
+    def mapped(*vectors: Any) -> Any:
+        shape = tuple(len(vector) for vector in vectors if vector is not None)
+        axes = iter(range(len(shape)))
+        spread = [
+            None if vector is None else vector.reshape(-1, *[1] * (len(shape) - 1 - next(axes)))
+            for vector in vectors
+        ]
+        return ops.broadcast_to(function(*spread), shape)
+
+    return mapped

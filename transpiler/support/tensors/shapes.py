@@ -10,6 +10,7 @@ import numpy as np
 from mindspore import ops
 
 from ..core.arguments import as_shape
+from ..core.engine import compiling
 from .axes import element_count
 from .empty_batches import constant_for, has_no_elements
 
@@ -125,7 +126,13 @@ def sliding_windows(input: ms.Tensor, dim: int, size: int, step: int) -> ms.Tens
 def as_strided(
     input: ms.Tensor, size: Sequence[int], stride: Sequence[int], offset: int | None = None
 ) -> ms.Tensor:
-    """Strides count through the elements of `input` in row-major order."""
+    """Strides count through the elements of `input` in row-major order.
+
+    Those of a transposed tensor count in the order of its memory, as its own `stride()` does.
+    """
+    if not compiling() and not input.is_contiguous():
+        steps = input.stride()
+        input = input.permute(sorted(range(input.ndim), key=lambda axis: -steps[axis]))
     positions = ms.tensor(0 if offset is None else offset)
     for length, step in zip(size, stride):
         positions = positions.unsqueeze(-1) + ops.arange(length) * step

@@ -9,6 +9,7 @@ import math
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import Tensor, ops
 
 from ..norms import matrix_norm
@@ -22,7 +23,14 @@ from .decompositions import (
 )
 from .solvers import is_vector, lu_factor, solve
 
-__all__ = ["cholesky_ex", "condition_number", "inv_ex", "lu_factor_ex", "solve_ex"]
+__all__ = [
+    "cholesky_ex",
+    "condition_number",
+    "inv_ex",
+    "is_positive_definite",
+    "lu_factor_ex",
+    "solve_ex",
+]
 
 
 def _first_failure(failed: Tensor) -> Tensor:
@@ -79,3 +87,12 @@ def condition_number(a: Tensor, p: Any = None) -> Tensor:
     info = lu_factor_ex(ops.stop_gradient(a))[2]
     product = matrix_norm(a, p) * matrix_norm(inverse(_usable(a, info)), p)
     return ops.where(info == 0, product, math.inf)
+
+
+def is_positive_definite(a: ms.Tensor) -> ms.Tensor:
+    """As in PyTorch, a batch with an asymmetric matrix is only tested for symmetry."""
+    matrices = a.asnumpy()
+    found = np.isclose(matrices, matrices.swapaxes(-1, -2), atol=1e-6).all((-2, -1))
+    if found.all():
+        found = np.linalg.eigvalsh(matrices.astype(np.float64))[..., 0] > 0
+    return ms.Tensor(np.asarray(found))

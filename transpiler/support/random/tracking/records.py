@@ -45,7 +45,7 @@ _history = _History()
 
 
 def has_layout(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.size > 1
+    return isinstance(value, Tensor) and value.size > 1 and not value.is_meta
 
 
 def address(tensor: Tensor) -> int:
@@ -100,7 +100,7 @@ def strides_in_pytorch(operand: Tensor) -> Strides:
 def _may_be_a_copy(operand: Tensor) -> bool:
     if not (_history.views or _history.computed):
         return False
-    if operand.dtype == ms.bfloat16 or not operand.is_contiguous():
+    if operand.is_meta or operand.dtype == ms.bfloat16 or not operand.is_contiguous():
         return False
     place = address(operand)
     is_known = place in _history.results or place in _history.records

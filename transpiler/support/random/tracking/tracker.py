@@ -49,7 +49,7 @@ def strides_of(tensor: Tensor) -> tuple[int, ...]:
 
 
 def contiguous(input: Tensor) -> Tensor:
-    if compiling() or is_row_by_row(input.shape, strides_in_pytorch(input)):
+    if compiling() or input.is_meta or is_row_by_row(input.shape, strides_in_pytorch(input)):
         return input.contiguous()
     return stored_in(input, tuple(range(input.ndim)))
 
