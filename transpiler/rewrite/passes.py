@@ -41,6 +41,7 @@ from ms_port.transpiler.rewrite.reflection.texts import rewrite_texts
 from ms_port.transpiler.rewrite.tidying.constants import fold_constants
 from ms_port.transpiler.rewrite.tidying.idle_statements import drop_idle_statements
 from ms_port.transpiler.rewrite.training.set_up import rewrite_set_up
+from ms_port.transpiler.rewrite.training.state_dicts import detach_state_dicts
 from ms_port.transpiler.rewrite.training.steps import rewrite_training
 
 # A later pass may wrap what an earlier one made of an expression.
@@ -61,6 +62,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_subscripts,
     rewrite_operators,
     share_parameters,
+    detach_state_dicts,
     rewrite_sparse_operands,
     defer_unported_calls,
     rewrite_mutations,

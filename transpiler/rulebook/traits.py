@@ -57,6 +57,7 @@ class Trait(str, Enum):
     GRADIENT_OF_RECEIVER_ONLY = "gradient of receiver only"  # its other arguments get none
     # Modules
     LISTS_PARAMETERS = "lists parameters"
+    LISTS_STATE = "lists the state"  # outside autograd in PyTorch, but not in MindSpore
     SETS_MODE = "sets the mode"  # training or evaluation
     FINDS_A_CHILD = "finds a child"
     HOLDS_LAYERS = "holds layers"

@@ -11,7 +11,7 @@ from mindspore import ops
 from ..core.engine import compiling
 from ..core.overwriting import is_assignable
 
-__all__ = ["from_numpy", "shared_parameter"]
+__all__ = ["detached_state", "from_numpy", "shared_parameter"]
 
 
 def from_numpy(array: Any) -> ms.Tensor:
@@ -37,3 +37,12 @@ def shared_parameter(data: ms.Tensor, requires_grad: bool = True) -> ms.Paramete
         if data.size and data.dtype != ms.bfloat16 and is_assignable(data):
             parameter.data = ops.stop_gradient(data)
     return parameter
+
+
+def detached_state(state: Any) -> Any:
+    """A `state_dict` whose weights pass no gradient. MindSpore lists the parameters themselves."""
+    for key, weight in state.items() if isinstance(state, dict) else ():
+        if isinstance(weight, ms.Parameter) and weight.requires_grad and not weight.is_meta:
+            state[key] = ms.Parameter(ms.Tensor(0.0), weight.name, requires_grad=False)
+            state[key].data = ops.stop_gradient(weight)
+    return state
