@@ -25,6 +25,7 @@ STAGE_NAMES = {
     "backward": "the backward pass",
     "update": "the update",
 }
+STEP_ROWS = ("batch", "loss", "learning rate")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Measure:
     @property
     def differs(self) -> bool:
         return self.error is None or self.error > self.threshold
+
+    @property
+    def excess(self) -> float:
+        return float("inf") if self.error is None else self.error / max(self.threshold, 1e-30)
 
 
 @dataclass(frozen=True)
@@ -88,8 +93,7 @@ class StepResult:
     losses: tuple[Pair, ...]  # of each backward pass
     rates: tuple[Pair, ...]  # of each group of the optimizer
     trains: str  # the model that the optimizer holds, which tells a GAN's two curves apart
-    # The worst value of each layer, and of the "batch", the "loss" and the "learning rate"
-    layers: dict[str, Measure]
+    layers: dict[str, Measure]  # the worst value of each layer, and of each of STEP_ROWS
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from ms_port.transpiler.verify.bench import Bench, Conditions, SourceFailure, op
 from ms_port.transpiler.verify.choosing import Choice
 from ms_port.transpiler.verify.locations import first_edit
 from ms_port.transpiler.verify.models.reference import Reference
-from ms_port.transpiler.verify.programs.commands import Command
+from ms_port.transpiler.verify.programs.commands import Command, require_script
 from ms_port.transpiler.verify.programs.session import ROOM_IN_FILE, Session
 from ms_port.transpiler.verify.recordings import (
     RecordedModel,
@@ -206,6 +206,8 @@ class _Command:
             None if self.folders.port else output.default_output(self.folders.paths).absolute()
         )
         for session, launch in self.programs:
+            package = self.folders.source.name if launch else session.run["package"]
+            require_script(launch or session.run["launch"], port, package)
             if launch:
                 session.record(launch)
             yield session.verify(port, modes, shown_at), session.run["torch_version"]

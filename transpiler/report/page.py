@@ -26,9 +26,10 @@ from ms_port.transpiler.report.error_plot import layer_name, plots
 from ms_port.transpiler.report.explaining import usual_spellings
 from ms_port.transpiler.report.figures import Figures, Place, printable
 from ms_port.transpiler.report.progress import FileOnDisk, files_on_disk
+from ms_port.transpiler.report.step_plots import curves, grid
 from ms_port.transpiler.rewrite.passes import PortedFile
 from ms_port.transpiler.source.files import shown
-from ms_port.transpiler.verification import MODE_NAMES, Verification
+from ms_port.transpiler.verification import MODE_NAMES, STAGE_NAMES, Verification
 from ms_port.transpiler.wording import count_of
 from ms_port.transpiler.workers import map_files
 
@@ -86,7 +87,9 @@ def render(
     environment.filters.update(
         counted=count_of, number="{:,}".format, printable=printable, with_code=_with_code
     )
-    environment.filters.update(error=_as_error, layer_name=layer_name, facts=_as_facts)
+    environment.filters.update(
+        error=_as_error, figure=_as_figure, layer_name=layer_name, facts=_as_facts
+    )
     script = _read_assets("listing.js", "filters.js", "report.js")
     return environment.get_template("report.html").render(
         figures=figures,
@@ -99,6 +102,9 @@ def render(
         verification=verification,
         verdicts=_VERDICTS,
         plots=plots,
+        curves=curves,
+        grid=grid,
+        stages=STAGE_NAMES,
         listed=files,
         listings=zip(files, map_files(_packed_listing, files, list(files), jobs)),
         explanations=EXPLANATIONS,
@@ -130,6 +136,10 @@ def _as_error(error: float | None) -> str:
     if error is None:
         return "n/a"
     return f"{error:.1e}".replace("e-0", "e-").replace("e+0", "e") if error else "0"
+
+
+def _as_figure(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.6g}"
 
 
 def _as_facts(facts: Mapping[str, object]) -> str:

@@ -27,7 +27,7 @@ class Choice:
             if not any(model.name == self.given for model in listed):
                 names = ", ".join(repr(model.label) for model in listed)
                 raise PortError(f"the settings have no model {self.given!r}; they have {names}")
-        if not (self.given or self.command or settings):
+        if not (self.given or settings) and self.command is None:
             raise PortError(
                 'name a model, as in --model "models.resnet:ResNet18()" --input 2x3x32x32, or a '
                 'command, as in --run "train.py --epochs 1", or list some under '
@@ -35,12 +35,12 @@ class Choice:
             )
         chosen = [model for model in listed if self.given in (None, model.name, model.model)]
         chosen = chosen or ([Model(self.given)] if self.given else [])
-        return [] if self.command else list(map(self._with_options, chosen))
+        return [] if self.command is not None else list(map(self._with_options, chosen))
 
     def programs(self, settings: Sequence[Model | Program]) -> list[Program]:
         listed = [program for program in settings if isinstance(program, Program)]
         chosen = [x for x in listed if self.command in (None, x.name, x.run)]
-        chosen = chosen or ([Program(self.command)] if self.command else [])
+        chosen = chosen or ([] if self.command is None else [Program(self.command)])
         return [] if self.given else list(map(self._program_with_options, chosen))
 
     def recorded_programs(

@@ -15,6 +15,7 @@ from ms_port.transpiler.verify.processes import TORCH, Framework, Outcome
 from ms_port.transpiler.verify.runners import journal
 
 _STACK_LINE = re.compile(r'^  File "(.+)", line (\d+) in ', re.MULTILINE)
+_OBSERVERS = re.compile(r"runners/programs/(follower|pytorch/leader|pytorch/origins)\.py$")
 _INPUT_HINTS = {  # by what PyTorch's error says
     r"Long, Int|type Long|index out of range": "Token ids are written 2x16:int64:0..100.",
     r"[Dd]ouble": "NumPy's floats are float64 unless you convert them.",
@@ -40,11 +41,11 @@ class Stop:
     is_setup: bool  # the fault is in the command or the installation, not in the code
 
 
-def explain(outcome: Outcome, framework: Framework, root: Path, step: int = 0) -> Stop:
+def explain(outcome: Outcome, framework: Framework, root: Path, during: str = "") -> Stop:
+    """`during` says how far a program had come."""
     stage, error = outcome.read(journal.STAGE) or {}, outcome.read(journal.ERROR)
     activity, phase = stage.get("activity", "starting"), stage.get("phase")
     who = "PyTorch" if framework is TORCH else "The port"
-    during = f"in step {step}"
     if activity != "running the program":
         during = f"while {_ACTIVITIES[activity].format(phase=phase)}"
     if outcome.is_interrupted:
@@ -56,6 +57,11 @@ def explain(outcome: Outcome, framework: Framework, root: Path, step: int = 0) -
             cause += f", after printing: {said}"
         advice, lacks_package = _advice_for(error, framework, activity)
         is_setup = is_setup or lacks_package
+        if any(_OBSERVERS.search(file) for file, _ in frames):
+            cause = (
+                f"ms-port could not follow {who.replace('The', 'the')} {during}: {error['summary']}"
+            )
+            advice, is_setup = "Run it with --debug, and report the traceback.", True
     else:
         stack = outcome.text(journal.STACK)
         frames = _STACK_LINE.findall(stack.rpartition("\nThread ")[2] or stack)

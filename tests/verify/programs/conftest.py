@@ -1,8 +1,12 @@
+import contextlib
 import functools
 import shutil
 
 import pytest
+from click.testing import CliRunner
 
+from ms_port.cli import main
+from ms_port.transpiler.commands import verifying
 from ms_port.transpiler.options import Options
 from ms_port.transpiler.output import write_tree
 from ms_port.transpiler.pipeline.conversion import convert
@@ -69,3 +73,18 @@ def port_of(converted, recorded, tmp_path):
         return Port(SOURCES / project, folder, recorded)
 
     return copy
+
+
+@pytest.fixture
+def run_command(bench, tmp_path, monkeypatch):
+    """Runs `ms-port verify` in an empty folder, with the two processes that are there already."""
+
+    def reopen(conditions):
+        bench.conditions = conditions
+        return contextlib.nullcontext(bench)
+
+    monkeypatch.setattr(verifying, "open_bench", reopen)
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(
+        main, ["verify", "--jobs", "1", *map(str, arguments)], catch_exceptions=False
+    )

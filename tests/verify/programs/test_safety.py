@@ -3,8 +3,8 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -71,7 +71,7 @@ def stalling(port, then):
     [
         ("x.reshape(7, 7)", "The port failed in step 3: "),
         ("__import__('ctypes').string_at(0)", "crashed with SIGSEGV"),
-        ("__import__('time').sleep(600)", "ran past its limit of 8 s in step 3"),
+        ("__import__('time').sleep(600)", "ran past its limit of 8 s after step 2"),
     ],
 )
 def test_a_port_that_stops_says_where_and_what_was_compared(port_of, then, cause):
@@ -84,18 +84,20 @@ def test_a_port_that_stops_says_where_and_what_was_compared(port_of, then, cause
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_an_interrupt_says_what_was_compared(port_of):
+def test_an_interrupt_says_what_was_compared(port_of, run_command):
     port = port_of()
     tag, _ = stalling(port, "__import__('time').sleep(600)")
-    command = [Path(sys.executable).with_name("ms-port"), "verify", port.source]
-    command += ["--run", "by_hand.py", "--steps", "3", "--port", port.folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        while not sleepers(tag):
-            assert process.poll() is None
-            time.sleep(0.1)
-        process.send_signal(signal.SIGINT)
-        said = process.communicate()[0]
-    assert process.returncode == 130
-    assert "(2 steps compared)" in said
-    assert "The port was interrupted in step 3" in said
+    has_ended = threading.Event()
+
+    def interrupt():
+        while not has_ended.wait(0.2):
+            if sleepers(tag):
+                return signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    threading.Thread(target=interrupt).start()
+    result = run_command(port.source, "--run", "by_hand.py", "--steps", 3, "--port", port.folder)
+    has_ended.set()
+    assert result.exit_code == 130
+    assert "(2 steps compared)" in result.stdout
+    assert "The port was interrupted after step 2" in result.stdout
     assert sleepers(tag) == []

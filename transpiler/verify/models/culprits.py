@@ -32,12 +32,7 @@ _LEAP = 10  # an error this many times that of the inputs was not handed down by
 
 
 def worst_of(measures: Iterable[Measured]) -> Measure | None:
-    def excess(measure: Measured) -> float:
-        error = measure["error"]
-        return float("inf") if error is None else error / max(measure["threshold"], 1e-30)
-
-    found = max(measures, key=excess, default=None)
-    return Measure(**found) if found else None
+    return max((Measure(**x) for x in measures), key=lambda x: x.excess, default=None)
 
 
 def origins(compared: ComparedPass) -> Iterator[ComparedCall]:

@@ -12,7 +12,6 @@ from ms_port.transpiler.verify.programs.counterparts import counterpart
 from ms_port.transpiler.verify.programs.evidence import CALLS, GRADIENTS, STATES, Compared, Item
 from ms_port.transpiler.verify.runners.programs.sketches import single_value
 from ms_port.transpiler.verify.runners.schema import Place
-from ms_port.transpiler.wording import count_of
 
 _LEAP = 10  # an error this many times that of the inputs was not handed down by them
 
@@ -90,8 +89,8 @@ class Blame:
 
     def _of_gradients(self, first: Item) -> Culprit:
         own, theirs = self.step.answers["passes"], self.step.step["passes"]
-        if own != theirs:
-            passes = f"{count_of(own, 'backward pass').replace('passs', 'passes')}"
+        if own and own != theirs:
+            passes = f"{own} backward pass{'es' * (own > 1)}"
             reason = f"is updated after {passes} in the port, and after {theirs} in PyTorch"
             return self._at_line(first, first.owner, reason, "update", at_event=True)
         if first.measure.problem and first.answer["stage"]:
@@ -195,7 +194,7 @@ def _first_leap(layers: list[Item]) -> Item | None:
     largest, found = 0.0, None
     for item in layers:
         error = item.measure.error or 0.0
-        if error > _LEAP * largest and item.excess > 1 / _LEAP:
+        if error > _LEAP * largest and item.measure.excess > 1 / _LEAP:
             found = item
         largest = max(largest, error)
     return found

@@ -88,9 +88,14 @@ class Command:
         return [file for path in paths for file in (Path(f"{path}.py"), path / "__main__.py")]
 
 
-def command_of(launch: Launch) -> Command:
-    arguments = tuple(launch["arguments"])
-    return Command(launch["script"], launch["is_module"], arguments, launch["environment"])
+def require_script(launch: Launch, port: Path, package: str) -> None:
+    start, script = port / launch["folder"], launch["script"]
+    if not any(
+        map(Path.is_file, Command(script, launch["is_module"], (), {}).files(start, package))
+    ):
+        raise PortError(
+            f"the port in {shown(start)} has no {script}; convert again, or give --port"
+        )
 
 
 def is_plain(launch: Launch) -> bool:

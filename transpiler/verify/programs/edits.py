@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import collections
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -32,8 +32,8 @@ class _Statement(NamedTuple):
     function: ast.AST | None
 
 
-def edits_near(port: Path, place: Location | None) -> tuple[Edit, ...]:
-    edits = list(_edits(port))
+def edits_near(port: Path, files: Collection[str], place: Location | None) -> tuple[Edit, ...]:
+    edits = [edit for edit in _edits(port) if edit.location.path in files]
     if place is None or len(edits) < 2:
         return tuple(edits[:_MOST_SHOWN])
     paths = {place.path, *(edit.location.path for edit in edits)}

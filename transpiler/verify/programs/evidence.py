@@ -20,9 +20,15 @@ from ms_port.transpiler.verify.runners.programs.schema import (
 from ms_port.transpiler.verify.runners.programs.sketches import LARGEST
 
 _NOISE_FACTOR = 3
-_GRADIENT_FACTOR = 20
-_UPDATE_FACTOR = 4
-_RATE_FACTOR = 0.02
+# Multiples of the tolerance. No nudge shows the rounding of a fixed table, such as sin(5000 x).
+_FACTORS = {
+    "backward": 20,
+    "gradient": 20,
+    "updated": 4,
+    "state": 4,
+    "option": 0.02,
+    "initial": 100,
+}
 _VAGUE = 0.1  # a value that may be this far off could hide any fault
 GRADIENTS, STATES, CALLS = ("backward", "gradient"), ("updated", "state"), ("input", "output")
 _MISSING = Answer(error=None, problem="is missing", value=None, site=None, stage=None)
@@ -43,11 +49,6 @@ class Item:
     @property
     def owner(self) -> str:
         return self.seen["owner"]
-
-    @property
-    def excess(self) -> float:
-        error = self.measure.error
-        return float("inf") if error is None else error / self.measure.threshold
 
 
 @dataclass
@@ -154,12 +155,9 @@ def _is_trained(step: Step, seen: Observation) -> bool:
 
 
 def _floor(step: Step, answers: Answers, seen: Observation, tolerance: float) -> float:
-    kind, factor = seen["kind"], 1.0
-    if kind in STATES:
-        is_exact = step["is_exact"] and answers["ending"] == "optimizer"
-        factor = _UPDATE_FACTOR if is_exact or seen["stage"] == "forward" else _GRADIENT_FACTOR
-    elif kind in (*GRADIENTS, "option"):
-        factor = _RATE_FACTOR if kind == "option" else _GRADIENT_FACTOR
+    kind, is_exact = seen["kind"], step["is_exact"] and answers["ending"] == "optimizer"
+    inherits = kind in STATES and seen["stage"] == "update" and not is_exact
+    factor = _FACTORS.get("gradient" if inherits else kind, 1)
     dtype = seen["sketch"]["dtype"] if seen["sketch"] else ""
     return max(tolerance * factor, COARSE_TOLERANCES.get(dtype, 0))
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import collections
 import itertools
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ms_port.transpiler.verification import (
+    STEP_ROWS,
     Check,
     Culprit,
     Failure,
@@ -81,7 +83,10 @@ class Judging:
             if not steps:
                 status, failure, notes = "error", Failure(cause, _SEED_IT), notes[:-1]
         if culprit:
-            culprit = replace(culprit, edits=edits_near(port, culprit.port))
+            launch = self.run["launch"]
+            files = {posixpath.normpath(f"{launch['folder']}/{launch['script']}")}
+            files.update(file for answers in self.answered for file in answers["files"])
+            culprit = replace(culprit, edits=edits_near(port, files, culprit.port))
         results = self._results(steps, finished=not stop)
         return ModeResult(mode, status, _checks(steps), (), culprit, failure, tuple(notes), results)
 
@@ -166,9 +171,10 @@ class Judging:
                     item
                 )
             elif item.is_decisive and item.kind != "initial" and _check_of(item) != "outputs":
-                row = {"batches": "batch", "losses": "loss"}.get(_check_of(item), "learning rate")
-                rows[row].append(item)
-        return {row: max(found, key=lambda x: x.excess).measure for row, found in rows.items()}
+                rows[STEP_ROWS[("input", "loss", "option").index(item.kind)]].append(item)
+        return {
+            row: max(found, key=lambda x: x.measure.excess).measure for row, found in rows.items()
+        }
 
 
 def _pair(item: Item) -> Pair:
@@ -191,6 +197,8 @@ def _checks(steps: list[Compared]) -> tuple[Check, ...]:
     checks = []
     for name in filter(groups.get, _CHECKS):
         differing = [item for item in groups[name] if item.measure.differs]
-        worst = differing[0] if differing else max(groups[name], key=lambda item: item.excess)
+        worst = (
+            differing[0] if differing else max(groups[name], key=lambda item: item.measure.excess)
+        )
         checks.append(Check(name, len(groups[name]), len(differing), worst.measure))
     return tuple(checks)

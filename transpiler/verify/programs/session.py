@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.output.manifest import read_manifest
 from ms_port.transpiler.settings import Program
-from ms_port.transpiler.source.files import shown
 from ms_port.transpiler.verification import MODE_NAMES, Failure, ModelResult, ModeResult
 from ms_port.transpiler.verify.bench import Bench
 from ms_port.transpiler.verify.failures import Stop, explain
 from ms_port.transpiler.verify.processes import Outcome, Side
-from ms_port.transpiler.verify.programs.commands import command_of
 from ms_port.transpiler.verify.programs.evidence import add_noise, has_updates
 from ms_port.transpiler.verify.programs.judging import Judging
 from ms_port.transpiler.verify.runners.programs.files.mirror import root_in_mirror
@@ -41,7 +40,7 @@ class Session:
         self.run: Run
         self.failure: Failure | None = None  # of PyTorch
         self.interruption: BaseException | None = None
-        self._nudged_runs = 0
+        self._nudged_runs, self._unmeasured = 0, ""
 
     def record(self, launch: Launch, room: int = ROOM) -> None:
         assert self.source
@@ -81,20 +80,15 @@ class Session:
         while self._nudged_runs < runs and not self.interruption:
             activity = f"measuring PyTorch's rounding ({self._nudged_runs + 1})"
             side, nudge = self.bench.torch, self._nudged_runs
-            add_noise(
-                self.run, self._run(side, "repeat_program", self.source, activity, nudge=nudge)[0]
-            )
+            steps, stop = self._run(side, "repeat_program", self.source, activity, nudge=nudge)
+            add_noise(self.run, steps)
+            if stop and not (self.interruption or self.failure):
+                self._unmeasured = f"Rounding could not be measured in full. {stop.failure.cause}"
             self._nudged_runs += 1
 
     def verify(self, port: Path, modes: Sequence[str], shown_at: Path | None = None) -> ModelResult:
         """A temporary port is shown to the program at `shown_at`, beside the source."""
-        launch, results = self.run["launch"], list[ModeResult]()
-        start = port / launch["folder"]
-        if not any(file.is_file() for file in command_of(launch).files(start, self.run["package"])):
-            raise PortError(
-                f"the port in {shown(start)} has no {launch['script']}; "
-                "convert again, or give --port"
-            )
+        results: list[ModeResult] = []
         for mode in modes if self.run["steps"] else ():
             if self.interruption or any(x.mode == mode or x.status == "error" for x in results):
                 break
@@ -105,7 +99,7 @@ class Session:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        steps, notes = self.run["steps"], []
+        steps, notes = self.run["steps"], [self._unmeasured] if self._unmeasured else []
         slots = [slot for step in steps for slot in step["slots"].values()]
         if sampled := sum(slot["is_sampled"] for slot in slots):
             notes.append(
@@ -121,10 +115,17 @@ class Session:
 
     def _verify(self, mode: str, port: Path, shown_at: Path | None) -> ModeResult:
         activity = f"running the port in {MODE_NAMES[mode]} mode"
-        side, device = self.bench.mindspore, self.bench.conditions.device
-        answered, stop = self._run(
-            side, "follow_program", port, activity, shown_at, mode=mode, device=device
-        )
+        entries = read_manifest(port, even_if_damaged=True)
+        fields = {
+            "mode": mode,
+            "device": self.bench.conditions.device,
+            "libraries": [name for name, entry in entries.items() if entry.library],
+        }
+        side = self.bench.mindspore
+        answered, stop = self._run(side, "follow_program", port, activity, shown_at, **fields)
+        finished = sum(answers["ending"] != "cut" for answers in answered)
+        if self.failure and finished == len(self.run["steps"]) and not self.interruption:
+            stop = None  # PyTorch got no further
         judging = Judging(self.run, answered, self.program.tolerance)
         for runs in (2, _NUDGED_RUNS):
             first = judging.first_difference
@@ -175,8 +176,9 @@ class Session:
         if outcome.succeeded:
             return list(steps.values()), None
         done = sum(step["ending"] in ("optimizer", "hand") for step in steps.values())
+        during = f"after step {done}" if 0 < done == len(steps) else f"in step {done + 1}"
         seen_from = Path(root_in_mirror(folder, shown_at or root))
-        return list(steps.values()), explain(outcome, side.framework, seen_from, done + 1)
+        return list(steps.values()), explain(outcome, side.framework, seen_from, during)
 
 
 def _keep_calls(run: Run, limit: int) -> None:

@@ -8,7 +8,7 @@ import linecache
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,16 +36,22 @@ def patched(owner: Any, name: str, replacement: Any) -> Iterator[None]:
 
 
 class Project:
-    """The user's own code under one root, apart from the support package."""
+    """The user's own code under one root, apart from the support package and libraries' files."""
 
-    def __init__(self, root: str) -> None:
-        self.root = Path(root)
+    def __init__(self, root: str, libraries: Iterable[str] = ()) -> None:
+        self.root, self.libraries = Path(root), frozenset(libraries)
         self._made: dict[int, Site | None] = {}
         self._relative = functools.cache(self._find_relative)
         self._body = functools.cache(self._find_body)
 
     def owns(self, file: str) -> bool:
         return self._relative(file) is not None
+
+    def imported_files(self) -> list[str]:
+        """All under the root, from there."""
+        found = (getattr(x, "__dict__", {}).get("__file__") for x in list(sys.modules.values()))
+        paths = (os.path.normpath(file) for file in found if isinstance(file, str))
+        return [x[len(str(self.root)) + 1 :] for x in paths if x.startswith(f"{self.root}{os.sep}")]
 
     def site(self, file: str, line: int) -> Site | None:
         path = self._relative(file)
@@ -88,7 +94,8 @@ class Project:
         if self.root not in path.parents:
             return None
         relative = path.relative_to(self.root)
-        return None if FOREIGN_FOLDERS & set(relative.parts) else relative.as_posix()
+        is_foreign = FOREIGN_FOLDERS & set(relative.parts) or relative.as_posix() in self.libraries
+        return None if is_foreign else relative.as_posix()
 
     def _find_body(self, function: Any) -> tuple[Site | None, int]:
         code = getattr(inspect.unwrap(function), "__code__", None)

@@ -105,7 +105,7 @@ class Follower(Observer):
             if not self._answers[position]:
                 self._answer(position, problem="is missing", site=call.site)
         if self.step["ending"] == "cut" and self.calls >= self.step["calls"]:
-            self.close("cut")
+            self.report("cut")
             self.stop()
 
     def see_loss(self, loss: Any) -> None:
@@ -146,13 +146,14 @@ class Follower(Observer):
             return True
         return self.passes > 0 and self.has_moved_by_hand()
 
-    def close(self, ending: Ending) -> None:
-        if ending != "cut":
-            if not self.has_updated:
-                self._settle_without_optimizer()
-            for position, _, weight in self._with_weights("state"):
-                self._take_state(position, weight, None)
-            self._note_missing()
+    def settle(self, ending: Ending) -> None:
+        if not self.has_updated:
+            self._settle_without_optimizer()
+        for position, _, weight in self._with_weights("state"):
+            self._take_state(position, weight, None)
+        self._note_missing()
+
+    def report(self, ending: Ending) -> None:
         answers: Answers = {
             "ending": ending,
             "passes": self.passes,
@@ -161,6 +162,7 @@ class Follower(Observer):
             "places": self._new_places,
             "notes": self._notes,
             "is_graph": self.framework.is_graph(),
+            "files": self.project.imported_files(),
         }
         self.save(answers)
 

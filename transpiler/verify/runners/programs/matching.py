@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..members import find_tensor, fits, resolve
+from ..members import fits, resolve
 from .schema import Model, Slot
 from .variables import Variables
+from .weights import tensor_at
 
 
 def best_match(
@@ -15,12 +16,11 @@ def best_match(
 ) -> Any:
     """Of equally good ones the first, as the models were recorded in the order of their making."""
     named = resolve(variables.names, model["label"])
-    paths = [(slot["paths"][0], slot["shape"]) for slot in slots]
 
     def merit(module: Any) -> tuple[bool, float, bool]:
-        tensors = [(find_tensor(module, path), shape) for path, shape in paths]
+        tensors = [(tensor_at(module, x, x["paths"][0]), x["shape"]) for x in slots]
         found = sum(1 + fits(x.shape, shape) for x, shape in tensors if x is not None)
-        share = found / (2 * len(paths) or 1)
+        share = found / (2 * len(slots) or 1)
         is_alike = type(module).__name__ == model["kind"]
         return module is named and (is_alike or share > 0), share, is_alike
 

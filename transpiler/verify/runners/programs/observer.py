@@ -86,7 +86,7 @@ class Observer:
             return run()
         is_outermost = not self.is_in_model
         if is_outermost and (id(module) in self.paths or self._is_new_model(module)):
-            self._catch_up()
+            self.catch_up()
         owner = self.paths.get(id(module), ("",))[0]
         is_model = bool(owner) and is_outermost
         if is_outermost and not owner and self._is_notable(module):
@@ -138,7 +138,7 @@ class Observer:
             self.is_backward = was_backward
 
     def before_pass(self) -> None:
-        self._catch_up(is_pass=True)
+        self.catch_up(is_pass=True)
 
     def after_pass(self, loss: Any, gradients: dict[int, Any] | None = None) -> None:
         with self.framework.quietly():
@@ -163,7 +163,7 @@ class Observer:
     def update(self, update: Update, run: Callable[[], Any]) -> Any:
         if self.is_updating or not self.is_watching:
             return run()
-        self._catch_up(may_end_by_hand=False)
+        self.catch_up(may_end_by_hand=False)
         if not any(update.optimizer is known for known in self._optimizers):
             self._optimizers.append(update.optimizer)
         label = f"optimizer {[x is update.optimizer for x in self._optimizers].index(True) + 1}"
@@ -177,18 +177,20 @@ class Observer:
         with self.framework.quietly():
             self.after_update(update)
         self.has_updated = True
+        self.report("optimizer")  # in case it never gets to the next
         return result
 
     def finish(self) -> None:
         """The program has come to its end."""
         self._end_step_if_over(True)
         with self.framework.quietly():
-            self.close("exit")
+            self.settle("exit")
+        self.report("exit")
 
     def abandon(self) -> None:
         """The program has failed, and what the step had shown may say why."""
-        with suppress(Exception), self.framework.quietly():
-            self.close("cut")
+        if not self.has_updated:
+            self.report("cut")
 
     def stop(self) -> NoReturn:
         """A program may catch any exception, and go on to save and evaluate."""
@@ -235,7 +237,8 @@ class Observer:
     def _is_new_model(self, module: Any) -> bool:
         return self.has_new_modules and self.holds_tensors(module)
 
-    def _catch_up(self, may_end_by_hand: bool = True, is_pass: bool = False) -> None:
+    def catch_up(self, may_end_by_hand: bool = True, is_pass: bool = False) -> None:
+        """Before anything that uses the weights."""
         if not self.is_updating:  # as it is when an optimizer calls a closure
             self._end_step_if_over(may_end_by_hand, is_pass)
         if self.has_new_modules or not self._has_met:
@@ -246,7 +249,9 @@ class Observer:
     def _end_step_if_over(self, may_end_by_hand: bool, is_pass: bool = False) -> None:
         with self.framework.quietly():
             if self.has_updated or (may_end_by_hand and self.is_over_by_hand(is_pass)):
-                self.close("optimizer" if self.has_updated else "hand")
+                ending: Ending = "optimizer" if self.has_updated else "hand"
+                self.settle(ending)
+                self.report(ending)
                 self.index += 1
                 self.passes = self.calls = 0
                 self.has_updated = self._has_met = False
@@ -303,7 +308,12 @@ class Observer:
     def is_over_by_hand(self, is_pass: bool) -> bool:
         raise NotImplementedError
 
-    def close(self, ending: Ending) -> None:
+    def settle(self, ending: Ending) -> None:
+        """Reads every weight and buffer, as the step has left it."""
+        raise NotImplementedError
+
+    def report(self, ending: Ending) -> None:
+        """Saves the step as far as it has come, in place of any earlier report of it."""
         raise NotImplementedError
 
 

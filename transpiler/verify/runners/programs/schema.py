@@ -145,3 +145,4 @@ class Answers(TypedDict):
     places: dict[str, Place]
     notes: list[str]
     is_graph: bool
+    files: list[str]  # that have been imported, from the root

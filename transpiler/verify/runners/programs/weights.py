@@ -53,7 +53,9 @@ def tensor_at(holder: Any, slot: Slot, path: str) -> Any:
         found = find_tensor(holder, path)
     else:
         found = next((x for key, x in items_of(holder) if str(key) == path), None)
-    return found if is_tensor(found) else None
+    # A lazy layer's weights have no values until its first call.
+    is_unset = "Uninitialized" in type(found).__name__ or getattr(found, "is_meta", False) is True
+    return found if is_tensor(found) and not is_unset else None
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from .....support.core.engine import compiling
 from .....support.core.overwriting import overwrite
 from ...devices import use_device
 from ...journal import Journal
-from ...nested_values import is_tensor
+from ...nested_values import Refusal, is_tensor
 from ...store import Array
 from ...tracing import Project
 from ..files.mirror import root_in_mirror
@@ -47,7 +47,7 @@ def follow_program(job: dict[str, Any], journal: Journal) -> None:
     journal.enter("starting")
     isolate(job)
     use_device(job["device"])
-    project = Project(root_in_mirror(job["folder"], job["root"]))
+    project = Project(root_in_mirror(job["folder"], job["root"]), job["libraries"])
     follower = Follower(job, journal, MindSpore(), project)
     stream = Stream(follower.run, follower.store)
     stream.install()
@@ -73,6 +73,8 @@ class _Hooks:
         self._call_cell = self._call
         follower.watch_modules(nn.Cell)
         around(nn.Cell, "__call__", self._call_cell)
+        around(sys.modules[ms.jit.__module__]._JitExecutor, "__call__", self._run_graph)
+        around(nn.Cell, "compile_and_run", self._run_graph)
         for owner in (ms, ops):
             owner.value_and_grad = self._maker(owner.value_and_grad, 2, has_value=True)
             owner.grad = self._maker(owner.grad, 2, has_value=False)
@@ -121,6 +123,20 @@ class _Hooks:
             return self.follower.call(cell, run, args, kwargs)
         finally:
             self._entered = outer
+
+    def _run_graph(self, run: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
+        follower = self.follower
+        is_first = follower.index == follower.passes == 0 and follower.is_watching
+        if not is_first or self._is_differentiating or follower.is_updating or follower.running:
+            return run()
+        follower.catch_up()
+        had_moved, result = follower.has_moved_by_hand(), run()
+        if not had_moved and follower.has_moved_by_hand():
+            raise Refusal(
+                "its whole step is one compiled function, which hides the gradients; "
+                'compare it uncompiled, as in --run "MS_JIT=0 train.py" --mode pynative'
+            )
+        return result
 
     def _maker(self, original: Callable[..., Any], position: int, has_value: bool) -> Any:
         """Wraps a function that makes gradient functions. `position` is that of its weights."""

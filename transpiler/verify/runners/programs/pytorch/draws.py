@@ -21,10 +21,13 @@ _LAYERS = os.path.dirname(torch.nn.modules.__file__)
 class DrawLog:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._rows: list[tuple[int, int, int]] = []
-        self._anchors: list[Anchor] = []
-        self._states = 0
         self._building = NO_MARK, NO_MARK  # before and after the latest layers drew their weights
+
+    def clear(self) -> None:
+        """For a new step."""
+        self.rows: list[tuple[int, int, int]] = []
+        self.anchors: list[Anchor] = []
+        self._states = 0
 
     def around(self, draw: Callable[[], Any]) -> Any:
         state = _state()
@@ -49,17 +52,10 @@ class DrawLog:
         self._states += is_kept
         if is_kept or order:
             stored = self.store.put(state) if is_kept else None
-            self._anchors.append(
-                {"position": len(self._rows), "state": stored, "shape": shape, "order": order}
+            self.anchors.append(
+                {"position": len(self.rows), "state": stored, "shape": shape, "order": order}
             )
-        self._rows.append((mark, since, count))
-
-    def take(self, is_final: bool) -> tuple[str, list[Anchor]]:
-        """Those of the present step."""
-        taken = self.store.put(np.array(self._rows, np.int64).reshape(-1, 3)), list(self._anchors)
-        if is_final:
-            self._rows, self._anchors, self._states = [], [], 0
-        return taken
+        self.rows.append((mark, since, count))
 
 
 def _state() -> Array:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import collections
 import linecache
 import re
-import sys
 from collections.abc import Iterator
 from typing import Any, Literal
 
+import numpy as np
 import torch
 
 from ...journal import Journal
@@ -33,7 +33,9 @@ _MOST_LAYER_CALLS = 16  # of one layer within such a call
 _MOST_VARIABLES = 32
 _LARGEST_VARIABLE = 2**22
 _CONTEXT = 3  # lines on either side
-_GRADIENT_FLOOR = 1e-2  # of the largest gradient; one that is truly zero holds only noise
+# As training converges, losses and gradients shrink and the error of a kernel such as exp does not.
+_LOSS_FLOOR, _LARGEST_LOSS_FLOOR = 0.2, 0.4  # of the largest loss so far
+_GRADIENT_FLOOR = 1e-2  # of the largest gradient so far; one that is truly zero holds only noise
 _SCALE_OF_ZERO = 0.1
 _TRAINS = re.compile(r"\bbackward\b|autograd")
 
@@ -49,6 +51,7 @@ class Leader(Observer):
         self.seeded: set[Literal["numpy", "python"]] = set()
         self._census = Census(self, self.origins)
         self._is_detailed = False
+        self._largest: dict[Any, float] = {}
         self._layer_calls: collections.Counter[str] = collections.Counter()
         self._read_at: dict[str, int] = {}  # each weight, by the clock of `origins`
         self.begin()
@@ -60,6 +63,7 @@ class Leader(Observer):
         self._slots: dict[str, Slot] = {}
         self._observations: list[Observation] = []
         self._is_exact = False
+        self.draws.clear()
         self._tally: collections.Counter[Any] = collections.Counter()
         self._sites: list[Site] = []
         self._called: set[str] = set()
@@ -107,7 +111,7 @@ class Leader(Observer):
 
     def after_call(self, call: Call) -> None:
         if self.index == self.passes == 0 and self.calls == self.limit:
-            self.close("cut")  # in case it goes on like this until its time is up
+            self.report("cut")  # in case it goes on like this until its time is up
             if not (self.rates.has_optimizers or self._may_train()):
                 self.stop()
 
@@ -118,7 +122,9 @@ class Leader(Observer):
                 self._is_detailed = True
                 self.see_variables(call)
             site = self.origins.site(loss) or call.site
-            self._note("loss", call, "loss", sketch_of(loss), "forward", True, site)
+            seen = self._note("loss", call, "loss", sketch_of(loss), "forward", True, site)
+            floor = _LOSS_FLOOR * self._largest_so_far("loss", seen["scale"])
+            seen["scale"] = max(seen["scale"], min(floor, _LARGEST_LOSS_FLOOR))
 
     def before_update(self, update: Update, label: str) -> None:
         self._introduce(self._census.held_by(update.groups, label))
@@ -147,14 +153,14 @@ class Leader(Observer):
     def is_over_by_hand(self, is_pass: bool) -> bool:
         return self.passes > 0 and self.has_moved_by_hand()
 
-    def close(self, ending: Ending) -> None:
+    def settle(self, ending: Ending) -> None:
         if ending == "hand":
             trained = [x for x in self.weights.values() if x.slot["role"] == "parameter"]
             self._note_raw_gradients([x for x in trained if self._has_moved(x)], True)
-        if ending != "cut":
-            for weight in list(self.weights.values()):
-                self._note_state("state", weight, None)
-        draws, anchors = self.draws.take(is_final=ending != "cut")
+        for weight in list(self.weights.values()):
+            self._note_state("state", weight, None)
+
+    def report(self, ending: Ending) -> None:
         step: Step = {
             "ending": ending,
             "passes": self.passes,
@@ -164,16 +170,15 @@ class Leader(Observer):
             "slots": self._slots,
             "observations": self._observations,
             "lines": [_line_at(self.project, site) for site in self._sites],
-            "draws": draws,
-            "anchors": anchors,
+            "draws": self.store.put(np.array(self.draws.rows, np.int64).reshape(-1, 3)),
+            "anchors": self.draws.anchors,
             "seeded": sorted(self.seeded),
         }
         self.save(step)
 
     def _may_train(self) -> bool:
-        files = (getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.values())
-        own = [file for file in files if isinstance(file, str) and self.project.owns(file)]
-        return any(_TRAINS.search("".join(linecache.getlines(file))) for file in own)
+        files = (str(self.project.root / file) for file in self.project.imported_files())
+        return any(_TRAINS.search("".join(linecache.getlines(file))) for file in files)
 
     def _introduce(self, found: list[Found]) -> None:
         for name, slot, holder, tensor in found:
@@ -190,7 +195,7 @@ class Leader(Observer):
 
     def _note_raw_gradients(self, weights: list[Weight], is_decisive: bool) -> None:
         raw = {x: self.raw_gradients[x.name] for x in weights if x.name in self.raw_gradients}
-        for weight, scale in _gradient_scales(raw):
+        for weight, scale in self._gradient_scales("backward", raw):
             sketch, site = raw[weight], self.pass_site
             seen = self._note_weight("backward", weight, sketch, "backward", is_decisive, site)
             seen["scale"] = scale
@@ -198,13 +203,25 @@ class Leader(Observer):
     def _note_gradients(self, gradients: dict[int, Any]) -> None:
         found = {weight: gradients.get(id(weight.tensor())) for weight in self._updating}
         sketches = {weight: None if x is None else sketch_of(x) for weight, x in found.items()}
-        for weight, scale in _gradient_scales(sketches):
+        for weight, scale in self._gradient_scales("gradient", sketches):
             gradient = found[weight]
             site = (gradient is not None and self.origins.site(gradient)) or self.site()
             seen = self._note_weight("gradient", weight, sketches[weight], "backward", True, site)
             seen["scale"] = scale
             if gradient is not None:
                 seen["array"] = self.store.put(weight.part(to_array(gradient).reshape(-1)))
+
+    def _gradient_scales(
+        self, kind: Kind, sketches: dict[Weight, Sketch | None]
+    ) -> Iterator[tuple[Weight, float]]:
+        sizes = {weight: sketch["size"] if sketch else 0.0 for weight, sketch in sketches.items()}
+        key = kind, next(iter(sizes), None)
+        floor = _GRADIENT_FLOOR * self._largest_so_far(key, max(sizes.values(), default=0)) or 1e-6
+        return ((weight, max(size, floor)) for weight, size in sizes.items())
+
+    def _largest_so_far(self, key: Any, size: float) -> float:
+        self._largest[key] = max(self._largest.get(key, 0), size)
+        return self._largest[key]
 
     def _has_moved(self, weight: Weight) -> bool:
         tensor = weight.tensor()
@@ -272,9 +289,3 @@ def _line_at(project: Project, site: Site) -> Line:
         for part in (texts[: site["line"] - 1][::-1], texts[site["line"] :])
     )
     return Line(site=site, before=before, after=after)
-
-
-def _gradient_scales(sketches: dict[Weight, Sketch | None]) -> Iterator[tuple[Weight, float]]:
-    sizes = {weight: sketch["size"] if sketch else 0.0 for weight, sketch in sketches.items()}
-    floor = _GRADIENT_FLOOR * max(sizes.values(), default=0) or 1e-6
-    return ((weight, max(size, floor)) for weight, size in sizes.items())
