@@ -50,8 +50,9 @@ class Project:
     def imported_files(self) -> list[str]:
         """All under the root, from there."""
         found = (getattr(x, "__dict__", {}).get("__file__") for x in list(sys.modules.values()))
-        paths = (os.path.normpath(file) for file in found if isinstance(file, str))
-        return [x[len(str(self.root)) + 1 :] for x in paths if x.startswith(f"{self.root}{os.sep}")]
+        inside = f"{self.root}{os.sep}"
+        near = (x for x in found if isinstance(x, str) and (x.startswith(inside) or ".." in x))
+        return [x[len(inside) :] for x in map(os.path.normpath, near) if x.startswith(inside)]
 
     def site(self, file: str, line: int) -> Site | None:
         path = self._relative(file)
@@ -102,7 +103,8 @@ class Project:
         site = self.site(code.co_filename, code.co_firstlineno) if code else None
         if not (site and code):
             return None, 0
-        return site, site["line"] + len(inspect.getsourcelines(code)[0]) - 1
+        body = inspect.getblock(linecache.getlines(code.co_filename)[site["line"] - 1 :])
+        return site, site["line"] + len(body) - 1
 
 
 @dataclass(eq=False)

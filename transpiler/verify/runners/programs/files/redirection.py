@@ -45,6 +45,10 @@ class Redirection:
         self._thread = threading.local()
         self._lock = threading.RLock()
         self._scandir = os.scandir
+        # `inspect` looks at every folder above every module, and the mirror would slow that.
+        installed = [os.path.dirname(os.__file__), *(x for x in sys.path if "site-packages" in x)]
+        self._installed = tuple(f"{folder}/" for folder in installed)
+        self._above_installed = {str(x) for path in installed for x in pathlib.Path(path).parents}
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.RLock()))
 
     def install(self) -> None:
@@ -91,6 +95,9 @@ class Redirection:
             return path
         if not isinstance(path, (str, bytes, os.PathLike)) or path in ("", b"", ":memory:"):
             return path
+        if locate == self._undisguised and isinstance(path, str):
+            if path in self._above_installed or f"{path}/".startswith(self._installed):
+                return path
         place = self._directly(self.mirror.place, os.fsdecode(path))
         return path if place is None else self._directly(locate, place)
 
