@@ -43,7 +43,8 @@ def python_with_torchvision(folder: Path) -> str:
     return str(script)
 
 
-def prepare(entry: dict[str, Any], checkouts: Path, source: Path, seed: int, python: str) -> None:
+def prepare(entry: dict[str, Any], checkouts: Path, source: Path, seed: int, python: str) -> Path:
+    """Returns the folder that was converted."""
     source.mkdir(parents=True)
     if "repository" in entry:
         checkout = checkouts / entry["repository"].split("/")[1]
@@ -56,16 +57,20 @@ def prepare(entry: dict[str, Any], checkouts: Path, source: Path, seed: int, pyt
     random = "pytorch" if seed % 2 else "mindspore"
     convert = [str(Path(sys.executable).with_name("ms-port")), "convert", "--random", random]
     libraries = [word for name in entry.get("with", ()) for word in ("--with", name)]
-    subprocess.run([*convert, *libraries, str(source)], capture_output=True, check=False)
+    converted = source if "PYTHONPATH" in entry["command"] else folder
+    subprocess.run([*convert, *libraries, str(converted)], capture_output=True, check=False)
+    return converted
 
 
-def trial(bench: Bench, entry: dict[str, Any], source: Path, options: Any) -> ModelResult:
+def trial(
+    bench: Bench, entry: dict[str, Any], start: Path, source: Path, options: Any
+) -> ModelResult:
     program = Program(entry["command"].format(seed=bench.conditions.seed + 1))
     command = Command.parse(program.run)
-    launch = command.launch(*command.find([source / entry.get("folder", "")]), source)
+    launch = command.launch(*command.find([start]), source)
     session = Session(bench, program, source)
     session.record(launch, ROOM_IN_FILE if options.small else ROOM)
-    result = session.verify(source.with_name("source_ms"), options.mode or list(MODE_NAMES))
+    result = session.verify(source.with_name(f"{source.name}_ms"), options.mode or list(MODE_NAMES))
     for stored in bench.store.folder.iterdir():
         stored.unlink()
     if session.interruption:
@@ -96,9 +101,10 @@ def main() -> None:
             for name in (n for n in entries if any(part in n for part in options.k or [""])):
                 for seed in range(options.first_seed, options.first_seed + options.seeds):
                     source = work / f"{name}-{seed}" / "source"
-                    prepare(entries[name], options.checkouts, source, seed, python)
+                    converted = prepare(entries[name], options.checkouts, source, seed, python)
+                    start = source / entries[name].get("folder", "")
                     bench.conditions = Conditions(seed=seed, timeout=1800)
-                    result = trial(bench, entries[name], source, options)
+                    result = trial(bench, entries[name], start, converted, options)
                     counts.update(mode.status for mode in result.modes)
                     outcomes = (f"{x.mode} {x.status} ({len(x.steps)})" for x in result.modes)
                     print(f"{name}, seed {seed}:", ", ".join(outcomes), flush=True)
