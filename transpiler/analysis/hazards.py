@@ -54,7 +54,7 @@ class Hazards:
 
     def never_zero(self, width: ast.expr) -> bool:
         """False for 0, and for a parameter that is 0 by default or of a function that gets a 0."""
-        for origin in self._origins(width):
+        for origin in self.origins(width):
             if literal(origin) == 0:
                 return False
             function = self.facts.scope_of(origin) if origin in self.facts.parents else None
@@ -125,7 +125,7 @@ class Hazards:
         return is_double or than == "half" or "half" in self.signs
 
     def _is_numpys(self, scalar: ast.expr) -> bool:
-        arguments = [a for made in self._origins(scalar) for a in getattr(made, "args", [])[:1]]
+        arguments = [a for made in self.origins(scalar) for a in getattr(made, "args", [])[:1]]
         return any(kinds.may_be(self.facts.type_of(argument), "numpy") for argument in arguments)
 
     def _may_be_given_a_double(self, *operands: ast.expr) -> bool:
@@ -148,7 +148,7 @@ class Hazards:
 
     def scalar(self, value: ast.expr, steps: int = _STEPS_FOLLOWED) -> bool:
         """Whether the source shows that this may be a tensor without axes."""
-        return steps > 0 and any(self._makes_scalar(made, steps) for made in self._origins(value))
+        return steps > 0 and any(self._makes_scalar(made, steps) for made in self.origins(value))
 
     def _makes_scalar(self, node: ast.expr, steps: int) -> bool:
         facts = self.facts
@@ -172,7 +172,7 @@ class Hazards:
         passes_on = use.has(Trait.CAST) or use.name == self.names.parameter_class
         return passes_on and self.scalar(use.subject, steps - 1)
 
-    def _origins(self, value: ast.expr) -> list[ast.expr]:
+    def origins(self, value: ast.expr) -> list[ast.expr]:
         """The expression, or the last few that its variable or attribute is given."""
         scopes, stores = self.facts.scopes, []
         if isinstance(value, ast.Name) and value in scopes.parents:
@@ -211,6 +211,16 @@ class Hazards:
         if any(known.kind is Kind.FLOAT or known.dtype in _FLOATS for known in types):
             return True
         return signs.HUGE not in self.signs and all(map(self.seen, values))
+
+    def plain_quotient(self, divisor: ast.expr) -> bool:
+        """MindSpore's NaN / 0 is an infinity, which matters to a file that tells the two apart."""
+        may_be_zero = literal(divisor) == 0 or self.scalar(divisor)
+        return not (may_be_zero and signs.NAN in self.signs)
+
+    def finite(self, value: ast.expr) -> bool:
+        known = self.facts.type_of(value)
+        is_float = known.kind in kinds.TENSOR_LIKE and not kinds.is_integral(known)
+        return not (is_float and signs.INFINITY in self.signs)
 
     def plain_power(self, base: ast.expr, exponent: ast.expr) -> bool:
         """Whether the power cannot be 0 to the 0, nor of integers that float64 loses."""

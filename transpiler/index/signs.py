@@ -20,6 +20,7 @@ TOLD_ANYTHING = "is told any number: "
 TOLD_ZERO = "is told 0: "
 ZERO = "zero"  # a 0 or an empty list among counts or data
 COMPLEX = "complex"
+NAN, INFINITY = "nan", "inf"  # the file spells one, or tests for it
 ROWS = "rows"  # a tensor is reshaped to (1, -1)
 
 
@@ -32,6 +33,7 @@ def signs_in(scopes: Scopes, names: Names) -> set[str]:
     found.update(key for key, words in names.unusual_dtypes.items() if members.intersection(words))
     if not members.isdisjoint(names.huge_members):
         found.add(HUGE)
+    found.update(key for key, words in names.non_finite.items() if members.intersection(words))
     if not members.isdisjoint(names.complex_members):
         found.add(COMPLEX)
     return found
@@ -64,7 +66,9 @@ class _ScopeSigns:
             elif type(node) is ast.Subscript and type(node.ctx) is ast.Load:
                 yield from self._subscript(node)
             elif type(node) is ast.Constant:
-                if type(node.value) is int and node.value >= 2**31:
+                if node.value in (NAN, INFINITY, "-inf"):
+                    yield str(node.value).lstrip("-")
+                elif type(node.value) is int and node.value >= 2**31:
                     yield HUGE
             elif type(node) is ast.BinOp:
                 if isinstance(node.op, ast.Pow | ast.LShift) and _is_huge_power(node):

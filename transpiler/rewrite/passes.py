@@ -31,6 +31,7 @@ from ms_port.transpiler.rewrite.graph.gradients import rewrite_graph_gradients
 from ms_port.transpiler.rewrite.graph.lambdas import rewrite_graph_lambdas
 from ms_port.transpiler.rewrite.graph.library_calls import warn_of_library_calls
 from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_syntax
+from ms_port.transpiler.rewrite.graph.selections import warn_of_weights_on_selections
 from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
 from ms_port.transpiler.rewrite.mutation.parameters import share_parameters
@@ -69,6 +70,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_graph_syntax,
     rewrite_graph_builtins,
     rewrite_graph_gradients,
+    warn_of_weights_on_selections,
     rewrite_graph_state,
     rewrite_data_swaps,
     rewrite_graph_variables,

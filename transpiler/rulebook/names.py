@@ -44,6 +44,7 @@ class Names:
     complex_members: Words
     describe_a_dtype: Words
     widening_casts: Words
+    weighted_layers: Pattern
     counting_calls: Words
     sized_calls: Words
     size_comes_last: Words
@@ -54,6 +55,7 @@ class Names:
     reducing_calls: Words
     huge_members: Words
     index_makers: Words
+    non_finite: dict[str, list[str]]
     unusual_dtypes: dict[str, list[str]]
     # shared.toml
     container_members: Words

@@ -95,6 +95,30 @@ def test_bfloat16_is_flagged_for_cpu_where_a_tensor_may_get_it(code, is_flagged)
     assert "MP205" not in codes(code, devices=("ascend",))
 
 
+@pytest.mark.parametrize(
+    ("body", "is_flagged"),
+    [
+        ("self.head(x[x[:, 0] > 0])", True),
+        ("x[(x[:, 0] > 0).nonzero()[:, 0]] * self.scale", True),
+        ("self.head(x)[x[:, 0] > 0]", False),
+        ("self.gate(x[x[:, 0] > 0])", False),
+    ],
+)
+def test_a_weight_on_a_selection_is_flagged_for_graphs(body, is_flagged):
+    text = f"""
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.head, self.gate = nn.Linear(4, 4), nn.Sigmoid()
+                self.scale = nn.Parameter(torch.ones(1))
+
+            def forward(self, x):
+                return {body}
+    """
+    assert codes(text) == ["MP203"] * is_flagged
+    assert not codes(text, mode="pynative")
+
+
 def test_layers_on_unusual_inputs(tmp_path):
     text = """
 def fixed(module):

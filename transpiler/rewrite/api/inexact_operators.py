@@ -33,6 +33,12 @@ def rewrite_inexact_operators(draft: Draft) -> None:
             if differs(facts, update.op, target, update.value):
                 value = operation(draft, update, target, update.value)
                 draft.edits.replace_statement(update, [assignment(value, target)])
+        elif isinstance(target, ast.Name) and isinstance(update.op, ast.LShift | ast.RShift):
+            if differs(facts, update.op, target, update.value):
+                value = draft.idiom(
+                    f"in_place_{type(update.op).__name__}", x=target, y=update.value
+                )
+                draft.edits.replace_statement(update, [assignment(value, target)])
 
 
 def operation(
@@ -60,7 +66,10 @@ def differs(facts: Facts, op: ast.operator, left: ast.expr, right: ast.expr) -> 
         return False
     if isinstance(op, ast.Pow):
         return not hazards.plain_power(left, right)
-    if isinstance(op, ast.FloorDiv | ast.Mod) and not hazards.modest(left, right):
+    if isinstance(op, ast.FloorDiv | ast.Mod):
+        if not (hazards.modest(left, right) and hazards.finite(right)):
+            return True
+    if isinstance(op, ast.Div) and not hazards.plain_quotient(right):
         return True
     # Products and quotients of floats have PyTorch's dtype already.
     are_floats = any(known.dtype in ("half", "float", "double") for known in types)

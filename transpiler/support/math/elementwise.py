@@ -98,7 +98,8 @@ def divide(a: Any, b: Any, rounding_mode: str | None = None) -> ms.Tensor:
     if rounding_mode is None:
         if isinstance(a, ms.Tensor) and isinstance(b, ms.Tensor):
             a, b = promoted_to_floats(a, b)
-        return a / b
+        # MindSpore's NaN / 0 is an infinity.
+        return keeping_nan(a / b, a) if isinstance(a, ms.Tensor) else a / b
     if rounding_mode not in ("floor", "trunc"):
         raise ValueError(f"rounding_mode must be None, 'floor' or 'trunc', not {rounding_mode}")
     a, b = promoted(a, b)
