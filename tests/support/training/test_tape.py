@@ -29,6 +29,13 @@ def test_parameters_are_found_without_being_registered(recording):
         assert grad_of(unused.weight) is None
 
 
+def test_a_mask_may_be_used_twice_and_passes_no_gradient_on(recording):
+    p, gate = parameter(1, 2), parameter(-1, 1)
+    mask, order = gate > 0, ops.sort(gate)[1]
+    backward((mask * p + mask * p * p + p[order] * order).sum())
+    assert (grad_of(p).tolist(), grad_of(gate)) == ([0, 6], None)
+
+
 def test_gradients_do_not_share_memory(recording):
     p, q = parameter(1, 2), parameter(3, 4)
     backward((p + q).sum())

@@ -14,6 +14,7 @@ from mindspore import ops
 
 __all__ = ["compiling"]
 
+_INEXACT = (ms.float32, ms.float16, ms.bfloat16, ms.float64, ms.complex64, ms.complex128)
 _switching_jit = threading.RLock()
 
 
@@ -76,7 +77,11 @@ def new_operator(name: str) -> Any:
 
 
 def nodes_under(outputs: Sequence[Any]) -> Iterator[Any]:
-    """Each node of the tape that `outputs` depend on, once."""
+    """Each node of the tape that `outputs` depend on, once.
+
+    Masks and indices are cut off on the way. The engine would give what lies behind them zeros,
+    and fails to add up the gradients of a mask that is used twice.
+    """
     seen = set()
     pending = [output._grad_node for output in outputs]
     while pending:
@@ -84,7 +89,12 @@ def nodes_under(outputs: Sequence[Any]) -> Iterator[Any]:
         if node is not None and (key := node._unique_id()) not in seen:
             seen.add(key)
             yield node
-            pending += [parent for parent, _ in node.next_functions]
+            for edge, (parent, output) in enumerate(node.next_functions):
+                made = getattr(parent, "_input_metadata", None)  # A Function's node lacks it.
+                if made and made[output].dtype not in _INEXACT:
+                    node._set_next_edge(edge, None)
+                else:
+                    pending.append(parent)
 
 
 def run_compiled(function: Any, *args: Any) -> Any:

@@ -69,7 +69,8 @@ def backward(
     """Add the gradient of `outputs` to the stored gradient of each tensor that requires one."""
     outputs = _as_tuple(outputs)
     _require_recorded(outputs)
-    targets = _targets(outputs) if inputs is None else _as_tuple(inputs)
+    targets = _targets(outputs)
+    targets = targets if inputs is None else _as_tuple(inputs)
     if not targets:
         return
     gradients = _run(outputs, gradient, targets, retain_graph, create_graph)
@@ -91,6 +92,7 @@ def grad(
     _require_recorded(outputs)
     if not all(tensor._requires_grad for tensor in inputs):
         raise RuntimeError("one of the differentiated tensors does not require a gradient")
+    _leaves(outputs)  # The search cuts masks off.
     gradients = _run(outputs, grad_outputs, inputs, retain_graph, create_graph)
     if materialize_grads:
         return tuple(ops.zeros_like(x) if g is None else g for x, g in zip(inputs, gradients))

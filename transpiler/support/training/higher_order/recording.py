@@ -127,7 +127,7 @@ class _HigherOrder(ms.MsDispatchMode):
     def _doubt_about(self, node: Any) -> tuple[str, Place] | None:
         if isinstance(node, ms._Function):
             return getattr(node, "doubt", None)
-        if node.name() in EXACT or not _passes_gradients(node):
+        if node.name() in EXACT or node.is_leaf():
             return None
         note = self.notes.get(node._unique_id())
         return None if note and note.derive else (node.name(), note.place if note else user_place())
@@ -147,13 +147,6 @@ def _unshared(name: str, output: Tensor) -> Tensor:
     if output._grad_node is not None:
         return output
     return ops.deepcopy(output) if name in VIEWS else ops.stop_gradient(output)
-
-
-def _passes_gradients(node: Any) -> bool:
-    """Comparisons are on the tape too."""
-    if node.is_leaf():
-        return False
-    return not all(str(y.dtype).startswith(("Bool", "Int", "UInt")) for y in node._input_metadata)
 
 
 class _FirstOrderOnly(ms._Function):
