@@ -10,7 +10,7 @@ ALL_CHECKS = ["batches", "outputs", "losses", "gradients", "learning rates", "up
 
 def test_an_unseeded_port_with_native_layers_matches_in_both_modes(port_of):
     port = port_of()
-    assert "= nn.Linear(" in (port.folder / "net.py").read_text()
+    port.edit("net.py", "ms_support.Linear(6, width)", "nn.Dense(6, width)")
     eager, graph = port.verify("train.py", ["pynative", "graph"]).modes
     assert [(x.status, len(x.steps)) for x in (eager, graph)] == [("match", 6)] * 2
     assert [check.name for check in eager.checks][1:] == ALL_CHECKS

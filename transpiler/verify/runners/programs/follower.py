@@ -225,7 +225,8 @@ class Follower(Observer):
         stored = self.step["observations"][position]["array"]
         if stored and gradient is not None:
             if (own := to_array(gradient).reshape(-1)).size == weight.values.size:
-                self.framework.write(gradient, weight.with_part(own, self.store.get(stored)))
+                if has_moved(own, given := weight.with_part(own, self.store.get(stored))):
+                    self.framework.write(gradient, given)
 
     def _take_state(self, position: int, weight: Weight, site: Site | None) -> None:
         seen, tensor = self.step["observations"][position], weight.tensor()

@@ -126,6 +126,9 @@ class Stream:
             if later := positions[bisect.bisect_left(positions, self._next) :][:2]:
                 found = next((n for n in later if count in (None, self._counts[n])), later[0])
                 break
+        if found is None and (earlier := self._by_mark.get(mark)):
+            if self._counts[earlier[-1]] == count:  # a checkpointed block draws it again
+                return self._anchors.get(earlier[-1])
         if count is not None and (found is None or self._counts[found] != count):
             start = self._next if found is None else found
             ahead = range(start, min(start + _FURTHEST, len(self._counts)))

@@ -100,8 +100,8 @@ class _Hooks:
             return result
 
         def step(run: Callable[[], Any], optimizer: Any, has_closure: bool) -> Any:
-            groups, gradient = optimizer.param_groups, follower.framework.gradient
-            found = {id(x): gradient(x) for group in groups for x in group["params"]}
+            groups = optimizer.param_groups
+            found = {id(x): _unshared_gradient(x) for group in groups for x in group["params"]}
             return follower.update(Update(optimizer, groups, None if has_closure else found), run)
 
         wrappers: dict[str, Any] = {"backward": backward, "grad": grad, "store_grads": store}
@@ -173,6 +173,13 @@ class _Hooks:
         loss = value[0] if isinstance(value, tuple) else value
         self.follower.after_pass(loss, dict(zip(map(id, weights), _of_weights(gradients, weights))))
         return result
+
+
+def _unshared_gradient(weight: Any) -> Any:
+    """Until the program has looked at it, a stored gradient may be another weight's as well."""
+    if hasattr(vars(weight).get("grad"), "_is_unseen"):
+        weight.grad = ops.deepcopy(weight.grad)
+    return vars(weight).get("grad")
 
 
 def _of_weights(gradients: Any, weights: list[Any]) -> Any:
