@@ -194,17 +194,12 @@ class _Command:
             result = self.bench.verify(model, record, port, is_trusted)
             version = None if result.failure else record(False)["recording"]["torch_version"]
             yield replace(result, modes=tuple(map(self._with_edit, result.modes))), version
-        modes = self.bench.conditions.modes
-        variants = {
-            x
-            for entry in read_manifest(port, even_if_damaged=True).values()
-            for x in entry.variants
-        }
-        if "mode-pynative" in variants and not self.request.conditions.modes:
-            modes = ["pynative"]
-        shown_at = (
-            None if self.folders.port else output.default_output(self.folders.paths).absolute()
-        )
+        modes, shown_at = self.bench.conditions.modes, None
+        entries = read_manifest(port, even_if_damaged=True).values()
+        if any("mode-pynative" in entry.variants for entry in entries):
+            modes = modes if self.request.conditions.modes else ["pynative"]
+        if not self.folders.port:
+            shown_at = output.default_output(self.folders.paths).absolute()
         for session, launch in self.programs:
             package = self.folders.source.name if launch else session.run["package"]
             require_script(launch or session.run["launch"], port, package)

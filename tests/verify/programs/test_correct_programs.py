@@ -48,20 +48,34 @@ def test_edits_that_change_nothing_are_no_fault(port_of):
     assert (mode.culprit and mode.culprit.path, mode.status) == (None, "match")
 
 
-def test_mindspores_own_optimizer_and_gradient_function_count(port_of):
+REWRITTEN = """\
+import mindspore as ms
+ms.set_context(mode=ms.PYNATIVE_MODE)
+layer = ms.nn.Dense(4, 1)
+optimizer = ms.nn.SGD(layer.trainable_params(), 0.1)
+def loss_of(x):
+    return (layer(x) - x.sum(1, keepdims=True)).square().mean()
+grad_fn = ms.value_and_grad(loss_of, None, optimizer.parameters)
+def step(x):
+    return optimizer(grad_fn(x)[1])
+while True:
+    step(ms.ops.randn(8, 4))
+"""
+
+
+def test_a_port_may_use_mindspores_own_optimizer_and_choose_its_mode(port_of):
     port = port_of()
-    (port.folder / "by_hand.py").write_text(
-        "import mindspore as ms\n"
-        "layer = ms.nn.Dense(4, 1)\n"
-        "optimizer = ms.nn.SGD(layer.trainable_params(), 0.1)\n"
-        "def loss_of(x):\n"
-        "    return (layer(x) - x.sum(1, keepdim=True)).square().mean()\n"
-        "grad_fn = ms.value_and_grad(loss_of, None, optimizer.parameters)\n"
-        "while True:\n"
-        "    optimizer(grad_fn(ms.ops.randn(8, 4))[1])\n"
-    )
-    (mode,) = port.verify("by_hand.py", steps=3).modes
+    (port.folder / "by_hand.py").write_text(REWRITTEN)
+    (mode,) = port.verify("by_hand.py", ["pynative", "graph"], steps=3).modes
     assert (mode.failure, mode.status, len(mode.steps)) == (None, "match", 3)
+
+
+def test_a_step_that_is_compiled_whole_is_not_called_wrong(port_of):
+    port = port_of()
+    (port.folder / "by_hand.py").write_text(REWRITTEN.replace("def step", "@ms.jit\ndef step"))
+    (mode,) = port.verify("by_hand.py", steps=3).modes
+    assert mode.status == "error"
+    assert "MS_JIT=0" in mode.failure.cause
 
 
 def test_a_large_model_gives_a_small_recording_that_still_shows_one_wrong_row(port_of, tmp_path):

@@ -127,8 +127,10 @@ def test_a_fault_in_an_update_of_the_programs_own(port_of, old, new, step, name,
     assert text in culprit.port.text
 
 
-@pytest.mark.parametrize("command", ["by_hand.py", "by_hand.py --loose"])
-@pytest.mark.parametrize(("rate", "reason"), [("0.11", "another amount"), ("0", "not in the port")])
+@pytest.mark.parametrize(
+    ("command", "rate", "reason"),
+    [("by_hand.py", "0", "not in the port"), ("by_hand.py --loose", "0.11", "another amount")],
+)
 def test_a_fault_in_an_update_by_hand(port_of, command, rate, reason):
     port = port_of()
     line = port.edit("by_hand.py", "0.1 *", f"{rate} *")

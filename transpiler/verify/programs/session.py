@@ -92,7 +92,8 @@ class Session:
         for mode in modes if self.run["steps"] else ():
             if self.interruption or any(x.mode == mode or x.status == "error" for x in results):
                 break
-            results.append(_with_known_cause(self._verify(mode, port, shown_at), results))
+            result = _with_known_cause(self._verify(mode, port, shown_at), results)
+            results += [] if any(x.mode == result.mode for x in results) else [result]
         unit: Literal["step", "call"] = "step" if has_updates(self.run) else "call"
         label, command = self.program.label, self.program.run
         return ModelResult(label, command, tuple(results), self.failure, self.notes, unit)
@@ -107,7 +108,7 @@ class Session:
                 f"{count_of(sampled, 'large tensor')}, on both sides. The losses are therefore "
                 "not those of a free run."
             )
-        if steps and not has_updates(self.run):
+        if steps and not (has_updates(self.run) or self.failure):
             notes.append("The program updates no weights, so its models' calls are compared.")
         elif steps and steps[-1]["ending"] == "exit":
             notes.append(f"The program ends after {count_of(len(steps) - 1, 'step')}.")
@@ -132,8 +133,8 @@ class Session:
             if first and (runs == 2 or (first.measure.error or 1) < _PAST_ROUNDING) and self.source:
                 self.measure_rounding(runs)
                 judging = Judging(self.run, answered, self.program.tolerance)
-        if any(answers["is_graph"] for answers in answered):
-            mode = "graph"  # the port has chosen it
+        if any(answers["ending"] != "cut" for answers in answered):  # the port may choose its own
+            mode = "graph" if any(answers["is_graph"] for answers in answered) else "pynative"
         result = judging.result(mode, port, stop)
         if self.interruption:  # before it was known what rounding explains
             failure = result.failure or Failure("It was interrupted while measuring rounding", "")

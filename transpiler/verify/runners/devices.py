@@ -19,8 +19,9 @@ def use_device(device: str) -> None:
     if device == "Ascend":
         # By default its convolutions round float32 to a shorter format.
         precision = ms.device_context.ascend.op_precision
-        precision.conv_allow_hf32(False)
-        precision.matmul_allow_hf32(False)
+        for name in ("conv_allow_hf32", "matmul_allow_hf32"):
+            getattr(precision, name)(False)
+            setattr(precision, name, lambda value: None)  # a second setting would raise
     # Otherwise an operator's error surfaces at some later line.
     if hasattr(getattr(ms, "runtime", None), "launch_blocking"):
         ms.runtime.launch_blocking()

@@ -236,7 +236,10 @@ class Follower(Observer):
             return self._answer(position, problem=f"now has shape {tuple(tensor.shape)}")
         moved = change(weight.part(weight.values), weight.part(now))
         error = min(size_of(change(change(before, after), moved)) / seen["scale"], LARGEST)
-        self._answer(position, error, value=size_of(moved), site=site)
+        if error < LARGEST:
+            self._answer(position, error, value=size_of(moved), site=site)
+        else:
+            self._answer(position, problem="is NaN or infinite on one side only", site=site)
         self._exact[weight.name] = after
         weight.values = weight.with_part(weight.values, self._nudge(after, weight.slot))
         if has_moved(weight.values, now):

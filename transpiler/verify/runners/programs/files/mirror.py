@@ -12,6 +12,7 @@ import stat
 from contextlib import suppress
 
 _EAGER_ENTRIES = 2000
+_EAGER_BYTES, _LARGEST_EAGER_FILE = 32 << 20, 1 << 20
 
 
 def mirrored(base: str, path: str) -> str:
@@ -74,7 +75,7 @@ class Mirror:
         if original and os.path.isfile(original):
             os.unlink(place)
             if keeps_content:
-                shutil.copyfile(original, place)
+                shutil.copy2(original, place)
             else:
                 os.close(os.open(place, os.O_CREAT))
             os.chmod(place, stat.S_IMODE(os.stat(original).st_mode) | stat.S_IWUSR)
@@ -88,15 +89,19 @@ class Mirror:
         os.symlink(original, place)
 
     def open_below(self, place: str) -> None:
-        """Native code and subprocesses can add files only to folders that are real already."""
-        waiting, entries = collections.deque([place]), 0
+        """Native code and subprocesses can write only to what is real already."""
+        waiting, entries, room = collections.deque([place]), 0, _EAGER_BYTES
         while waiting and entries < _EAGER_ENTRIES:
-            folder = waiting.popleft()
+            place = waiting.popleft()
             with suppress(OSError):
-                if len(names := sorted(os.listdir(folder))) < _EAGER_ENTRIES:
-                    self.folder(folder)
-                    inner = [os.path.join(folder, name) for name in names if name[0] != "."]
-                    waiting += [x for x in inner if self.original(x) and os.path.isdir(x)]
+                if not os.path.isdir(place):
+                    if (size := os.path.getsize(place)) <= min(room, _LARGEST_EAGER_FILE):
+                        room -= size
+                        self.file(place)
+                elif len(names := sorted(os.listdir(place))) < _EAGER_ENTRIES:
+                    self.folder(place)
+                    inner = (os.path.join(place, name) for name in names if name[0] != ".")
+                    waiting += (x for x in inner if self.original(x) and not x.endswith(".py"))
                     entries += len(names)
 
     def _is_own(self, path: str) -> bool:

@@ -18,7 +18,7 @@ from .entries import Entry, Scan
 from .mirror import Mirror
 
 Locate = Callable[[str], str]
-_READING = "stat access chdir listxattr getxattr statvfs".split()
+_READING = "access listxattr getxattr statvfs".split()
 _CHANGING_ENTRIES = "unlink remove rmdir mkfifo".split()
 _CHANGING_FILES = "chmod chown utime truncate setxattr".split()
 _WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -58,8 +58,8 @@ class Redirection:
             **{name: {0: mirror.entry} for name in _CHANGING_ENTRIES},
             **{name: {0: mirror.file} for name in _CHANGING_FILES},
             **{name: {0: mirror.entry, 1: mirror.entry} for name in ("rename", "replace")},
-            **{name: {0: self._undisguised} for name in ("lstat", "readlink")},
-            "mkdir": {0: mirror.folder},
+            **{name: {0: self._undisguised} for name in ("stat", "lstat", "readlink")},
+            **{name: {0: mirror.folder} for name in ("mkdir", "chdir")},
             "link": {0: mirror.file, 1: mirror.entry},
         }
         replacements = [
