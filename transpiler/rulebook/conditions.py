@@ -175,6 +175,7 @@ _TESTS: dict[str, Callable[..., bool | None]] = {
     "boolean": lambda c, p: kinds.is_boolean(c.type_of(p)) or None,
     "complex": lambda c, p: kinds.is_complex(c.type_of(p)),
     "contiguous": lambda c, p: c.type_of(p).sort is Sort.CONTIGUOUS,
+    "displayed": lambda c, p: isinstance(c.argument(p), ast.Tuple),
     "indexed": lambda c, p: isinstance(c.argument(p), ast.Subscript),
     "may_be": lambda c, p, what: kinds.may_be(c.type_of(p), str(literal(what))),
     "mixed": lambda c, p: _has_unusual_dtype(c.type_of(p)),

@@ -18,6 +18,7 @@ MACROS = frozenset({"always", "same", "sizes", "floating"})
 _SOURCE_TESTS = (
     "contiguous",
     "indexed",
+    "displayed",
     "literal",
     "may_be",
     "mixed",
