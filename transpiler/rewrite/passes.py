@@ -41,6 +41,7 @@ from ms_port.transpiler.rewrite.reflection.pickling import rewrite_pickling
 from ms_port.transpiler.rewrite.reflection.texts import rewrite_texts
 from ms_port.transpiler.rewrite.tidying.constants import fold_constants
 from ms_port.transpiler.rewrite.tidying.idle_statements import drop_idle_statements
+from ms_port.transpiler.rewrite.training.masks import detach_masks
 from ms_port.transpiler.rewrite.training.set_up import rewrite_set_up
 from ms_port.transpiler.rewrite.training.state_dicts import detach_state_dicts
 from ms_port.transpiler.rewrite.training.steps import rewrite_training
@@ -64,6 +65,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_operators,
     share_parameters,
     detach_state_dicts,
+    detach_masks,
     rewrite_sparse_operands,
     defer_unported_calls,
     rewrite_mutations,

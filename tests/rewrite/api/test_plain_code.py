@@ -52,6 +52,14 @@ def port_of(text, folder):
             "def read(model):\n    return model().detach().cpu().numpy()",
             "ops.stop_gradient(model())",
         ),
+        (
+            """
+            def select(x: torch.Tensor, y):
+                keep = x > 0
+                return x[keep], y.masked_fill(keep, 0), torch.where(keep, x, y), x * keep
+            """,
+            "keep = x > 0",
+        ),
         ("def read(a, b):\n    return (a * b).detach()", "ops.stop_gradient(a * b)"),
     ],
 )
