@@ -2,6 +2,7 @@
 
 import os
 
+import numpy
 import torch
 
 torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *args, **kwargs: self
@@ -9,5 +10,6 @@ for name in ("torchvision::nms", "torchvision::qnms"):
     torch.library.define(name, "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
 
 if "ANOTHER_SEED" in os.environ:  # This moves the seeds that a program sets itself, too.
-    seed_with = torch.manual_seed
-    torch.manual_seed = torch.random.manual_seed = lambda seed: seed_with(seed + 1)
+    seed_torch, seed_numpy = torch.manual_seed, numpy.random.seed
+    torch.manual_seed = torch.random.manual_seed = lambda seed: seed_torch(seed + 1)
+    numpy.random.seed = lambda seed: seed_numpy(seed + 1)

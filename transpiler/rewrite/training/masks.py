@@ -58,8 +58,8 @@ def _is_on_floats(facts: Facts, test: ast.expr) -> bool:
     return is_order and facts.type_of(test).kind is Kind.TENSOR
 
 
-def _is_reused(facts: Facts, statement: ast.Assign | ast.Return, follows_it_out: bool) -> bool:
-    if isinstance(statement, ast.Return) or not isinstance(statement.targets[0], ast.Name):
+def _is_reused(facts: Facts, statement: ast.stmt, follows_it_out: bool) -> bool:
+    if not isinstance(statement, ast.Assign) or not isinstance(statement.targets[0], ast.Name):
         return follows_it_out
     scope, name = facts.scope_of(statement), statement.targets[0].id
     around = set(facts.ancestors(statement))
