@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import has_effects
@@ -14,9 +15,11 @@ from ms_port.transpiler.rewrite.api.inexact_operators import (
 )
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import literal
+from ms_port.transpiler.syntax import dotted, literal, walk
 
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor)
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
+_MATRICES = re.compile(r"(?i)sparse|\bsp\.|mat(rix)?\b|\badj")
 
 
 def rewrite_operators(draft: Draft) -> None:
@@ -66,6 +69,13 @@ def _binary(draft: Draft, node: ast.BinOp) -> ast.expr | None:
             return ast.BinOp(node.right, node.op, node.left)
         if is_sure and (right.kind is Kind.TENSOR or isinstance(node.op, ast.Div)):
             return ast.BinOp(expression("float(scalar)", scalar=node.left), node.op, node.right)
+    if (
+        left.kind is Kind.ARRAY
+        and isinstance(node.op, _ARITHMETIC)
+        and _may_be_a_tensor(draft, node.right)
+    ):
+        if new := _beside_numpy(draft, node):
+            return new
     if isinstance(node.op, _BITWISE) and left.kind in kinds.NUMBERS and right.kind is Kind.TENSOR:
         return ast.BinOp(node.right, node.op, node.left)
     masks = [side.kind in kinds.TENSOR_LIKE and side.dtype == "bool" for side in (left, right)]
@@ -76,6 +86,27 @@ def _binary(draft: Draft, node: ast.BinOp) -> ast.expr | None:
         for is_mask, mask, factor in zip(masks, (node.left, node.right), (node.right, node.left)):
             if is_mask and type(literal(factor)) is int and literal(factor) == 1:
                 return expression("mask + 0", mask=mask)
+    return None
+
+
+def _may_be_a_tensor(draft: Draft, node: ast.expr) -> bool:
+    known = draft.facts.type_of(node)
+    is_open = known.kind is Kind.UNKNOWN and known.sort is not Sort.NO_TENSOR
+    return is_open and not kinds.may_be(known, "numpy") and bool(draft.facts.references)
+
+
+def _beside_numpy(draft: Draft, node: ast.BinOp) -> ast.expr | None:
+    """For a right operand of any type. The product of two matrices does not commute."""
+    facts = draft.facts
+    scope = facts.scope_of(node)
+    has_matrices = _MATRICES.search(draft.source.text)
+    if isinstance(node.op, ast.Add) or (isinstance(node.op, ast.Mult) and not has_matrices):
+        if not _both_have_effects(draft, node):
+            return ast.BinOp(node.right, node.op, node.left)
+    uses = (facts.uses[part] for part in walk(scope) if part in facts.uses)
+    if dotted(node.right) and scope in facts.names and any(use.certain for use in uses):
+        operand = draft.idiom("operand_for", value=node.left, other=node.right)
+        return ast.BinOp(operand, node.op, node.right)
     return None
 
 

@@ -10,6 +10,7 @@ import math
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import ops
 
 from ..core.arguments import is_integral
@@ -26,6 +27,7 @@ __all__ = [
     "le",
     "lt",
     "ne",
+    "operand_for",
     "power",
     "remainder",
     "subtract",
@@ -144,3 +146,8 @@ def ge(a: Any, b: Any) -> Any:
 def where(condition: ms.Tensor, a: Any, b: Any) -> ms.Tensor:
     a, b = promoted(a, b)
     return ops.where(condition.bool(), a, b)
+
+
+def operand_for(value: Any, other: Any) -> Any:
+    """A NumPy scalar on the left of a tensor would turn that into an array."""
+    return value.item() if isinstance(value, np.generic) and isinstance(other, ms.Tensor) else value
