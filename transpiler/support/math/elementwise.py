@@ -10,7 +10,7 @@ from mindspore import ops
 
 from ..core.arguments import as_floating, is_integral
 from ..core.dtypes import finfo, iinfo
-from ..core.engine import takes_higher_derivatives
+from ..core.engine import compiling, takes_higher_derivatives
 from ..tensors.promotion import promoted, promoted_to_floats
 from ..tensors.shapes import broadcast_tensors
 from .not_a_number import keeping_nan
@@ -68,6 +68,8 @@ def log10(x: ms.Tensor) -> ms.Tensor:
 def erfinv(x: ms.Tensor) -> ms.Tensor:
     """`ops.erfinv` is 2% off at 0.999, and worse beyond, so its answer is only a first guess."""
     x = as_floating(x)
+    if not compiling() and x.dtype == ms.float32 and not x._requires_grad:
+        return _erfinv_on_host(x)
     inside = ops.where(ops.abs(x) < 1, x, 0).double()
     sign = ops.where(inside < 0, -1, ops.ones_like(inside))
     log_tail = ops.log(1 - inside * sign)
@@ -81,6 +83,13 @@ def erfinv(x: ms.Tensor) -> ms.Tensor:
         root = root + (ops.log(tail) - log_tail) * tail * ops.exp(root**2) * _HALF_ROOT_PI
     edge = ops.where(ops.abs(x) == 1, ops.stop_gradient(x) * math.inf, math.nan)
     return ops.where(ops.abs(x) < 1, (root * sign).astype(x.dtype), edge)
+
+
+def _erfinv_on_host(x: ms.Tensor) -> ms.Tensor:
+    """Many times faster, for the libraries that draw all their first weights through it."""
+    from scipy import special
+
+    return ms.Tensor(special.erfinv(x.asnumpy()), ms.float32)
 
 
 def rounded(direction: Any, x: ms.Tensor) -> ms.Tensor:
