@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+import mindspore as ms
 from mindspore import Tensor, ops
 
 from ...tensors.empty_batches import constant_for, has_no_elements
 from .padding import pad
 from .per_axis import axis_sizes, channel_shape
+from .wide_convolution import convolved, spread_out
 
 __all__ = ["conv", "conv_transpose"]
 
@@ -28,11 +30,11 @@ def conv(
     if extra:
         input = pad(input, extra)
     if input.ndim == weight.ndim:
-        return _convolve(input, weight, bias, stride, padding, dilation, groups)
-    return _convolve(input.unsqueeze(0), weight, bias, stride, padding, dilation, groups).squeeze(0)
+        return _of_batch(input, weight, bias, stride, padding, dilation, groups)
+    return _of_batch(input.unsqueeze(0), weight, bias, stride, padding, dilation, groups).squeeze(0)
 
 
-def _convolve(
+def _of_batch(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None,
@@ -52,6 +54,22 @@ def _convolve(
         return constant_for(
             [input.shape[0], channels] + lengths, 0, input.dtype, input, weight, bias
         )
+    if input.dtype == ms.float64:
+        padded = pad(input, last_axis_first([(amount, amount) for amount in padding]))
+        return _add_bias(convolved(padded, weight, stride, dilation, groups), bias)
+    return convolve(input, weight, bias, stride, padding, dilation, groups)
+
+
+def convolve(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sizes,
+    padding: Sizes,
+    dilation: Sizes,
+    groups: int,
+) -> Tensor:
+    """By the kernels, for a batch that has elements."""
     if weight.ndim == 4:
         return ops.conv2d(input, weight, bias, stride, "pad", padding, dilation, groups)
     if weight.ndim == 3:
@@ -87,8 +105,9 @@ def conv_transpose(
     output = _spread(input, weight, stride, dilation, groups, full)
     if extra:
         output = pad(output, extra)
-    if output.shape[2:] != sizes:
-        output = ops.slice(output, (0, 0) + starts, output.shape[:2] + sizes)
+    for axis in range(len(sizes)):
+        if output.shape[2 + axis] != sizes[axis]:
+            output = output.narrow(2 + axis, starts[axis], sizes[axis])
     output = _add_bias(output, bias)
     return output if batched else output.squeeze(0)
 
@@ -99,6 +118,7 @@ def same_padding(kernel: Sizes, dilation: Sizes) -> list[tuple[int, int]]:
     return [(total // 2, total - total // 2) for total in totals]
 
 
+@ops.constexpr(reuse_result=False)
 def last_axis_first(pairs: list[tuple[int, int]]) -> Sizes:
     """Padding in the order that `ops.pad` takes."""
     return tuple(amount for pair in reversed(pairs) for amount in pair)
@@ -145,6 +165,8 @@ def _spread(
     input: Tensor, weight: Tensor, stride: Sizes, dilation: Sizes, groups: int, sizes: Sizes
 ) -> Tensor:
     """A transposed convolution without padding."""
+    if input.dtype == ms.float64:
+        return spread_out(input, weight, stride, dilation, groups, sizes)
     if weight.ndim == 3:
         input, weight = input.unsqueeze(2), weight.unsqueeze(2)
         return _spread(input, weight, (1,) + stride, (1,) + dilation, groups, (1,) + sizes).squeeze(
