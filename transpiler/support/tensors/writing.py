@@ -14,13 +14,14 @@ from ..core.engine import compiling, has_graphs
 from ..core.overwriting import overwrite, replace_data
 from ..core.user_code import user_place
 from ..training.grad_mode import enable_grad, is_grad_enabled
-from ..training.gradients import claim
+from ..training.gradients import claim, requires_grad_
 from .filling import filled
 from .scatter import index_put
 
 __all__ = [
     "change_shape",
     "copy_if_tensor",
+    "detach_in_place",
     "kept_data",
     "positions",
     "put_back",
@@ -112,6 +113,14 @@ def kept_data(tensor: ms.Tensor) -> ms.Tensor:
 
 def copy_if_tensor(value: Any) -> Any:
     return ops.deepcopy(value) if isinstance(value, ms.Tensor) else value
+
+
+def detach_in_place(tensor: ms.Tensor) -> ms.Tensor:
+    """`detach_` on a tensor that others hold too, which freezes a parameter."""
+    if tensor._is_leaf:
+        return requires_grad_(tensor, False) if tensor._requires_grad else tensor
+    user_place().warn("this tensor is detached only here, and its other names keep their history")
+    return ops.stop_gradient(tensor)
 
 
 def with_item(items: Any, key: Any, values: ms.Tensor) -> Any:
