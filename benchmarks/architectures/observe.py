@@ -1,5 +1,6 @@
 """Records what each case computes. It is PyTorch code, and its port records the other side."""
 
+import inspect
 import json
 import os
 import random
@@ -80,13 +81,21 @@ def observe(model: torch.nn.Module, arguments, is_frozen):
     return found
 
 
-def record(build, stem, side, is_frozen):
+def seeded(build, **options):
     torch.manual_seed(0)
     random.seed(0)
     np.random.seed(0)
-    built = build()
+    return build(**options)
+
+
+def record(build, stem, side, is_frozen):
+    built = seeded(build)
     if isinstance(built, dict):
         found = {f"outputs/{name}": array_of(tensor) for name, tensor in tensors_in(built)}
+        if side == "pytorch" and "nudge" in inspect.signature(build).parameters:
+            for name, tensor in tensors_in(seeded(build, nudge=1 + 3e-7)):
+                change = array_of(tensor) - found[f"outputs/{name}"]
+                found[f"noise of outputs/{name}"] = np.linalg.norm(change.ravel())
         np.savez(f"{stem}.{side}.npz", **found)
         return
     model, arguments = built

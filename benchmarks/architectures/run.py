@@ -52,13 +52,17 @@ class Worker:
         print(request, file=self.process.stdin, flush=True)
         for line in self.process.stdout:
             if line.startswith("answer "):
-                return json.loads(line.removeprefix("answer "))
+                answer = json.loads(line.removeprefix("answer "))
+                if "error" in answer:  # it may have left MindSpore in a bad state
+                    self.close()
+                return answer
         status, self.process = self.process.wait(), None
         return {"error": f"the process ended with status {status}; see {self.log}"}
 
     def close(self) -> None:
         if self.process:
             self.process.communicate()
+            self.process = None
 
 
 def difference(expected: Path, actual: Path) -> tuple[str, str]:

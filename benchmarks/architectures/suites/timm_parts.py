@@ -37,8 +37,10 @@ def picture(seed):
     return Image.fromarray(coarse).resize((60, 50), Image.BICUBIC)
 
 
-def trained(name):
+def trained(name, nudge=1.0):
     model = small_model()
+    with torch.no_grad():
+        model[0].weight.mul_(nudge)
     before = [weight.detach().clone() for weight in model.parameters()]
     optimizer = timm.optim.create_optimizer_v2(model, name, lr=0.01, weight_decay=0.1)
     for _ in range(7):

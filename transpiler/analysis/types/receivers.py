@@ -12,7 +12,7 @@ from ms_port.transpiler.kinds import Kind, Sort, Type
 from ms_port.transpiler.rulebook.matching import match_attribute, match_call
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, MODULE, TENSOR, Rule
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import dotted, is_super_call, literal
+from ms_port.transpiler.syntax import dotted, is_in_place_name, is_super_call, literal
 
 _MEMBERS_OF_BUILTINS = {name for cls in (int, float, tuple, list, dict, set) for name in dir(cls)}
 
@@ -38,6 +38,9 @@ class Receivers:
             return kinds.ARRAY
         if any(self._is_own(MODULE + m, m) for m in foreign):
             return Type(Kind.MODULE, sort=Sort.GUESSED)
+        telling = self.book.members(Trait.STORED_GRADIENT)
+        if any((is_in_place_name(m) or m in telling) and self.is_tensors_own(m) for m in members):
+            return None  # code may give a tensor attributes of its own, as in `p.hessian = ...`
         return Type(Kind.UNKNOWN, sort=Sort.NO_TENSOR)
 
     def is_tensors_own(self, member: str) -> bool:

@@ -58,6 +58,8 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
     if not (is_tensor or facts.references) or facts.is_in_model(node):
         return False
     signs = facts.context.project.usage.signs if is_tensor else facts.hazards.signs
+    if NUMPY_INDICES in facts.hazards.signs and _cuts_a_box(facts, node, is_tensor):
+        return True
     for entry in entries_of(node):
         known = facts.type_of(entry)
         if kinds.may_be(known, "numpy") and not kinds.may_be(facts.type_of(node.value), "numpy"):
@@ -66,6 +68,14 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
             if is_tensor or (_is_parameter(facts, entry) and _is_passed_in(facts, node.value)):
                 return True
     return False
+
+
+def _cuts_a_box(facts: Facts, node: ast.Subscript, is_tensor: bool) -> bool:
+    """As in `images[:, :, top:bottom, left:right]`. An array's image has its channels last."""
+    entries = entries_of(node)
+    bounds = [b for e in entries[-2:] if isinstance(e, ast.Slice) for b in (e.lower, e.upper) if b]
+    is_open = any(facts.type_of(bound).kind is Kind.UNKNOWN for bound in bounds)
+    return is_open and len(bounds) == 4 and (is_tensor or len(entries) > 2)
 
 
 def _is_parameter(facts: Facts, node: ast.expr) -> bool:
