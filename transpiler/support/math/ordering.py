@@ -22,9 +22,9 @@ def sort(x: ms.Tensor, dim: int = -1, descending: bool = False) -> tuple[ms.Tens
         return x, ops.zeros_like(x, dtype=ms.int64)
     if x.dtype == ms.float64 or may_hold_nan(x):
         keys = _places_in_order(ranked(x), dim) if x.dtype == ms.float64 else ranked(x)
-        indices = ops.sort(keys, dim, bool(descending))[1].long()
+        indices = _sorted(keys, dim, descending)[1].long()
         return ops.gather_elements(x, dim, indices), indices
-    values, indices = ops.sort(as_numbers(x), dim, bool(descending))
+    values, indices = _sorted(as_numbers(x), dim, descending)
     return values.astype(x.dtype), indices.long()
 
 
@@ -34,6 +34,14 @@ def _places_in_order(x: ms.Tensor, dim: int) -> ms.Tensor:
     return ops.searchsorted(ops.topk(rows, rows.shape[-1], largest=False)[0], rows).swapaxes(
         dim, -1
     )
+
+
+def _sorted(x: ms.Tensor, dim: int, descending: bool) -> Any:
+    """Ascend sorts only along the last axis."""
+    if dim in (-1, x.ndim - 1):
+        return ops.sort(x, -1, bool(descending))
+    values, indices = ops.sort(x.swapaxes(dim, -1), -1, bool(descending))
+    return values.swapaxes(dim, -1).contiguous(), indices.swapaxes(dim, -1).contiguous()
 
 
 def topk(x: ms.Tensor, k: Any, dim: int = -1, largest: bool = True) -> tuple[ms.Tensor, ms.Tensor]:

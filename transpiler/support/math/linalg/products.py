@@ -55,8 +55,8 @@ def cross(a: ms.Tensor, b: ms.Tensor, dim: int | None = None) -> ms.Tensor:
     """The default axis is the first of size 3. `ops.cross` reads garbage when shapes differ."""
     if dim is None:
         dim = [axis for axis in range(a.ndim) if a.shape[axis] == 3][0]  # noqa: RUF015
-    a0, a1, a2 = ops.unstack(a, dim)
-    b0, b1, b2 = ops.unstack(b, dim)
+    a0, a1, a2 = ops.unbind(a, dim)
+    b0, b1, b2 = ops.unbind(b, dim)
     return ops.stack((a1 * b2 - a2 * b1, a2 * b0 - a0 * b2, a0 * b1 - a1 * b0), dim)
 
 

@@ -18,6 +18,7 @@ from ...tensors.empty_batches import has_no_elements, tied_to
 
 __all__ = [
     "elu",
+    "gelu",
     "gumbel_softmax",
     "hardshrink",
     "hardswish",
@@ -55,12 +56,12 @@ def relu6(input: Tensor) -> Tensor:
 
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
     """`ops.hardtanh` turns NaN into a bound, and has half a gradient at each bound."""
-    above = ops.masked_fill(input, input <= min_val, _like(input, min_val))
-    return ops.masked_fill(above, above >= max_val, _like(input, max_val))
+    above = input.masked_fill(input <= min_val, _like(input, min_val))
+    return above.masked_fill(above >= max_val, _like(input, max_val))
 
 
 def threshold(input: Tensor, threshold: float, value: float) -> Tensor:
-    return ops.masked_fill(input, input <= threshold, _like(input, value))
+    return input.masked_fill(input <= threshold, _like(input, value))
 
 
 def _like(input: Tensor, number: float) -> Tensor:
@@ -68,7 +69,7 @@ def _like(input: Tensor, number: float) -> Tensor:
 
 
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
-    return ops.masked_fill(input, ops.abs(input) <= lambd, 0.0)
+    return input.masked_fill(ops.abs(input) <= lambd, 0.0)
 
 
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
@@ -82,6 +83,15 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     return ops.select(input > 0, input, input * negative_slope)
 
 
+def gelu(input: Tensor, approximate: str = "none") -> Tensor:
+    """On a CPU, `ops.gelu` takes twice as long as the exact formula, and seven times the other."""
+    if not (is_on_host(input) and input.dtype == ms.float32 and approximate in ("none", "tanh")):
+        return ops.gelu(input, approximate)
+    if approximate == "none":
+        return input * (ops.erf(input * 0.7071067811865476) * 0.5 + 0.5)
+    return input * ops.sigmoid(input * (input * input * 0.07135481627260025 + 1.5957691216057308))
+
+
 def hardswish(input: Tensor) -> Tensor:
     """At exactly -3 and 3, `ops.hardswish` has the gradient of the curved part."""
     return input * ops.hardsigmoid(input)
@@ -91,7 +101,7 @@ def softplus(input: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
     """`ops.softplus` turns NaN into an infinity, and has no digits left far below 0."""
     scaled = widened(input) * beta
     is_linear = scaled > threshold
-    curve = ops.log1p(ops.exp(ops.masked_fill(scaled, is_linear, 0.0)).double()) / beta
+    curve = ops.log1p(ops.exp(scaled.masked_fill(is_linear, 0.0)).double()) / beta
     return ops.select(is_linear, input, curve.astype(input.dtype))
 
 
@@ -105,7 +115,7 @@ def tanh(input: Tensor) -> Tensor:
     if input.dtype not in (ms.float32, ms.float16) or _has_exact_tanh(input):
         return ops.tanh(input)
     half = ops.tanh(widened(input) * 0.5)  # whose error the formula for twice the angle squares
-    return narrowed((half + half) / (1 + half * half), input)
+    return narrowed((half + half) * ops.reciprocal(1 + half * half), input)
 
 
 def _has_exact_tanh(input: Tensor) -> bool:

@@ -25,7 +25,7 @@ _stacked_product_with_transpose = ops.BatchMatMul(transpose_b=True)
 def causal_mask(size: int, dtype: Any = None) -> Tensor:
     """A square mask to add to scores: -inf where a position would see a later one."""
     zeros = ops.zeros((size, size), ms.float32 if dtype is None else dtype)
-    return ops.masked_fill(zeros, _is_later(size, size), _BLOCKED)
+    return zeros.masked_fill(_is_later(size, size), _BLOCKED)
 
 
 def scaled_dot_product_attention(
@@ -39,6 +39,20 @@ def scaled_dot_product_attention(
     enable_gqa: bool = False,
 ) -> Tensor:
     """A boolean mask is True where attention is allowed; any other is added to the scores."""
+    return attend(query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa)
+
+
+def attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None,
+    dropout_p: float,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """The part that a fused kernel can replace, in the function above and in layers."""
     if enable_gqa:
         key, value = _share_heads(key, query.shape[-3]), _share_heads(value, query.shape[-3])
     scores = _scores(query, key, scale)
@@ -92,26 +106,26 @@ def multi_head_attention(
     k = _memory(k, bias_k, static_k, add_zero_attn)
     v = _memory(v, bias_v, static_v, add_zero_attn)
 
-    scores = _scores(q, k, None)
-    if is_causal and key_padding_mask is None and not need_weights:
-        attn_mask = _is_later(q.shape[2], k.shape[2])
-    mask = _merge_masks(attn_mask, key_padding_mask, scores)
-    if mask is None:
-        weights = softmax_along(scores, -1)
+    chance = dropout_p if training else 0.0
+    if not need_weights and key_padding_mask is None and (is_causal or attn_mask is None):
+        mixed, weights = attend(q, k, v, None, chance, is_causal, None), None
     else:
-        scores = _plus(scores, mask)
+        scores = _scores(q, k, None)
+        mask = _merge_masks(attn_mask, key_padding_mask, scores)
+        scores = scores if mask is None else _plus(scores, mask)
         weights = softmax_along(scores, -1) if need_weights else _softmax_or_zero(scores)
-    weights = dropout(weights, dropout_p, training)
+        weights = dropout(weights, chance)
+        mixed = _mixed(weights, v)
 
     # Stored one step after another, as in PyTorch: a dropout that follows draws in that order.
-    mixed = _mixed(weights, v).permute(2, 0, 1, 3).flatten(2)
-    output = linear(mixed, out_proj_weight, out_proj_bias)
+    output = linear(mixed.permute(2, 0, 1, 3).flatten(2), out_proj_weight, out_proj_bias)
     if query.ndim == 2:
-        output, weights = output.squeeze(1), weights.squeeze(0)
+        output = output.squeeze(1)
     elif batch_first:
         output = output.swapaxes(0, 1)
-    if not need_weights:
+    if weights is None or not need_weights:
         return output, None
+    weights = weights.squeeze(0) if query.ndim == 2 else weights
     return output, weights.mean(-3) if average_attn_weights else weights
 
 
@@ -149,12 +163,12 @@ def _blocked(scores: Tensor, mask: Tensor) -> Tensor:
         lowered = _plus(scores, additive_mask(mask, scores.dtype))
         if _has_finite_peaks(lowered):  # or else a blocked NaN or infinity has left a NaN
             return lowered
-    return ops.masked_fill(scores, mask, _BLOCKED)
+    return scores.masked_fill(mask, _BLOCKED)
 
 
 def additive_mask(mask: Tensor, dtype: Any) -> Tensor:
     if mask.dtype == ms.bool_:
-        return ops.masked_fill(ops.zeros(mask.shape, dtype), mask, _BLOCKED)
+        return ops.zeros(mask.shape, dtype).masked_fill(mask, _BLOCKED)
     return mask.astype(dtype)
 
 
@@ -163,7 +177,7 @@ def _softmax_or_zero(scores: Tensor) -> Tensor:
     if is_on_host(scores) and scores.size and _has_finite_peaks(scores):
         return softmax_along(scores, -1)
     blind = (scores == _BLOCKED).all(-1, True)
-    return ops.masked_fill(softmax_along(ops.masked_fill(scores, blind, 0.0), -1), blind, 0.0)
+    return softmax_along(scores.masked_fill(blind, 0.0), -1).masked_fill(blind, 0.0)
 
 
 def _share_heads(states: Tensor, heads: int) -> Tensor:

@@ -10,7 +10,7 @@ from ...tensors.empty_batches import tied_to
 
 __all__ = ["bilinear", "linear"]
 
-_times_transpose = ops.MatMul(transpose_b=True)
+_times_transpose, _plus_bias = ops.MatMul(transpose_b=True), ops.BiasAdd()
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -25,7 +25,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if not (is_on_host(input) and is_usual and input.size and weight.dtype == ms.float32):
         return ops.dense(input, weight, bias)
     rows = _times_transpose(input.reshape(-1, input.shape[-1]), weight)
-    return (rows if bias is None else ops.bias_add(rows, bias)).reshape(shape)
+    return (rows if bias is None else _plus_bias(rows, bias)).reshape(shape)
 
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

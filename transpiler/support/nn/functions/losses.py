@@ -111,7 +111,7 @@ def cross_entropy(
     if has_probabilities:
         return reduce_loss((costs * (target * (1 - label_smoothing) + share)).sum(axis), reduction)
     loss, scale = _target_losses(log_probs, target, weight, ignore_index)
-    spread = ops.masked_fill(costs.sum(axis), target.reshape(loss.shape) == ignore_index, 0.0)
+    spread = costs.sum(axis).masked_fill(target.reshape(loss.shape) == ignore_index, 0.0)
     return _reduce_scaled(loss * (1 - label_smoothing) + spread * share, scale, reduction)
 
 
@@ -158,12 +158,12 @@ def _target_losses(
     if target.shape != expected:
         raise ValueError(f"expected targets of shape {expected}, got {target.shape}")
     ignored = target == ignore_index
-    classes = ops.masked_fill(target.astype(ms.int64), ignored, 0)
+    classes = target.astype(ms.int64).masked_fill(ignored, 0)
     picked = ops.gather_elements(log_probs, axis, classes.expand_dims(axis)).squeeze(axis)
     scale = ops.logical_not(ignored).astype(log_probs.dtype)
     if weight is not None:
         scale = scale * ops.gather(weight, classes, 0)
-    return ops.masked_fill(-picked, ignored, 0.0) * scale, scale
+    return (-picked).masked_fill(ignored, 0.0) * scale, scale
 
 
 def _reduce_scaled(loss: Tensor, scale: Tensor, reduction: str) -> Tensor:
@@ -197,10 +197,10 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
 ) -> Tensor:
     """The kernel takes neither float64 nor weights that are integers or booleans."""
-    if_true = target * softplus(-input)
+    if_true = softplus(-input)
     if pos_weight is not None:
-        if_true = if_true * pos_weight.astype(if_true.dtype)
-    loss = if_true + (1 - target) * softplus(input)
+        if_true = if_true * ((pos_weight.astype(if_true.dtype) - 1) * target + 1)
+    loss = (1 - target) * input + if_true
     return reduce_loss(loss if weight is None else loss * weight.astype(loss.dtype), reduction)
 
 
@@ -211,7 +211,7 @@ def kl_div(
     if log_target:
         loss = ops.exp(target) * (target - input)
     else:
-        loss = target * (ops.log(ops.masked_fill(target, target == 0, 1.0)) - input)
+        loss = target * (ops.log(target.masked_fill(target == 0, 1.0)) - input)
     if reduction == "batchmean":
         return total(loss) / (input.shape[0] if input.ndim else 1)
     return reduce_loss(loss, reduction)

@@ -117,4 +117,4 @@ def triplet_margin_loss(
 
 def _hinge(violation: Tensor) -> Tensor:
     """Unlike `ops.relu`, this has a gradient at 0, so that tied scores move apart."""
-    return ops.masked_fill(violation, violation < 0, 0.0)
+    return violation.masked_fill(violation < 0, 0.0)

@@ -81,7 +81,7 @@ def pad_packed_sequence(
     beyond = ops.arange(padded.shape[0]).expand_dims(1) >= lengths
     for _ in range(padded.ndim - 2):
         beyond = beyond.expand_dims(-1)
-    padded = ops.masked_fill(padded, beyond, ops.cast(padding_value, padded.dtype))
+    padded = padded.masked_fill(beyond, ops.full((), padding_value, dtype=padded.dtype))
     return padded.swapaxes(0, 1) if batch_first else padded, lengths
 
 

@@ -44,7 +44,7 @@ def scan(
     plain_lstm = mode == "LSTM" and lengths is None and weights[4] is None
     if plain_lstm and steps.dtype == ms.float32 and _on_cpu():
         return _fused_lstm(steps, state, weights, reverse)
-    from_inputs = ops.unstack(linear(steps, weights[0], weights[2]))
+    from_inputs = ops.unbind(linear(steps, weights[0], weights[2]))
     count = len(from_inputs)
     outputs = []
     for step in range(count - 1, -1, -1) if reverse else range(count):

@@ -10,6 +10,7 @@ from ...core.cell import Cell
 from ...init import constant_
 from ..functions.activations import (
     elu,
+    gelu,
     hardshrink,
     hardswish,
     hardtanh,
@@ -199,7 +200,7 @@ class GELU(Cell, nn.GELU):
         self.approximate = approximate
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.gelu(input, self.approximate)
+        return gelu(input, self.approximate)
 
 
 class Softplus(Cell):

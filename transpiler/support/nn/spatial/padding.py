@@ -26,6 +26,8 @@ def pad(input: Tensor, padding: Any, mode: str = "constant", value: Any = None) 
         return _cropped(_extended(input, [max(n, 0) for n in amounts], value), amounts)
     if value is not None and value != 0:
         raise ValueError(f"padding mode '{mode}' takes no value")
+    if mode == "circular":
+        return _wrapped(_cropped(input, amounts), [max(n, 0) for n in amounts])
     if mode == "reflect" and len(amounts) == 6:
         return _reflect_volume(input, amounts)
     return ops.pad(input, amounts, mode)
@@ -61,6 +63,17 @@ def _cropped(input: Tensor, amounts: list[int]) -> Tensor:
         if before + after > 0:
             axis = input.ndim - 1 - pair
             input = ops.narrow(input, axis, before, input.shape[axis] - before - after)
+    return input
+
+
+def _wrapped(input: Tensor, amounts: list[int]) -> Tensor:
+    """Ascend has no kernel for circular padding."""
+    for pair in range(len(amounts) // 2):
+        axis, before, after = input.ndim - 1 - pair, amounts[2 * pair], amounts[2 * pair + 1]
+        length = input.shape[axis]
+        if max(before, after) > length:
+            raise ValueError(f"circular padding cannot wrap more than once round {length} places")
+        input = ops.gather(input, ops.arange(length - before, 2 * length + after) % length, axis)
     return input
 
 

@@ -42,7 +42,7 @@ def max_pool(
             missing = missing * ops.cumsum(missing.flatten(2), 2).reshape(missing.shape)
         found, places = ops.max_pool3d(missing, kernel, stride, padding, dilation, ceil_mode, True)
         output, indices = (
-            ops.masked_fill(output, found > 0, math.nan),
+            output.masked_fill(found > 0, math.nan),
             ops.where(found > 0, places, indices),
         )
     output = _from_volumes(output, input, rank, sizes).astype(input.dtype)
@@ -166,7 +166,7 @@ def _as_volumes(input: Tensor, rank: int) -> Tensor:
 
 def _from_volumes(output: Tensor, input: Tensor, rank: int, sizes: Sizes) -> Tensor:
     if output.shape[2:] != sizes:
-        output = ops.slice(output, (0, 0, 0, 0, 0), output.shape[:2] + sizes)
+        output = output[:, :, : sizes[0], : sizes[1], : sizes[2]]
     return output.reshape(input.shape[:-rank] + sizes[-rank:])
 
 

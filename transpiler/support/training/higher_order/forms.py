@@ -122,7 +122,7 @@ def lstm(
     from_input, from_hidden, *bias = ops.split(column.reshape(-1), sizes + [gates] * has_bias)
     weights = (None, from_hidden.reshape(gates, -1), None, None, None)
     state, hidden = [h[0], c[0]], []
-    for step in ops.unstack(ops.dense(steps, from_input.reshape(gates, -1), *bias)):
+    for step in ops.unbind(ops.dense(steps, from_input.reshape(gates, -1), *bias)):
         state = advance("LSTM", step, state, weights)
         hidden.append(state[0])
     return ops.stack(hidden), state[0].expand_dims(0), state[1].expand_dims(0)
