@@ -14,7 +14,7 @@ LIBRARY_OPTIONS = ("libraries", "python", "library_path")
 ALL_LIBRARIES = "all"
 # Options that choose a variant of the rules, in the order that variants apply. The first value
 # is the default, and any other has the folder rules/variants/OPTION-VALUE.
-VARIANT_OPTIONS = {"random": ("mindspore", "pytorch")}
+VARIANT_OPTIONS = {"target": ("portable", "ascend"), "random": ("mindspore", "pytorch")}
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Options:
     libraries: tuple[str, ...] = ()  # converted along with the project; "all" for every one
     python: str | None = None  # whose libraries those are; by default the active environment's
     library_path: tuple[Path, ...] = ()  # folders that are searched before that
+    target: str = "portable"  # or the one device that the port is written for
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:
@@ -40,6 +41,13 @@ class Options:
         for option, choices in VARIANT_OPTIONS.items():
             if (value := getattr(self, option)) not in choices:
                 raise PortError(f"unknown {option} {value!r}; choose from {', '.join(choices)}")
+        if self.target in DEVICES:
+            if self.target not in self.devices:
+                raise PortError(
+                    f"a port for the target {self.target} runs only there, so its devices cannot "
+                    f"be {', '.join(self.devices)}"
+                )
+            object.__setattr__(self, "devices", (self.target,))
 
     @property
     def variants(self) -> tuple[str, ...]:

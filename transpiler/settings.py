@@ -77,6 +77,7 @@ class Settings:
     mode: str = "graph"
     devices: tuple[str, ...] = DEVICES
     random: str = "mindspore"
+    target: str = "portable"
     libraries: tuple[str, ...] = ()
     python: str | None = None
     library_path: tuple[Path, ...] = ()

@@ -72,6 +72,36 @@ class Hazards:
     def batched(self) -> bool:
         return signs.UNBATCHED not in self.usage.signs
 
+    # What the whole project does
+
+    def no_sign_of(self, *keys: ast.expr) -> bool:
+        """Of these keys of `names.unusual_dtypes` and `names.unusual_features`."""
+        is_library = self.facts.context.project.is_library
+        return not is_library and self.usage.signs.isdisjoint(map(str, map(literal, keys)))
+
+    def unseeded(self) -> bool:
+        return not self.usage.seeds
+
+    def is_looped_over(self, receiver: ast.expr) -> bool:
+        """Whether the call of its method is what a loop runs through, outside any graph."""
+        if receiver not in self.facts.parents or self.facts.is_compiled(receiver):
+            return False
+        _, call, loop, *_ = self.facts.ancestors(receiver)
+        return isinstance(loop, ast.For | ast.comprehension) and loop.iter is call
+
+    def sets_a_new_weight(self, value: ast.expr) -> bool:
+        """Whether it is a layer's weight, given to a statement that only constructors run."""
+        facts = self.facts
+        if not isinstance(value, ast.Attribute) or value not in facts.parents:
+            return False
+        known, statement = facts.type_of(value), facts.statement_of(value)
+        is_statement = getattr(statement, "value", None) is facts.parents[value]
+        if not (isinstance(statement, ast.Expr) and is_statement):
+            return False
+        name = f"{facts.module}:{facts.scopes[facts.scope_of(value)].name}"
+        is_named_so = known.kind is not Kind.TENSOR and value.attr in self.names.weight_members
+        return (is_named_so or bool(known.state)) and facts.context.calls.only_builds(name)
+
     # Arguments from outside the project
 
     def seen(self, value: ast.expr) -> bool:

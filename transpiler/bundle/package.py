@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from ms_port.transpiler.bundle.adapters import AdapterWriter
 from ms_port.transpiler.bundle.definitions import parse_module
 from ms_port.transpiler.bundle.placement import Placement
 from ms_port.transpiler.bundle.selection import ADAPTERS, Selection
-from ms_port.transpiler.bundle.sources import Sources
+from ms_port.transpiler.bundle.sources import Replacements, Sources
 from ms_port.transpiler.bundle.writing import Bundle
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.support_index import listed_names, support_exports
@@ -28,11 +28,13 @@ from types import SimpleNamespace
 from typing import Any
 import mindspore as ms, numpy as np
 from mindspore import mint, nn, ops
+from mindspore.common import initializer as init
+from mindspore.mint.nn import functional as F
 '''
 
 
 def build_support(
-    book: Rulebook, names: Collection[str], replacements: Mapping[str, str] | None = None
+    book: Rulebook, names: Collection[str], replacements: Replacements | None = None
 ) -> dict[str, bytes]:
     """The package's files, by their paths inside it. Empty if the port needs none.
 
@@ -47,7 +49,7 @@ def write_package(selection: Selection) -> dict[str, bytes]:
 
 
 def select(
-    book: Rulebook, names: Collection[str], replacements: Mapping[str, str] | None = None
+    book: Rulebook, names: Collection[str], replacements: Replacements | None = None
 ) -> Selection:
     sources, writer = Sources(replacements), AdapterWriter(book)
     tops = {name.removeprefix("adapters.").partition(".")[0] for name in names}

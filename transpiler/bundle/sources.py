@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, takewhile
 from pathlib import Path
 
 from ms_port.transpiler.bundle.definitions import (
@@ -30,6 +31,7 @@ class Namespace:
 
 
 Target = Symbol | Library | Namespace
+Replacements = Mapping[str, str | Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -45,17 +47,21 @@ class Sources:
     """`replacements` maps a module to a variant, as `{"random.sampling": "random.like_torch"}`.
 
     The variant's public definitions stand in for those of the same names, everywhere but in the
-    variant itself, which may therefore build on the originals.
+    variant itself, which may therefore build on the originals. Of several variants of one module,
+    each builds in this way on those before it.
     """
 
-    def __init__(self, replacements: Mapping[str, str] | None = None, root: Path = SUPPORT) -> None:
+    def __init__(self, replacements: Replacements | None = None, root: Path = SUPPORT) -> None:
         self.root = root
         self.generated: dict[Dotted, Module] = {}
         self.extras_taken: set[Extra] = set()
         pairs = (replacements or {}).items()
-        self._variants = {tuple(old.split(".")): tuple(new.split(".")) for old, new in pairs}
+        self._variants = {
+            _path(old): [_path(each) for each in ([new] if isinstance(new, str) else new)]
+            for old, new in pairs
+        }
         self._uses: dict[Definition, list[Use]] = {}
-        for path in (*self._variants, *self._variants.values()):
+        for path in (*self._variants, *chain(*self._variants.values())):
             if not self.exists(path):
                 raise RuleError(f"the support package has no module {'.'.join(path)}")
 
@@ -77,9 +83,9 @@ class Sources:
             path = tuple(exporter.split("."))
         if not self.exists(path):
             return None
-        variant = self._variants.get(path, asker)
-        if variant != asker and name in self.module(variant).definitions and name[0] != "_":
-            return Symbol(variant, name)
+        for variant in reversed(list(takewhile(asker.__ne__, self._variants.get(path, ())))):
+            if name in self.module(variant).definitions and name[0] != "_":
+                return Symbol(variant, name)
         module = self.module(path)
         if name in module.definitions:
             return Symbol(path, name)
@@ -162,3 +168,7 @@ def _files_under(root: Path) -> dict[Dotted, Path]:
 @cache
 def _parsed(path: Dotted, file: Path) -> Module:
     return parse_module(path, file.read_bytes(), is_package=file.stem == "__init__")
+
+
+def _path(module: str) -> Dotted:
+    return tuple(module.split("."))

@@ -138,7 +138,7 @@ def check(
     if unreached:
         _remark(*terminal.unreached_by_baseline(unreached))
     files = len(result.files or result.other_files)
-    _remark(*terminal.library_summary(result.libraries))
+    _remark(*terminal.library_summary(result.libraries), *filter(None, [result.book.caveat]))
     _remark(terminal.check_summary(files, len(new), len(problems) - len(new) - unreached))
     if report:
         port = existing_port(tree.root, paths, settings)

@@ -108,6 +108,20 @@ class CallGraph:
     def _used_as_values(self) -> set[str]:
         return set().union(*self.mentioned.values())
 
+    @cached_property
+    def _called_on_others(self) -> set[str]:
+        return set().union(*(function.methods for function in self.functions.values()))
+
+    def only_builds(self, name: str, steps: int = 4) -> bool:
+        """Whether the function is a constructor, or one that the project calls only from those."""
+        if name.endswith(".__init__"):
+            return True
+        callers = [call.caller for call in self.callers.get(name, ())]
+        is_loose = name in self._used_as_values or name.rpartition(".")[2] in self._called_on_others
+        if is_loose or self.project.is_library or not (steps and callers):
+            return False
+        return all(self.only_builds(caller, steps - 1) for caller in callers)
+
     def has_unseen_callers(self, name: str) -> bool:
         """Whether the function may be called in a way that `callers` does not list."""
         around, _, method = name.rpartition(".")

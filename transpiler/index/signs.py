@@ -25,12 +25,15 @@ ROWS = "rows"  # a tensor is reshaped to (1, -1)
 
 
 def signs_in(scopes: Scopes, names: Names) -> set[str]:
-    """The signs above, and the keys of `names.unusual_dtypes`."""
+    """The signs above, and the keys of `names.unusual_dtypes` and `names.unusual_features`."""
     found: set[str] = set()
     members: set[str] = set()
+    variables: set[str] = set()
     for scope in scopes.top.with_inner():
-        found.update(_ScopeSigns(scope, scopes, names).read(members))
+        found.update(_ScopeSigns(scope, scopes, names).read(members, variables))
     found.update(key for key, words in names.unusual_dtypes.items() if members.intersection(words))
+    used = members | variables
+    found.update(key for key, words in names.unusual_features.items() if used.intersection(words))
     if not members.isdisjoint(names.huge_members):
         found.add(HUGE)
     found.update(key for key, words in names.non_finite.items() if members.intersection(words))
@@ -57,10 +60,12 @@ class _ScopeSigns:
         self.scope, self.scopes, self.names = scope, scopes, names
         self.is_constructor = scope.name.endswith(".__init__")
 
-    def read(self, members: set[str]) -> Iterator[str]:
+    def read(self, members: set[str], variables: set[str]) -> Iterator[str]:
         for node in self.scope.nodes:
             if type(node) is ast.Attribute:
                 members.add(node.attr)
+            elif type(node) is ast.Name:
+                variables.add(node.id)
             elif type(node) is ast.Call:
                 yield from self._call(node)
             elif type(node) is ast.Subscript and type(node.ctx) is ast.Load:

@@ -99,6 +99,7 @@ def render(
         port=printable(str(shown(port.resolve()))) if port else None,
         edited={path for path, file in on_disk.items() if file.is_edited},
         project=printable(root.name),
+        caveat=conversion.book.caveat if conversion else None,
         verification=verification,
         verdicts=_VERDICTS,
         plots=plots,

@@ -59,6 +59,7 @@ def summary(conversion: Conversion, source: PurePath, port: PurePath | None) -> 
     yield from library_summary(conversion.libraries)
     plan = conversion.training
     yield from _gradient_style(plan, source)
+    yield from filter(None, [conversion.book.caveat])
     if conversion.options.mode == "graph" and changed:
         yield "The port runs in PyNative mode. For GRAPH mode, start your program with:"
         yield "  import mindspore as ms; ms.set_context(mode=ms.GRAPH_MODE)"

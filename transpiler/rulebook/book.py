@@ -34,8 +34,9 @@ class Rulebook:
         self.limitations: defaultdict[str, list[Limitation]] = defaultdict(list)
         self.catalogue: list[CatalogueRow] = []
         self.namespaces: set[str] = set()
-        self.support_replacements: dict[str, str] = {}  # a module -> the variant's
+        self.support_replacements: dict[str, tuple[str, ...]] = {}  # a module -> the variants'
         self.oldest_mindspore: str | None = None  # that a port accepts
+        self.caveat: str | None = None  # what is said wherever the variant is named
         self._public: dict[str, str] = {}
 
     def covers(self, name: str) -> bool:
@@ -71,7 +72,7 @@ class Rulebook:
         book.roots = self.roots
         book.rules, book.namespaces = RuleTable(dict(self.rules.entries)), set(self.namespaces)
         book.support_replacements = self.support_replacements
-        book.oldest_mindspore = self.oldest_mindspore
+        book.oldest_mindspore, book.caveat = self.oldest_mindspore, self.caveat
         book.limitations.update((name, list(found)) for name, found in self.limitations.items())
         return book
 

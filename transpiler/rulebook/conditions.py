@@ -47,6 +47,7 @@ _NEVER_A_STRING = kinds.NUMBERS | kinds.SEQUENCES | {Kind.TENSOR}
 HAZARD_TESTS = (
     *("alike", "batched", "modest", "never_empty", "plain_power", "scalar", "seen"),
     *("never_zero", "plain_numbers", "real", "seldom_empty"),
+    *("is_looped_over", "no_sign_of", "sets_a_new_weight", "unseeded"),
 )
 _MISSING = ast.Name("...", ast.Load())  # stands for an argument that `**kwargs` may give
 

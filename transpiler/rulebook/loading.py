@@ -34,10 +34,13 @@ BUILT_IN_TABLES: dict[str, str] = {}
 
 @cache
 def load_rulebook(folder: Path = BUILT_IN, variants: tuple[str, ...] = ()) -> Rulebook:
-    book = Rulebook(_load_names(BUILT_IN / "names"), _load_idioms(BUILT_IN / "idioms.toml"))
     layers = Layers(folder, variants, _read_all)
+    idioms = _load_idioms(BUILT_IN / "idioms.toml", layers.setting("idioms", {}))
+    book = Rulebook(_load_names(BUILT_IN / "names"), idioms)
     book.support_replacements = layers.support_replacements()
-    book.oldest_mindspore = _read(BUILT_IN / "requirements.toml")["oldest_mindspore"]
+    oldest = _read(BUILT_IN / "requirements.toml")["oldest_mindspore"]
+    book.oldest_mindspore = layers.setting("oldest_mindspore", oldest)
+    book.caveat = layers.setting("caveat", None)
     for path, name, table in layers.rules():
         if folder == BUILT_IN:  # The tests parse all of our own rules, so a run need not.
             also, traits = tuple(table.get("also", ())), table.get("traits", ())
@@ -120,8 +123,9 @@ def _load_names(folder: Path) -> Names:
     return Names.of(found)
 
 
-def _load_idioms(path: Path) -> Idioms:
-    return Idioms({name: text for group in _read(path).values() for name, text in group.items()})
+def _load_idioms(path: Path, replaced: dict[str, str]) -> Idioms:
+    groups = [*_read(path).values(), replaced]
+    return Idioms({name: text for group in groups for name, text in group.items()})
 
 
 def _read_all(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:

@@ -57,6 +57,8 @@ class Names:
     index_makers: Words
     non_finite: dict[str, list[str]]
     unusual_dtypes: dict[str, list[str]]
+    unusual_features: dict[str, list[str]]
+    weight_members: Words
     # shared.toml
     container_members: Words
     foreign_members: Words

@@ -8,6 +8,8 @@ import mindspore as ms
 
 
 def after_seeding() -> None:
+    if ms.get_context("device_target") == "Ascend":
+        warnings.warn("on Ascend a seed repeats dropout only with --target ascend", stacklevel=1)
     if ms.get_context("mode") == ms.GRAPH_MODE:
         warnings.warn(
             "once a seed is set, a function or cell that one graph calls twice with the same "

@@ -1,7 +1,7 @@
 """Draws by MindSpore's operators, on the device. One from a `Generator` is made on the host.
 
-Nearly all derive from `ops.rand` and `ops.randn`. Those two follow the seed, run on every device,
-and draw again on each call of a compiled graph.
+Nearly all derive from `ops.rand` and `ops.randn`. Those two run on every device, follow the seed on
+all but Ascend, and draw again on each call of a compiled graph.
 """
 
 from __future__ import annotations
@@ -20,9 +20,21 @@ from . import host_draws
 CHUNK = 2**22
 
 
+def device_uniform(shape: Any, dtype: Any) -> Tensor:
+    return ops.rand(shape, dtype=dtype)
+
+
+def device_normal(shape: Any) -> Tensor:
+    return ops.randn(shape)
+
+
+def device_dropout(input: Tensor, p: float) -> Tensor:
+    return ops.dropout(input, float(p))
+
+
 def _inside_unit_interval(shape: Any) -> Tensor:
     """Never 0 or 1, so that logarithms stay finite."""
-    return ops.clamp(ops.rand(shape), 2.0**-25, 1 - 2.0**-24)
+    return ops.clamp(device_uniform(shape, ms.float32), 2.0**-25, 1 - 2.0**-24)
 
 
 def _scaled(values: Tensor, dtype: Any, offset: Any, factor: Any) -> Tensor:
@@ -35,20 +47,20 @@ def _scaled(values: Tensor, dtype: Any, offset: Any, factor: Any) -> Tensor:
 def uniform(shape: Any, dtype: Any, low: Any, high: Any, generator: Any, like: Any) -> Tensor:
     if generator is not None:
         return host_draws.uniform(shape, dtype, low, high, generator, like)
-    units = ops.rand(shape, dtype=ms.float32 if dtype == ms.bfloat16 else dtype)
+    units = device_uniform(shape, ms.float32 if dtype == ms.bfloat16 else dtype)
     return _scaled(units.astype(dtype), dtype, low, high - low)
 
 
 def normal(shape: Any, dtype: Any, mean: Any, std: Any, generator: Any, like: Any) -> Tensor:
     if generator is not None:
         return host_draws.normal(shape, dtype, mean, std, generator, like)
-    return _scaled(ops.randn(shape).astype(dtype), dtype, mean, std)
+    return _scaled(device_normal(shape).astype(dtype), dtype, mean, std)
 
 
 def normal_in_place(input: Tensor, mean: Any, std: Any, generator: Any) -> Tensor:
     if generator is not None:
         return host_draws.normal_in_place(input, mean, std, generator)
-    return _scaled(ops.randn(input.shape).astype(input.dtype), input.dtype, mean, std)
+    return _scaled(device_normal(input.shape).astype(input.dtype), input.dtype, mean, std)
 
 
 def integers(shape: Any, dtype: Any, low: int, high: int, generator: Any, like: Any) -> Tensor:
@@ -74,8 +86,9 @@ def permutation(count: int, dtype: Any, generator: Any) -> Tensor:
     """Programs split and shuffle their data with this, so outside graphs it is PyTorch's."""
     if generator is not None or not compiling():
         return host_draws.permutation(count, dtype, generator)
-    ordered = ops.arange(count, dtype=dtype)
-    return ops.shuffle(ordered) if count > 0 else ordered
+    if count == 0:
+        return ops.arange(0, dtype=dtype)
+    return ops.argsort(device_uniform((count,), ms.float32)).astype(dtype)
 
 
 def bernoulli(shape: Any, dtype: Any, chance: Any, generator: Any, like: Any) -> Tensor:
@@ -107,7 +120,7 @@ def cauchy(input: Tensor, median: Any, sigma: Any, generator: Any) -> Tensor:
 def log_normal(input: Tensor, mean: Any, std: Any, generator: Any) -> Tensor:
     if generator is not None:
         return host_draws.log_normal(input, mean, std, generator)
-    return ops.exp(ops.randn(input.shape) * std + mean).astype(input.dtype)
+    return ops.exp(device_normal(input.shape) * std + mean).astype(input.dtype)
 
 
 def poisson(rate: Tensor, generator: Any) -> Tensor:
@@ -136,19 +149,19 @@ def choices(weights: Tensor, count: int, replacement: bool, generator: Any) -> T
 
 
 def leaky_slopes(input: Tensor, low: float, high: float) -> Tensor:
-    units = ops.rand((input.size,), dtype=input.dtype).reshape(input.shape)
+    units = device_uniform((input.size,), input.dtype).reshape(input.shape)
     return low + (high - low) * units
 
 
 def dropout(input: Tensor, p: float, by_step: bool = False) -> Tensor:
-    return ops.dropout(input, float(p))
+    return device_dropout(input, p)
 
 
 def kept(input: Tensor, p: float) -> Tensor:
     """1 where dropout would keep an element, and 0 elsewhere."""
-    survivors = ops.dropout(ops.ones(input.shape or (1,)), float(p)) > 0
+    survivors = device_dropout(ops.ones(input.shape or (1,)), p) > 0
     return survivors.astype(input.dtype).reshape(input.shape)
 
 
 def packed_dropout(steps: Tensor, p: float, lengths: Tensor, is_sorted: bool) -> Tensor:
-    return ops.dropout(steps, float(p))
+    return device_dropout(steps, p)

@@ -31,6 +31,11 @@ def seed_operators(seed: int | None, counters: Any = ()) -> None:
     operator_seeds._KERNEL_SEED = {tuple(key): count for key, count in counters}
 
 
+def state_of_operators() -> bytes:
+    saved = {"operator_seed": ms.get_seed(), "counters": list(operator_seeds._KERNEL_SEED.items())}
+    return json.dumps(saved).encode() if saved["counters"] else b""
+
+
 def restore_operators(text: bytes) -> None:
     saved = json.loads(text)
     seed_operators(saved["operator_seed"], saved["counters"])
@@ -60,9 +65,7 @@ class ProcessGenerator(Generator):
         # Unseeded operators draw from the system, which cannot be replayed.
         if ms.get_seed() is None:
             seed_operators(self._seed)
-        counters = list(operator_seeds._KERNEL_SEED.items())
-        saved = json.dumps({"operator_seed": ms.get_seed(), "counters": counters})
-        return super()._state() + (saved.encode() if counters else b"")
+        return super()._state() + state_of_operators()
 
     def _restore(self, state: bytes) -> None:
         super()._restore(state)
