@@ -127,6 +127,12 @@ def _converting(command: Callable[..., int]) -> Callable[..., None]:
         help="Warn of this device's limitations; may be repeated.  [default: all three]",
     )
     @click.option(
+        "--target",
+        type=click.Choice(VARIANT_OPTIONS["target"], case_sensitive=False),
+        help="portable runs on any device. ascend writes mindspore.mint and fused kernels, for an"
+        " NPU alone; it has been checked on a CPU, and has not run on an NPU.  [default: portable]",
+    )
+    @click.option(
         "--random",
         type=click.Choice(VARIANT_OPTIONS["random"], case_sensitive=False),
         help="pytorch makes a seeded port draw the numbers that PyTorch draws on a CPU; mindspore"
@@ -417,6 +423,75 @@ def weights(checkpoint: Path, **options: Any) -> int:
     from ms_port.transpiler.commands.weights import run
 
     return run(checkpoint, **options)
+
+
+@main.group()
+def ascend() -> None:
+    """Check ports made with --target ascend, which has not run on an NPU."""
+
+
+_words = click.option(
+    "-k", "words", metavar="WORD", multiple=True, help="Only the rules with this in their name."
+)
+
+
+@ascend.command(context_settings={"allow_interspersed_args": False})
+@click.option("--mode", type=click.Choice(MODES, case_sensitive=False), default="pynative")
+@click.argument("script", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("arguments", nargs=-1)
+@_guarded
+def simulate(**options: Any) -> int:
+    """Run a port's SCRIPT on a CPU, with stand-ins for the kernels that only Ascend has.
+
+    They stop a call that is beyond a documented limit. They show nothing of an NPU's numbers.
+    """
+    from ms_port.transpiler.commands.ascend import simulate
+
+    return simulate(**options)
+
+
+@ascend.command()
+@click.option(
+    "--recording",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="PyTorch's results, from `ms-port ascend record`.  [default: run PyTorch here]",
+)
+@_words
+@click.option(
+    "--target", type=click.Choice(VARIANT_OPTIONS["target"]), default="ascend", show_default=True
+)
+@click.option(
+    "--mode",
+    "modes",
+    type=click.Choice(MODES, case_sensitive=False),
+    multiple=True,
+    help="[default: both]",
+)
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0),
+    default=1e-4,
+    show_default=True,
+    help="As a share of each array's largest magnitude.",
+)
+@click.option("--stand-ins", is_flag=True, help="Run on a CPU with stand-ins, not on an NPU.")
+@_guarded
+def examples(**options: Any) -> int:
+    """Run the rules' examples on this machine's NPU, and print what differs from PyTorch."""
+    from ms_port.transpiler.commands.ascend import run_examples
+
+    return run_examples(**options)
+
+
+@ascend.command()
+@click.argument("path", metavar="FILE", type=_FILE)
+@_words
+@_guarded
+def record(**options: Any) -> int:
+    """Keep PyTorch's results for the rules' examples, for an NPU's machine that lacks PyTorch."""
+    from ms_port.transpiler.commands.ascend import record_examples
+
+    return record_examples(**options)
 
 
 @main.command()

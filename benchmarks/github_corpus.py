@@ -8,6 +8,7 @@ Both commands run other people's code, so cut off the network first, as `unshare
 """
 
 import json
+import random
 import sys
 import tempfile
 from pathlib import Path
@@ -18,6 +19,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from corpus.cases import HALVES, project_files, write_cases
 from corpus.trials import SUITES, cause, run_trial
+
+from ms_port.transpiler.options import VARIANT_OPTIONS
 
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
@@ -48,20 +51,30 @@ def cases(checkout, out, half, skip, projects, per_project, skip_modules):
 @click.option("--keep", type=FOLDER, help="A folder for the ports and for results.json.")
 @click.option("--resume", is_flag=True, help="Skip what matched there with no warning.")
 @click.option("-k", "words", multiple=True, help="Run only the cases with this in their name.")
-def measure(folders, suites, keep, resume, words):
+@click.option(
+    "--target",
+    type=click.Choice(VARIANT_OPTIONS["target"]),
+    default="portable",
+    help="A port for ascend runs on the CPU, with stand-ins.",
+)
+@click.option("--sample", type=int, help="Run only this many modules, drawn with a fixed seed.")
+def measure(folders, suites, keep, resume, words, target, sample):
     """Convert and run the cases in FOLDERS, list what goes wrong, and print the measures."""
     with tempfile.TemporaryDirectory() as scratch:
         work = keep or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
         saved = work / "results.json"
         results = json.loads(saved.read_text()) if saved.exists() else {}
+        modules = sorted(case.name for folder in folders for case in (folder / "forward").iterdir())
+        chosen = set(random.Random(0).sample(modules, sample) if sample else modules)
         for name in suites:
             suite, records = SUITES[name], results.setdefault(name, {})
             for case in sorted(c for f in folders for c in (f / suite.folder).iterdir()):
                 is_done = resume and case.name in records and is_clean(records[case.name])
-                if is_done or (words and not any(word in case.name for word in words)):
+                is_named = any(word in case.name for word in words or [""])
+                if is_done or not (is_named and case.name in chosen):
                     continue
-                if record := run_trial(case, suite, work):
+                if record := run_trial(case, suite, work, target):
                     records[case.name] = record
                     saved.write_text(json.dumps(results))
                     show(name, case, record)

@@ -11,11 +11,11 @@ from itertools import groupby
 
 import pytest
 
+from ms_port.transpiler.ascend.examples.inputs import INPUTS
+from ms_port.transpiler.ascend.examples.programs import HEADER, inputs_of
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.rulebook.model import MODULE, TENSOR
 from parity import ports, reference
-from parity.inputs import INPUTS
-from parity.programs import HEADER, inputs_of
 from parity.values import TOLERANCE, difference
 
 MEMBERS = sorted(

@@ -7,7 +7,7 @@ TRANSPILER = Path(__file__).parents[1] / "transpiler"
 LAYERS = """
     support errors wording verification atomic syntax flow
     kinds toml_files options findings workers rulebook source index libraries
-    settings analysis rewrite bundle pipeline output checking weights verify report commands
+    settings analysis rewrite bundle pipeline output checking weights ascend verify report commands
 """.split()
 IMPORT = re.compile(
     r"^ *(?:import ms_port\.transpiler\.([\w.]+)"

@@ -15,6 +15,7 @@ JSON_VERSION = 1
 # "crash" is the port's failure. "error" means that the comparison could not be made.
 Status = Literal["match", "partial", "error", "differ", "crash"]
 _BEST_FIRST: tuple[Status, ...] = ("match", "partial", "error", "differ", "crash")
+STAND_INS = "a CPU with stand-ins for Ascend's kernels"  # as a device
 MODE_NAMES = {"pynative": "PyNative", "graph": "GRAPH"}
 # The part of a program that is at fault
 Stage = Literal["start", "data", "forward", "backward", "update"]

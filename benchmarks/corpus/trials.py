@@ -11,6 +11,7 @@ from ms_port.transpiler.options import Options
 from ms_port.transpiler.output import write_tree
 from ms_port.transpiler.pipeline.conversion import convert
 from parity import ports, reference
+from parity.stand_ins import run_on_stand_ins
 from parity.values import difference
 
 SECONDS = 60
@@ -46,18 +47,22 @@ def in_child(function, *arguments, seconds):
     return os.waitpid(child, 0)[1] == 0
 
 
-def run_trial(case, suite, work):
+def run_trial(case, suite, work, target):
     """A record of the outcome, or None if PyTorch cannot run the case."""
     answer = work / "expected" / suite.folder / f"{case.name}.pickle"
     if not answer.exists() and not in_child(_save, case, answer, seconds=SECONDS):
         return None
+    is_portable = target == "portable"
     mode = "graph" if suite.folder == "forward" else "pynative"
-    conversion = convert(case, Options(mode, ("cpu",)), jobs=1)
+    conversion = convert(
+        case, Options(mode, ("cpu" if is_portable else target,), target=target), jobs=1
+    )
     port = work / "ports" / suite.folder / case.name
     shutil.rmtree(port, ignore_errors=True)
     write_tree(conversion, port)
     try:
-        got = ports.run_script(port / "main.py", suite.mode, seconds=SECONDS, blocking=True)
+        run = ports.run_script if is_portable else run_on_stand_ins
+        got = run(port / "main.py", suite.mode, seconds=SECONDS, blocking=True)
         problem = difference(pickle.loads(answer.read_bytes()), got, suite.tolerance)
         outcome = "differ" if problem else "match"
     except ports.PortFailure as failure:
@@ -66,16 +71,18 @@ def run_trial(case, suite, work):
         "outcome": outcome,
         "problem": problem,
         "warnings": list(map(_brief, conversion.findings)),
-        "default warnings": list(map(_brief, convert(case, Options(mode), jobs=1).findings)),
-        **_count_calls(case, work),
+        "default warnings": list(
+            map(_brief, convert(case, Options(mode, target=target), jobs=1).findings)
+        ),
+        **_count_calls(case, work, target),
     }
 
 
-def _count_calls(case, work):
+def _count_calls(case, work, target):
     """Without the lines that drive the module, which are the same plain calls in every case."""
     definitions = work / "definitions.py"
     definitions.write_text((case / "main.py").read_text().partition(DRIVER_START)[0])
-    (file,) = convert(definitions, jobs=1).files
+    (file,) = convert(definitions, Options(target=target), jobs=1).files
     return {"plain calls": file.plain_calls, "support calls": file.support_calls}
 
 

@@ -16,9 +16,9 @@ from ms_port.transpiler.rulebook.model import Example
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
+from ms_port.transpiler.ascend.examples.inputs import INPUTS
+from ms_port.transpiler.ascend.examples.programs import inputs_of, module_program
 from parity import higher_derivatives, ports, reference
-from parity.inputs import INPUTS
-from parity.programs import inputs_of, module_program
 
 
 def outcome(example: Example, order: int) -> tuple[str, str]:

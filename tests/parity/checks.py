@@ -3,11 +3,11 @@
 from contextlib import contextmanager
 from itertools import groupby
 
+from ms_port.transpiler.ascend.examples.inputs import INPUTS
+from ms_port.transpiler.ascend.examples.programs import eager_program, inputs_of, module_program
 from ms_port.transpiler.options import DEVICES
 from ms_port.transpiler.rulebook.model import Example
 from parity import higher_derivatives, ports, reference
-from parity.inputs import INPUTS
-from parity.programs import eager_program, inputs_of, module_program
 from parity.values import TOLERANCE, difference
 
 

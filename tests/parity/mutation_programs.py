@@ -3,7 +3,7 @@
 import random
 import textwrap
 
-from parity.programs import HEADER
+from ms_port.transpiler.ascend.examples.programs import HEADER
 
 HELPERS = """
 

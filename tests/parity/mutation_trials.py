@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from ms_port.transpiler.ascend.examples.inputs import INPUTS
 from parity import ports, reference
-from parity.inputs import INPUTS
 from parity.mutation_programs import generate
 from parity.values import difference
 

@@ -13,10 +13,10 @@ from itertools import groupby
 from pathlib import Path
 
 from ms_port import write_tree
+from ms_port.transpiler.ascend.examples.inputs import INPUTS
+from ms_port.transpiler.ascend.examples.programs import header_for, inputs_of, module_program
 from parity import ports, reference
 from parity.checks import kind_of
-from parity.inputs import INPUTS
-from parity.programs import header_for, inputs_of, module_program
 from parity.snippets import write_files
 from parity.values import TOLERANCE, difference
 

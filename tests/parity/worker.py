@@ -157,6 +157,17 @@ def _use_support_package_in(folder):
         del sys.modules[name]
 
 
+def _on_stand_ins(job):
+    sys.path.append(job["stand_ins"])
+    from _ms_port.ascend.stand_ins import installing
+
+    installing.install()
+    result = run_script(job)
+    if problems := installing.refused_calls():
+        raise TypeError("\n".join(problems))
+    return result
+
+
 def answer(job):
     import mindspore as ms
 
@@ -165,6 +176,8 @@ def answer(job):
         if job.get("blocking"):
             ms.runtime.launch_blocking()
         ms.set_context(mode=ms.GRAPH_MODE if job["mode"] == "graph" else ms.PYNATIVE_MODE)
+        if job.get("stand_ins"):
+            return "ok", _on_stand_ins(job)
         return "ok", (run_module if "inputs" in job else run_script)(job)
     except BaseException:
         lines = traceback.format_exc().splitlines()

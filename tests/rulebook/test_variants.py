@@ -36,7 +36,7 @@ def test_each_variant_replaces_only_the_keys_that_it_gives(tmp_path):
     rule = book.rules["Tensor.one"]
     assert (rule.note, rule.returns, len(rule.forms)) == ("b", "int", 1)
     assert "torch.two" in book.rules
-    assert book.support_replacements == {"old": "b", "other": "a"}
+    assert book.support_replacements == {"old": ("a", "b"), "other": ("a",)}
     assert load_rulebook(tmp_path).rules["torch.one"].note == "base"
 
 
@@ -69,7 +69,7 @@ def test_no_operator_draws_in_a_port_that_draws_as_pytorch_does():
     drawing = [
         p for p in SUPPORT.rglob("*.py") if re.search(rf"{OPERATOR_DRAW}\w*\(", p.read_text())
     ]
-    assert drawing == [SUPPORT / "random" / "draws.py"]
+    assert sorted(drawing) == [SUPPORT / "ascend" / "draws.py", SUPPORT / "random" / "draws.py"]
 
 
 def test_a_draw_that_is_not_reproduced_is_flagged():

@@ -22,6 +22,7 @@ from ms_port.transpiler.settings import Model, Settings, find_settings
 from ms_port.transpiler.source.files import common_root, find_files, shown
 from ms_port.transpiler.verification import (
     MODE_NAMES,
+    STAND_INS,
     Failure,
     ModelResult,
     ModeResult,
@@ -168,6 +169,8 @@ class _Command:
             raise PortError("name the port's folder with --port, or set `output` in [tool.ms-port]")
         bench.mindspore.start()
         port = folders.port or self._temporary_port()
+        if "target-ascend" in _variants_of(port) and bench.conditions.device == "CPU":
+            bench.conditions = replace(bench.conditions, device=STAND_INS)
         source_name = _spelled(folders.source) if folders.paths else None
         port_name = _spelled(port) if folders.port else None
         results, versions = [], dict[str, str]()
@@ -195,9 +198,8 @@ class _Command:
             version = None if result.failure else record(False)["recording"]["torch_version"]
             yield replace(result, modes=tuple(map(self._with_edit, result.modes))), version
         modes, shown_at = self.bench.conditions.modes, None
-        entries = read_manifest(port, even_if_damaged=True).values()
-        if any("mode-pynative" in entry.variants for entry in entries):
-            modes = modes if self.request.conditions.modes else ["pynative"]
+        if "mode-pynative" in _variants_of(port) and not self.request.conditions.modes:
+            modes = ["pynative"]
         if not self.folders.port:
             shown_at = output.default_output(self.folders.paths).absolute()
         for session, launch in self.programs:
@@ -224,6 +226,8 @@ class _Command:
         if is_json:
             print(json.dumps(verification.as_json(), indent=2))
         say(terminal.conclusion(verification))
+        if verification.device == STAND_INS:
+            say("This has not run on an NPU. For that, --record here and --replay there.")
         if path:
             from ms_port.transpiler.report.page import render  # slow to import
 
@@ -236,6 +240,11 @@ class _Command:
         folder = self.bench.scratch / "port" / self.conversion.tree.root.name
         output.write_tree(self.conversion, folder, link=[self.conversion.tree.root])
         return folder
+
+
+def _variants_of(port: Path) -> set[str]:
+    entries = read_manifest(port, even_if_damaged=True).values()
+    return {variant for entry in entries for variant in entry.variants}
 
 
 def _spelled(folder: Path) -> str:

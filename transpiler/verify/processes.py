@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import queue
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,15 +15,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from ms_port.transpiler.ascend.copying import PACKAGE, STAND_IN_FOLDERS, copy_package
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.verify.runners import journal
 
-_PACKAGE = "_ms_port"
-_COPIED = ("verify/runners", "support/core", "support/random")  # all that the runners import
 # The current folder leaves the path first: a source's files there would hide the port's.
 _START = (
     "import sys; sys.path[:] = [sys.argv[1], *filter(None, sys.path)]; "
-    f"from {_PACKAGE}.verify.runners.serve import serve; serve(sys.argv[2])"
+    f"from {PACKAGE}.verify.runners.serve import serve; serve(sys.argv[2])"
 )
 _SECONDS_TO_IMPORT = 300
 _SECONDS_TO_END = 2
@@ -89,10 +87,7 @@ class Side:
         # From a copy, as MindSpore does not compile code that lies among installed packages.
         runners = self.scratch / "runners"
         if not runners.exists():
-            ignored = shutil.ignore_patterns("__pycache__")
-            for folder in _COPIED:
-                origin = Path(__file__).parents[1] / folder
-                shutil.copytree(origin, runners / _PACKAGE / folder, ignore=ignored)
+            copy_package(runners, "verify/runners", *STAND_IN_FOLDERS)
         # MindSpore would leave a dump of each failed compilation in the current folder.
         environment = {"GLOG_v": "3", "MS_OM_PATH": str(self.scratch), **os.environ}
         environment.setdefault("PYTHONHASHSEED", "0")  # so that sets have one order on both sides

@@ -1,8 +1,8 @@
 """Blocks that switch gradients on and off, in code that a graph compiles."""
 
+from ms_port.transpiler.ascend.examples.inputs import INPUTS
+from ms_port.transpiler.ascend.examples.programs import module_program
 from parity import ports, reference
-from parity.inputs import INPUTS
-from parity.programs import module_program
 from parity.values import difference
 
 

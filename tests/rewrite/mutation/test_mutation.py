@@ -5,11 +5,11 @@ import sys
 import pytest
 import torch
 
+from ms_port.transpiler.ascend.examples.inputs import INPUTS
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.rulebook.model import Example
 from parity import ports, reference
 from parity.checks import check_code, check_examples, check_script
-from parity.inputs import INPUTS
 from parity.mutation_trials import run_trial
 from parity.places import FIXTURES
 from parity.snippets import HEAD, codes, convert_files, in_forward, ported_body, ported_forward

@@ -6,8 +6,15 @@ import mindspore as ms
 
 from .nested_values import Refusal
 
+STAND_INS = "a CPU with stand-ins for Ascend's kernels"  # as in verification.py
+
 
 def use_device(device: str) -> None:
+    if device == STAND_INS:
+        from ...ascend.stand_ins.installing import install
+
+        install()
+        device = "CPU"
     try:
         if hasattr(ms, "set_device"):
             ms.set_device(device)
@@ -27,3 +34,12 @@ def use_device(device: str) -> None:
         ms.runtime.launch_blocking()
     else:
         ms.set_context(pynative_synchronize=True)
+
+
+def check_stand_ins(device: str) -> None:
+    """Once a job is over: would Ascend's own operators have taken what the stand-ins were given?"""
+    if device == STAND_INS:
+        from ...ascend.stand_ins.installing import refused_calls
+
+        if problems := refused_calls():
+            raise TypeError("\n".join(problems))

@@ -100,6 +100,8 @@ def _work(module: Any, job: dict[str, Any]) -> NoReturn:
             faulthandler.dump_traceback_later(job["seconds"], exit=True, file=stack)
             try:
                 module.JOBS[job["job"]](job, journal)
+                if hasattr(module, "finish"):
+                    module.finish(job)
                 journal.enter("done")
                 status = 0
             except BaseException as error:

@@ -38,7 +38,7 @@ def isolate(job: dict[str, Any]) -> None:
     tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(dir=scratch)
     os.environ.update({**_DEFAULTS, **os.environ, **launch["environment"], "PWD": start})
     # An accelerator's driver keeps logs and compiled kernels in places of its own.
-    confine([scratch, "/dev"], allows_new_files=job["device"] != "CPU")
+    confine([scratch, "/dev"], allows_new_files="CPU" not in job["device"])
     Redirection(mirror).install()
 
 

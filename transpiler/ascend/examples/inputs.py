@@ -1,15 +1,19 @@
 """The inputs that rule examples may name. docs/rules.md lists them."""
 
+from __future__ import annotations
+
+from typing import Any
+
 import numpy as np
 
 _rng = np.random.RandomState(0)
 
 
-def _uniform(*shape, low=-2.0, high=2.0):
+def _uniform(*shape: int, low: float = -2.0, high: float = 2.0) -> Any:
     return _rng.uniform(low, high, shape).astype("float32")
 
 
-def _positive_definite():
+def _positive_definite() -> Any:
     root = _uniform(3, 3, low=-1, high=1)
     return root @ root.T + np.eye(3, dtype="float32")
 

@@ -1,9 +1,12 @@
 """Turns rule examples into PyTorch programs."""
 
+from __future__ import annotations
+
 import ast
 import textwrap
+from collections.abc import Sequence
 
-from parity.inputs import ANNOTATIONS, INPUTS
+from ms_port.transpiler.ascend.examples.inputs import ANNOTATIONS, INPUTS
 
 HEADER = """\
 import math
@@ -16,15 +19,15 @@ from torch import nn
 _AT_TOP = (ast.Import, ast.ImportFrom, ast.ClassDef)  # a graph compiles none of these
 
 
-def inputs_of(codes):
+def inputs_of(codes: Sequence[str]) -> list[str]:
     trees = [ast.parse(code) for code in codes]
     used = {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
     return [name for name in INPUTS if name in used] or ["x"]
 
 
-def module_program(codes):
+def module_program(codes: Sequence[str]) -> str:
     """A class `Net` whose `forward` returns one result for each example."""
-    layers, names = [], inputs_of(codes)
+    layers, names = list[str](), inputs_of(codes)
     methods = [
         _function(f"example{number}", ["self"], code, layers) for number, code in enumerate(codes)
     ]
@@ -43,7 +46,7 @@ def module_program(codes):
     return f"{head}\n\nclass Net(nn.Module):\n" + textwrap.indent("\n".join(members), "    ")
 
 
-def eager_program(code):
+def eager_program(code: str) -> str:
     """A script that leaves the example's value in `result`."""
     names = inputs_of([code])
     arguments = ", ".join(
@@ -54,16 +57,17 @@ def eager_program(code):
     return f"{header_for(code)}\n\n{function}\n\nresult = example({arguments})\n"
 
 
-def header_for(code):
+def header_for(code: str) -> str:
     return f"{HEADER}import torchvision\n" if "torchvision." in code else HEADER
 
 
-def _function(name, leading, code, layers):
+def _function(name: str, leading: list[str], code: str, layers: list[str] | None) -> str:
     tree = ast.parse(code)
     if layers is not None:
         tree.body = [statement for statement in tree.body if not isinstance(statement, _AT_TOP)]
         tree = _LayerHoister(tree, layers).visit(tree)
     *statements, last = tree.body
+    assert isinstance(last, ast.Expr)
     body = "\n".join(map(ast.unparse, [*statements, ast.Return(last.value)]))
     typed = [f"{given}: {ANNOTATIONS[str(INPUTS[given].dtype)]}" for given in inputs_of([code])]
     return f"def {name}({', '.join(leading + typed)}):\n{textwrap.indent(body, '    ')}\n"
@@ -74,14 +78,14 @@ class _LayerHoister(ast.NodeTransformer):
 
     holders = ("nn", "ao", "quantization", "torchvision", "T")
 
-    def __init__(self, tree, layers):
+    def __init__(self, tree: ast.AST, layers: list[str]) -> None:
         self.layers = layers
         stored = (
             n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
         )
         self.variables = {*INPUTS, *(name.id for name in stored)}
 
-    def visit_Call(self, node):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
         path = ast.unparse(node.func).removeprefix("torch.").split(".")
         is_layer = path[0] in self.holders and "(" not in "".join(path)
         is_layer = is_layer and not {"init", "functional"} & set(path)

@@ -1,0 +1,1 @@
+"""Runs the rules' examples on a device, against what PyTorch gave for them."""
