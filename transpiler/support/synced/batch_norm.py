@@ -7,10 +7,10 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
-from ...distributed.differentiable import summed
-from ...distributed.process_group import get_world_size, is_initialized
-from ..spatial.per_axis import channel_shape
-from .batch_norm import BatchNorm
+from ..distributed.differentiable import summed
+from ..distributed.process_group import get_world_size, is_initialized
+from ..nn.layers.batch_norm import BatchNorm
+from ..nn.spatial.per_axis import channel_shape
 
 __all__ = ["SyncBatchNorm"]
 

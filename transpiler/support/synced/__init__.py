@@ -1,0 +1,1 @@
+"""Layers that exchange values between processes."""
