@@ -14,8 +14,9 @@ from ms_port.transpiler.pipeline.conversion import Conversion
 
 _ONLY_EXPORTS = re.compile(
     r'"""[^\n]*"""\n\n'
-    r"(?:from \.[\w.]* import (?:[\w, ]+|\(\n(?:    \w+,\n)+\))\n)*"
-    r'\n__all__ = \[\n(?:    "\w+",\n)*\]\n'
+    r"(?:from mindspore import __version__ as _release\n\nif .*\n    raise .*\n\n)?"
+    r"(?:from \.[\w.]* import (?:[\w, ]+|\([\w,\s]+\))\n)*"
+    r'\n__all__ = \[[\w",\s]*\]\n'
 )
 
 
