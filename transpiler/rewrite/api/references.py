@@ -45,8 +45,6 @@ def _rewrite_value(draft: Draft, node: ast.expr, name: str) -> None:
         draft.edits.replace(node, support_name(draft.book.namespace_name(DTYPES)))
     elif rule and (method := _replaceable_method(draft, rule)):
         draft.edits.replace(node, ast.Attribute(draft.idiom("own_cell_class"), method, ast.Load()))
-    elif isinstance(parent, ast.Expr) and rule is None:
-        draft.edits.replace(node, ast.Constant(None))
     elif rule and rule.base and (is_annotation or _is_tested_class(draft, node)):
         draft.converted[name] += 1
         draft.edits.replace(node, substitute(rule.base, {}))
