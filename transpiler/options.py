@@ -67,4 +67,5 @@ def options_behind(variants: Collection[str]) -> dict[str, str]:
 
 
 def as_flags(variants: Collection[str]) -> str:
-    return " ".join(f"--{option} {value}" for option, value in options_behind(variants).items())
+    flags = (f"--{variant.replace('-', ' ', 1)}" for variant in variants)
+    return " ".join(flags) or "the default options"
