@@ -5,6 +5,7 @@ import builtins
 import re
 
 from ms_port.transpiler.kinds import DTYPE_FAMILIES, RESULTS
+from ms_port.transpiler.rulebook.conditions import HAZARD_TESTS
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS
 from ms_port.transpiler.rulebook.templates import MACROS
@@ -51,7 +52,7 @@ def test_no_stage_spells_a_name_of_either_framework():
 def test_no_stage_names_a_member_of_a_tensor_or_module():
     members = {name.partition(".")[2] for name in BOOK.rules if name.startswith("Module.")}
     members |= {*BOOK.names.tensor_members, *BOOK.names.cell_names, *COMMON_ARGUMENTS}
-    members -= {*PYTHONS_OWN, *OURS, *RESULTS, *DTYPE_FAMILIES, *MACROS}
+    members -= {*PYTHONS_OWN, *OURS, *RESULTS, *DTYPE_FAMILIES, *MACROS, *HAZARD_TESTS}
     found = [
         (place, text)
         for place, text in strings()

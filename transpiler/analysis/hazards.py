@@ -137,7 +137,7 @@ class Hazards:
         unseen = [not self.seen(operand) for operand in (left, right)]
         if all(unseen) or (any(unseen) and families - {"", "float"}):
             return False
-        if families == {"", "short"} and "byte" in self.signs:
+        if families == {"", "short"} and "unsigned" in self.signs:
             return False
         scalars = [self.scalar(left), self.scalar(right)]
         if scalars[0] == scalars[1]:
@@ -148,7 +148,9 @@ class Hazards:
     def _may_be_wider(self, scalar: ast.expr, than: str) -> bool:
         family = self.facts.type_of(scalar).dtype
         if family in _INTEGERS or than in _INTEGERS:
-            return than == "short" or (not than and not self.signs.isdisjoint({"short", "byte"}))
+            return than == "short" or (
+                not than and not self.signs.isdisjoint({"short", "unsigned"})
+            )
         if than == "double":
             return False
         is_double = family == "double" or "double" in self.signs or self._is_numpys(scalar)

@@ -58,6 +58,7 @@ class Names:
     non_finite: dict[str, list[str]]
     unusual_dtypes: dict[str, list[str]]
     unusual_features: dict[str, list[str]]
+    empty_sums_unwritten_on: Words
     weight_members: Words
     # shared.toml
     container_members: Words

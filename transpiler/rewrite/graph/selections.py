@@ -18,7 +18,8 @@ from ms_port.transpiler.syntax import walk
 
 def warn_of_weights_on_selections(draft: Draft) -> None:
     facts = draft.facts
-    if "cpu" not in draft.options.devices or not facts.compiled_functions:
+    devices = draft.book.names.empty_sums_unwritten_on
+    if devices.isdisjoint(draft.options.devices) or not facts.compiled_functions:
         return
     for node in facts.all(ast.Call, ast.BinOp):
         assert isinstance(node, ast.Call | ast.BinOp)

@@ -183,7 +183,7 @@ class _Rewriter:
         self._make_room(plan, call)
         changed = self.draft.idiom("change_shape", t=root, value=new_value(self.draft, plan))
         if self.facts.has(call, Trait.UNTRACKED):
-            changed = self.draft.idiom("detach", t=root)
+            changed = self.draft.idiom("detach_in_place", t=root)
         if is_statement and isinstance(root, ast.Name):
             line = assignment(changed, root, *map(Text, plan.stores[0].aliases))
             self.edits.replace_statement(statement, [line])
