@@ -96,7 +96,7 @@ def test_one_copy_is_found(layout, tmp_path):
 
 
 def test_a_port_gets_only_the_subjects_it_uses():
-    assert not convert_files({"a.py": "import torch\ntorch.relu(x)\n"}).support
+    assert not convert_files({"a.py": "import torch\ntorch.sigmoid(x)\n"}).support
     support = convert_files({"a.py": MODEL}).support
     assert "ms_support/core.py" in support
     assert not any("optim" in path for path in support)

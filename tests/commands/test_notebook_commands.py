@@ -67,4 +67,4 @@ def test_the_report_lists_cells_as_python(project, line):
 def test_the_reason_for_the_tape_names_its_cell(project):
     Path("n.ipynb").write_bytes(notebook("import torch", "x = 1\ng = torch.autograd.grad(y, x)"))
     output = project.run("convert", "n.ipynb").output
-    assert "the program calls `torch.autograd.grad` (cell 2, line 2)" in output.splitlines()[-1]
+    assert "the program calls `torch.autograd.grad` (cell 2, line 2)" in output

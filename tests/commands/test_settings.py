@@ -28,13 +28,12 @@ def test_the_command_line_wins(project):
                 import os
                 return torch.no_such_function(x)
 
-        with torch.cuda.amp.autocast():
-            pass
+        y = torch.lgamma(torch.ones(2))
         """,
     )
     assert project.codes() == []
     assert project.codes("--mode", "graph") == ["MP401"]
-    assert project.codes("--device", "gpu") == ["MP202"]
+    assert project.codes("--device", "ascend") == ["MP202"]
     assert project.codes("--select", "MP101") == ["MP101"]
 
 

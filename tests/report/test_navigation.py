@@ -19,8 +19,8 @@ FILES = {
                 x = torch.no_such_function(x)
                 return torch.no_such_function(torch.cat([x]))
 
-        with torch.cuda.amp.autocast():
-            pass
+        y = torch.lgamma(x)
+        print(y)
     """,
     ODD_NAME: f"import torch\n{ODD_TEXT}\n",
 }
@@ -124,7 +124,7 @@ def test_a_narrow_window_signs_the_lines_of_source_and_port(page, report):
 @pytest.mark.parametrize("width", [865, 1060])
 def test_a_wrapped_header_does_not_cover_a_files_name_and_buttons(page, report, width):
     page.set_viewport_size({"width": width, "height": 300})
-    page.goto(f"{report}#view=file&path=model.py&at=10:6:MP202")
+    page.goto(f"{report}#view=file&path=model.py&at=10:5:MP202")
     page.wait_for_function("() => scrollY > 100")
     header = page.locator("header").bounding_box()
     assert header["height"] > 70

@@ -140,7 +140,7 @@ class Derived(nn.NoSuchLayer): ...
 
 
 result = []
-for use in (decorated, Derived, lambda: torch.no_such.thing(1), lambda: torch.ones(1).data_ptr()):
+for use in (decorated, Derived, lambda: torch.no_such.thing(1), lambda: torch.ones(1).qscheme()):
     try:
         use()
     except NotImplementedError as error:
@@ -152,7 +152,7 @@ for use in (decorated, Derived, lambda: torch.no_such.thing(1), lambda: torch.on
         "torch.no_such_decorator",
         "torch.nn.NoSuchLayer",
         "torch.no_such.thing",
-        "Tensor.data_ptr",
+        "Tensor.qscheme",
     ]
 
 
