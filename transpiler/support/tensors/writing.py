@@ -42,12 +42,13 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
         return tensor  # a container, whose item `with_item` has written to
     if isinstance(tensor, ms.Parameter):
         return write_data(tensor, values)
-    # Bundled only with: replace_grad
-    claim(tensor)
     values = _fitted(tensor, values)
     if compiling():
         tensor.copy_(values)
-    elif not _is_recorded(tensor, values):
+        return tensor
+    # Bundled only with: replace_grad
+    claim(tensor)
+    if not _is_recorded(tensor, values):
         overwrite(tensor, values)  # A recorded assignment would give it memory of its own.
     elif tensor.ndim == 0:
         tensor[...] = values

@@ -92,7 +92,7 @@ def claim(gradient: Any) -> Any:
     The engine may hand one tensor, a view of it or a graph's constant to several inputs.
     """
     if not compiling() and hasattr(gradient, "_is_unseen"):
-        del gradient._is_unseen
+        delattr(gradient, "_is_unseen")  # a graph refuses `del` even where it does not run
         gradient.data = ops.deepcopy(gradient)
     return gradient
 
