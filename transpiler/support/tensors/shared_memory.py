@@ -57,6 +57,7 @@ def share_memory(owner: Any) -> Any:
 
 def _in_shared_memory(tensor: Tensor) -> Tensor:
     """Move it there. The result has its values, and the storage that MindSpore can send."""
+    ms.runtime.launch_blocking()  # or a write may still be queued when another process looks
     received = vars(tensor).get("_received")
     if received is not None and received.data_ptr() == tensor.data_ptr():
         return received
@@ -92,6 +93,7 @@ def _restore_tensor(contents: Any, name: str | None, wants_gradient: bool, marks
     build, arguments = contents
     values = build(*arguments)
     if values.size and values.is_contiguous() and not accelerator_available():
+        ms.runtime.launch_blocking()
         marks, values = {**marks, "_received": values}, _assignable(values)
     tensor = values
     if name is None:
