@@ -43,15 +43,11 @@ def batch_norm(
         return _scale_channels(output, weight, bias)
     weight = ops.ones(input.shape[1], input.dtype) if weight is None else weight
     bias = ops.zeros(input.shape[1], input.dtype) if bias is None else bias
-    if input.ndim == 4:
-        return ops.batch_norm(
-            input, running_mean, running_var, weight, bias, training, momentum, eps
-        )
-    planes = input.reshape(input.shape[:2] + (-1, 1))
+    planes = input if input.ndim == 4 else input.reshape(input.shape[:2] + (-1, 1))
     planes = ops.batch_norm(
         planes, running_mean, running_var, weight, bias, training, momentum, eps
     )
-    return planes.reshape(input.shape)
+    return planes if input.ndim == 4 else planes.reshape(input.shape)
 
 
 def instance_norm(
