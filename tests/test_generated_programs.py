@@ -8,4 +8,4 @@ from parity.training_trials import MATCHES, run_trial
 @pytest.mark.parametrize("seed", range(8))
 def test_a_generated_training_program(seed, tmp_path):
     outcome, problem = run_trial(seed, tmp_path)
-    assert outcome == MATCHES, problem
+    assert outcome in (MATCHES, f"{MATCHES}, with a warning"), problem

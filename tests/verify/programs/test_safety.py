@@ -94,6 +94,8 @@ def test_an_interrupt_says_what_was_compared(port_of, run_command):
             if sleepers(tag):
                 return signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
+    # MindSpore, if another test has used it here, would turn the interrupt into SIGTERM.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
     result = run_command(port.source, "--run", "by_hand.py", "--steps", 3, "--port", port.folder)
     has_ended.set()
