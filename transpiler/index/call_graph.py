@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ms_port.transpiler.index.libraries import is_in_library
 from ms_port.transpiler.index.project import Project
 from ms_port.transpiler.index.resolver import split_name
-from ms_port.transpiler.index.summary import CallSummary, FunctionSummary
+from ms_port.transpiler.index.summary import CallSummary, FunctionSummary, called_in
 
 # Calling one of these on an unknown object says nothing about the project's classes.
 _BUILTIN_METHODS = frozenset({*dir(list), *dir(dict), *dir(str), *dir(set)})
@@ -99,7 +99,8 @@ class CallGraph:
     def _child_forwards(self, owner: str, attribute: str) -> Iterator[str]:
         summary, module = self.project.classes.get(owner), split_name(owner)[0]
         for clue in summary.attributes.get(attribute, ()) if summary else ():
-            target = self.project.names.lookup(module, clue[3:]) if clue.startswith("is:") else None
+            called = called_in(clue)
+            target = self.project.names.lookup(module, called) if called else None
             if target and self.project.classes.get(target.name):
                 for method in (self._forward, "__call__"):
                     yield from filter(None, [self.project.classes.find_method(target.name, method)])

@@ -6,10 +6,11 @@ import ast
 from functools import lru_cache
 
 from ms_port.transpiler.flow.scopes import Scope, Scopes
-from ms_port.transpiler.index.summary import ANYTHING, Hint
+from ms_port.transpiler.index.summary import ANYTHING, Hint, called_in
 from ms_port.transpiler.kinds import IN_PLACE
 from ms_port.transpiler.rulebook.book import Rulebook
-from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT
+from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT, MODULE
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import dotted, is_super_call, literal, parameters
 
 _LITERALS: dict[type, str] = {
@@ -21,6 +22,7 @@ _LITERALS: dict[type, str] = {
     ast.JoinedStr: "str",
 }
 _CONSTANTS = {int: "int", float: "float", bool: "bool", str: "str", type(None): "none"}
+_MOVED = "moved:"  # alone, for `model = model.to(device)` while `model` is worked out
 _NUMBERS = frozenset({"int", "float", "bool"})
 
 
@@ -77,12 +79,20 @@ class Clues:
         callee = self.callee(node)
         if callee and callee.startswith("self."):
             return clue(f"is:{self.scope.owner}.{callee[5:]}")
+        if isinstance(node.func, ast.Attribute) and self._moves(node.func):
+            return _moved(self.of(node.func.value)) or clue(_MOVED)
         holder = self.scope.holder_of(callee.partition(".")[0]) if callee else None
         if callee and not (holder and holder.outer):
             return clue(f"is:{callee}")
         if isinstance(node.func, ast.Attribute):
             return clue(f"method:{node.func.attr}")
         return ANYTHING
+
+    def _moves(self, method: ast.Attribute) -> bool:
+        is_move = method.attr in self._book.members(Trait.MOVES)
+        return (
+            is_move and MODULE + method.attr in self._book.rules and not self.is_self(method.value)
+        )
 
     def of_variable(self, name: str) -> Hint:
         if name not in self.scope.variables or self.scope.is_class:
@@ -92,6 +102,8 @@ class Clues:
             outer, self._resolving = self._resolving, name
             found = [*self._as_parameter(name), *map(self.of, self.assigned(name))]
             self._hints[name] = found[0] if len(found) == 1 else frozenset[str]().union(*found)
+            if _MOVED in self._hints[name]:
+                self._hints[name] = _moved(self._hints[name] - {_MOVED}) or ANYTHING
             self._resolving = outer
         elif name == self._resolving:
             return frozenset()  # `x = x * 2` adds nothing to what `x` may be
@@ -117,6 +129,12 @@ class Clues:
             return [ANYTHING]
         annotation = parameters(function.args)[self.scope.parameters.index(name)].annotation
         return [annotated(annotation) or clue(f"param:{self.scope.name}:{name}")]
+
+
+def _moved(hint: Hint) -> Hint:
+    """A model is still that model. Anything else may have changed, as a tensor's dtype does."""
+    moved = ({_MOVED + called_in(each)} if called_in(each) else {each, "?"} for each in hint)
+    return frozenset[str]().union(*moved)
 
 
 @lru_cache(maxsize=10_000)

@@ -14,6 +14,7 @@ from ms_port.transpiler.rulebook.names import Names
 #   int, float, bool, str, none, tuple, list, dict   a value of that type
 #   ?                                                anything
 #   is:NAME      what calling, or being annotated with, the dotted NAME gives
+#   moved:NAME   what `is:NAME` gives, after a move to a device
 #   method:NAME  what calling a method of that name gives
 #   param:F:P    whatever callers pass for parameter P of this file's function F
 #   attr:C:A     attribute A of an instance of this file's class C
@@ -96,3 +97,9 @@ class Summary:
     def last_names_called(self) -> set[str]:
         calls = (call for function in self.functions.values() for call in function.calls)
         return {call.callee.rpartition(".")[2] for call in calls}
+
+
+def called_in(clue: str) -> str:
+    """The NAME of `is:NAME` and `moved:NAME`, or nothing."""
+    sort, _, name = clue.partition(":")
+    return name if sort in ("is", "moved") else ""

@@ -16,7 +16,7 @@ from ms_port.transpiler.index.call_graph import CallGraph
 from ms_port.transpiler.index.libraries import LIBRARY_FOLDER, names_spelled, names_taken
 from ms_port.transpiler.index.project import Project
 from ms_port.transpiler.index.resolver import split_name
-from ms_port.transpiler.index.summary import ClassSummary, FunctionSummary, Hint, Summary
+from ms_port.transpiler.index.summary import ClassSummary, FunctionSummary, Hint, Summary, called_in
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.source.files import folders_above, join_path, module_key
 
@@ -225,4 +225,4 @@ def _mentioned_by(summary: Summary, name: str) -> Iterator[str]:
         if _top(inner) == name:
             yield from cls.bases
             hints += cls.attributes.values()
-    yield from (clue[3:] for hint in hints for clue in hint if clue.startswith("is:"))
+    yield from filter(None, (called_in(clue) for hint in hints for clue in hint))

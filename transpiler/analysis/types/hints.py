@@ -107,6 +107,10 @@ class Hints:
         sort, _, subject = clue.partition(":")
         if sort == "is":
             yield self._called(module, subject)
+        elif sort == "moved":
+            yield (built := self._called(module, subject) if subject else kinds.UNKNOWN)
+            if not (isinstance(built, Type) and built.kind is Kind.MODULE):
+                yield kinds.UNKNOWN
         elif sort == "method":
             yield self._method_result(subject)
         elif sort == "param":
