@@ -88,6 +88,8 @@ class Stores:
         if value is None and (copied := self._copy_from(first)):
             return [*copied, *self.afterwards()]
         if value is None:
+            value = self._number_for_item(first)
+        if value is None:
             is_whole = all(step.sharing is Sharing.SAME for _, step in self._steps(first))
             keeps_old = first.writes and is_whole and not self._is_assigned(first)
             value = new_value(self.draft, self.plan, is_stored=True, is_overwritten=keeps_old)
@@ -110,6 +112,17 @@ class Stores:
             return None
         self.has_written = True
         return ast.Call(substitute(rule.rename, {}), arguments, list(call.keywords))
+
+    def _number_for_item(self, store: Store) -> ast.expr | None:
+        """`weight[0].zero_()` is an assignment of 0. Every dtype takes a 0 or a 1 as it is."""
+        links, whole = self.plan.links, (Sharing.SAME, Sharing.UNTRACKED)
+        if len(links) != 1 or links[0].keywords or not self.facts.has(links[0], Trait.FILLS):
+            return None
+        use, (number, *_) = self.facts.uses[links[0]], (*links[0].args, ast.Constant(0))
+        is_constant = use.match and use.match.rule.initialiser
+        steps = [step.sharing for _, step in self._steps(store) if step.sharing not in whole]
+        is_item = steps == [Sharing.ITEM] and self.facts.type_of(store.root).kind is Kind.TENSOR
+        return number if is_constant and is_item and literal(number) in (0, 1) else None
 
     def _copy_from(self, store: Store) -> list[Line]:
         """A write or an item assignment broadcasts and casts as `copy_` does, so needs no more."""
