@@ -170,11 +170,9 @@ def _on_stand_ins(job):
 
 def answer(job):
     import mindspore as ms
-    from mindspore.graph.api import _pynative_executor
 
     signal.alarm(job.get("seconds", SECONDS_PER_JOB))
     try:
-        _pynative_executor.set_enable_grad(True)  # an error in an earlier job switches it off
         if job.get("blocking"):
             ms.runtime.launch_blocking()
         ms.set_context(mode=ms.GRAPH_MODE if job["mode"] == "graph" else ms.PYNATIVE_MODE)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Generator
 from typing import Any
 
@@ -112,13 +113,16 @@ class set_grad_enabled(GradMode):
 
     def __init__(self, mode: bool) -> None:
         super().__init__(mode)
-        self._switch()
+        # A graph's compiler builds this in Python, and would never switch back.
+        if not sys._getframe(1).f_globals.get("__name__", "").startswith("mindspore."):
+            self._switch()
 
     def __enter__(self) -> None:
         return None
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        self._restore()
+        if self.outer:
+            self._restore()
         return super().__call__(function)
 
 
