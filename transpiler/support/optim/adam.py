@@ -36,16 +36,9 @@ class Adam(ElementwiseOptimizer):
         decoupled_weight_decay: bool = False,
         **hints: Any,
     ) -> None:
-        super().__init__(
-            params,
-            hints,
-            lr=lr,
-            betas=betas,
-            eps=eps,
-            weight_decay=weight_decay,
-            amsgrad=amsgrad,
-            decoupled_weight_decay=decoupled_weight_decay,
-        )
+        rule = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        kind = {"amsgrad": amsgrad, "decoupled_weight_decay": decoupled_weight_decay}
+        super().__init__(params, hints, **rule, **kind)
 
     def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
         step, (beta1, beta2) = advance(state), map(float, group["betas"])

@@ -26,8 +26,12 @@ __all__ = [
 operator_seeds: Any = importlib.import_module("mindspore.common.seed")
 
 
+class _Followed(int):
+    """A seed that the generator knows of. A plain int there comes from `ms.set_seed`."""
+
+
 def seed_operators(seed: int | None, counters: Any = ()) -> None:
-    operator_seeds._GLOBAL_SEED = None if seed is None else seed % 2**32
+    operator_seeds._GLOBAL_SEED = None if seed is None else _Followed(seed % 2**32)
     operator_seeds._KERNEL_SEED = {tuple(key): count for key, count in counters}
 
 
@@ -106,4 +110,7 @@ def forked_random_state(enabled: bool = True) -> Iterator[None]:
 
 
 def or_default(generator: Generator | None = None) -> Generator:
+    if type(seed := ms.get_seed()) is int:
+        default_generator._start(seed)
+        operator_seeds._GLOBAL_SEED = _Followed(seed)
     return default_generator if generator is None else generator
