@@ -7,6 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..core.arguments import is_integral
 from ..tensors.axes import as_numbers, reduced_axes, reduced_shape
 from ..tensors.empty_batches import constant_for, has_no_elements
 from ..tensors.promotion import promoted
@@ -56,7 +57,9 @@ def clip(x: ms.Tensor, min: float | None = None, max: float | None = None) -> ms
 def clamp(x: ms.Tensor, min: Any = None, max: Any = None) -> ms.Tensor:
     """Each bound may be a number, or a tensor that is larger than `x`."""
     if x.dtype != ms.bool_ and True not in [isinstance(n, (ms.Tensor, bool)) for n in (min, max)]:
-        return clip(x, min, max)
+        # A graph cannot add up the float gradients that `ops.clamp` would give to integers.
+        is_widened = is_integral(x) and (isinstance(min, float) or isinstance(max, float))
+        return clip(x.float() if is_widened else x, min, max)
     if min is not None:
         x, min = promoted(x, min)
         x = x | min if x.dtype == ms.bool_ else _bounded(x, min, x < min)

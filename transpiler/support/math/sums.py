@@ -63,6 +63,8 @@ def product_of(
     if has_no_elements(x):
         return constant_for(reduced_shape(x, axes, keepdim), 1, x.dtype, x)
     factors = x.int() if x.dtype == ms.bool_ else widened(x)
+    if len(axes) == 1:  # this operator has higher derivatives
+        return ops.prod(factors, axes[0], keepdim).astype(x.dtype)
     return ops.ReduceProd(keepdim)(factors, axes).astype(x.dtype)
 
 
