@@ -74,7 +74,8 @@ def _cuts_a_box(facts: Facts, node: ast.Subscript, is_tensor: bool) -> bool:
     """As in `images[:, :, top:bottom, left:right]`. An array's image has its channels last."""
     entries = entries_of(node)
     bounds = [b for e in entries[-2:] if isinstance(e, ast.Slice) for b in (e.lower, e.upper) if b]
-    is_open = any(facts.type_of(bound).kind is Kind.UNKNOWN for bound in bounds)
+    types = list(map(facts.type_of, bounds))
+    is_open = any(known.kind is Kind.UNKNOWN or kinds.may_be(known, "numpy") for known in types)
     return is_open and len(bounds) == 4 and (is_tensor or len(entries) > 2)
 
 
