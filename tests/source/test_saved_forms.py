@@ -124,7 +124,7 @@ def test_syntax_up_to_python_3_13(text):
 
 def test_the_bound_of_a_type_parameter():
     port = ported_body("class Box[T: nn.Module]: ...")
-    assert port == "class Box[T: ms_support.Cell]: ..."
+    assert port == "class Box[T: nn.Cell]: ..."
 
 
 def test_an_f_string_in_newer_syntax_is_still_an_f_string():

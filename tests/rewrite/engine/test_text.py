@@ -102,7 +102,7 @@ def test_syntax_newer_than_this_python(text):
     "text",
     [
         'y = f"{SIGMOID(x)}"',
-        'y = ("a"\n     f"b {SIGMOID(x)} c"\n     f"{SIGMOID(z):>3}")',
+        'y = ("a"\n     f"b {SIGMOID(x)} c"\n     f"{SIGMOID(z)!s:>3}")',
         'y = f"""a\n  {SIGMOID(x)}\n{SIGMOID(z)}"""',
     ],
 )
