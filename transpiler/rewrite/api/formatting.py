@@ -30,7 +30,7 @@ def rewrite_formatting(draft: Draft) -> None:
         if conversion and conversion not in draft.libraries.bindings:
             if _may_be_tensor(draft, value, conversion):
                 draft.edits.replace(value, expression(f"{conversion}(value)", value=current))
-        elif _may_be_tensor(draft, value, "float" if "." in specification else "int"):
+        elif _may_be_tensor(draft, value, "float" if {*".,"} & {*specification} else "int"):
             draft.edits.replace(value, draft.idiom("formattable", x=current))
     has_numbers = any(
         isinstance(text.value, str) and _PRECISION.search(text.value)
