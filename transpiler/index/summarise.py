@@ -210,7 +210,12 @@ class _Reader:
 
     def _constant(self, node: ast.Constant) -> None:
         self.summary.places_tensors |= is_meta_device(node, self.scopes.parents, self.book.names)
-        if type(node.value) is str and (found := _QUOTED_NAME.match(node.value)):
+        is_docstring = isinstance(self.scopes.parents[node], ast.Expr)
+        if (
+            type(node.value) is str
+            and not is_docstring
+            and (found := _QUOTED_NAME.match(node.value))
+        ):
             self.summary.quoted.add(found[1])
 
     def _comparison(self, node: ast.Compare | ast.Subscript) -> None:

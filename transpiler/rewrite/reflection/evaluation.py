@@ -50,9 +50,17 @@ def _evaluate(draft: Draft, call: ast.Call) -> None:
                 _for_paths(draft, call, namespace, paths) if paths else unsupported(draft, in_text)
             )
     if values[1:]:
-        scope = [ast.Dict(keys, values), expression("locals()")]
-        draft.edits.replace(call, ast.Call(call.func, [*call.args, *scope], []))
+        draft.edits.replace(call, _among(draft, call, ast.Dict(keys, values)))
     _warn_of_methods(draft, call)
+
+
+def _among(draft: Draft, call: ast.Call, names: ast.Dict) -> ast.expr:
+    if draft.facts.type_of(call.func).name == "exec":
+        return draft.idiom("execute", text=call.args[0], names=names)
+    # A module's locals are its globals, and would hide the stand-ins.
+    is_at_top = isinstance(draft.facts.scope_of(call), ast.Module)
+    local = [] if is_at_top else [expression("locals()")]
+    return ast.Call(call.func, [*call.args, names, *local], [])
 
 
 def _aliases(draft: Draft) -> dict[str, str]:

@@ -9,12 +9,21 @@ from typing import Any, Union
 
 import mindspore as ms
 
-__all__ = ["ClassLike", "dtype_text", "import_module", "namespace", "unsupported_error"]
+__all__ = ["ClassLike", "dtype_text", "execute", "import_module", "namespace", "unsupported_error"]
 
 
 def namespace(*whole: SimpleNamespace, **more: Any) -> SimpleNamespace:
     members = {name: value for part in whole for name, value in vars(part).items()}
     return SimpleNamespace(**{**members, **more})
+
+
+def execute(text: Any, names: dict[str, Any], module: dict[str, Any], local: Any) -> None:
+    """`exec` among `names`, which stand in for the `module`'s. What the text sets reaches that."""
+    before = dict(names)
+    try:
+        exec(text, names, names if local is module else local)
+    finally:
+        module.update({k: v for k, v in names.items() if k not in before or before[k] is not v})
 
 
 def import_module(name: str, stand_ins: Mapping[str, Any]) -> Any:
