@@ -16,7 +16,7 @@ from mindspore import Tensor, ops
 from ..core.engine import compiling
 from ..core.user_code import user_place
 from . import recipes, rejection
-from .layouts import arranged, is_packed, order_of
+from .layouts import arranged, is_packed, order_of, stored_in
 from .seeds import or_default
 
 # An operator refers to its function only by address.
@@ -47,7 +47,8 @@ def _drawing(recipe: Callable[..., Any]) -> Callable[..., Tensor]:
     def draw(shape: Any, dtype: Any, generator: Any, order: Any, parameters: Any) -> Tensor:
         if not compiling():
             given = [_on_host(value) for value in parameters]
-            return _as_tensor(_values(recipe, shape, dtype, generator, order, given), dtype)
+            drawn = _as_tensor(_values(recipe, shape, dtype, generator, order, given), dtype)
+            return drawn if order is None else stored_in(drawn, order)
         if generator is not None:
             raise TypeError("a graph cannot draw from a generator of its own")
         if 0 in shape:

@@ -20,6 +20,11 @@ def contiguous(input: Tensor) -> Tensor:
     return input.contiguous()
 
 
+def stored_in(tensor: Tensor, order: tuple[int, ...] | None) -> Tensor:
+    """It counts as having its axes in this order in memory, where layouts are followed."""
+    return tensor
+
+
 def order_of(tensor: Tensor) -> tuple[int, ...] | None:
     """Its axes from slowest to fastest, or None if that is their own order."""
     order = memory_order(tensor.shape, strides_of(tensor))
