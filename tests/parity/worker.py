@@ -89,7 +89,8 @@ def _run_as_one_graph(net, job, path):
     wrappers = _wrappers(job, path)
     gradients, by_name = _gradient_function(net, job, wrappers)
     both = wrappers.OutputsAndGradients(net, gradients)
-    (outputs, found), (again, _) = (plain(both(*_inputs(job), *_inputs(job))) for _ in range(2))
+    # The second run's gradients, since a kernel may spoil its own constants in the first
+    (outputs, _), (again, found) = (plain(both(*_inputs(job), *_inputs(job))) for _ in range(2))
     assert both.compile_cache, "no graph was compiled"
     return {"outputs": outputs, "again": again, "gradients": by_name(found)}
 

@@ -11,6 +11,7 @@ from ...core.overwriting import overwrite
 from ...math.linalg.decompositions import identity_like, transposed
 from ...math.linalg.reflections import householder_product
 from ...math.linalg.solvers import matrix_exp, solve_matrices
+from ..spatial.padding import pad
 from .parametrize import register_parametrization
 
 __all__ = ["parametrized_orthogonal"]
@@ -35,7 +36,7 @@ class _Orthogonal(Cell):
             signs = ops.stop_gradient(ops.trunc(tall.diagonal(0, -2, -1))).unsqueeze(-2)
             turn = householder_product(below, 2 / (1 + (below * below).sum(-2))) * signs
         else:
-            lower = ops.pad(ops.tril(tall), (0, tall.shape[-2] - tall.shape[-1]))
+            lower = pad(ops.tril(tall), (0, tall.shape[-2] - tall.shape[-1]))
             turn = self._rotation(lower - transposed(lower))[..., : tall.shape[-1]]
         weight = ops.matmul(self.base, turn)
         return transposed(weight) if self.is_wide else weight

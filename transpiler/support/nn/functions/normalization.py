@@ -11,6 +11,7 @@ from ...core.engine import takes_higher_derivatives
 from ...random.layouts import contiguous
 from ...tensors.empty_batches import has_no_elements, tied_to
 from ...training.autocast import is_lowered, stays_lowered
+from ..spatial.padding import pad
 from ..spatial.per_axis import channel_shape
 
 __all__ = ["batch_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
@@ -109,7 +110,7 @@ def local_response_norm(
     """Divide by a power of the mean square of `size` neighbouring channels."""
     if has_no_elements(input):
         return input
-    squares = ops.pad(input * input, (0, 0) * (input.ndim - 2) + (size // 2, (size - 1) // 2))
+    squares = pad(input * input, (0, 0) * (input.ndim - 2) + (size // 2, (size - 1) // 2))
     total = ops.addn([squares.narrow(1, start, input.shape[1]) for start in range(size)])
     return input / (k + total * (alpha / size)) ** beta
 

@@ -192,7 +192,7 @@ def _spread_by_plane(
     """The kernel cannot dilate the depth, so add up what each plane of the weight gives."""
     planes, gap, within = weight.shape[2], dilation[0], (1,) + dilation[1:]
     parts = [
-        ops.pad(
+        pad(
             _spread(input, weight[:, :, plane : plane + 1], stride, within, groups, sizes),
             (0, 0, 0, 0, plane * gap, (planes - 1 - plane) * gap),
         )

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import mindspore as ms
 from mindspore import Tensor, ops
 
-from ...math.not_a_number import is_on_host
+from ...core.engine import compiling
 from ...tensors.empty_batches import constant_for, has_no_elements
+from ...tensors.filling import filled
 
 __all__ = ["pad"]
 
@@ -34,19 +34,31 @@ def pad(input: Tensor, padding: Any, mode: str = "constant", value: Any = None) 
 
 
 def _extended(input: Tensor, amounts: list[int], value: Any) -> Tensor:
-    """On a CPU, joining is seven times as fast as the kernel."""
-    if not (is_on_host(input) and input.dtype == ms.float32 and not value):
+    """Joins on blocks of the value, which on a CPU is seven times as fast as the kernel.
+
+    In a graph, that kernel's gradient is right only the first time it runs.
+    """
+    if not compiling() and input.device != "CPU":
         return ops.pad(input, amounts, value=value)
-    if not any(amounts):
-        return ops.deepcopy(input)
+    if amounts.count(0) == len(amounts):
+        return input if compiling() else ops.deepcopy(input)
     for pair in range(len(amounts) // 2):
-        axis = input.ndim - 1 - pair
-        before, after = (
-            [ops.zeros((*input.shape[:axis], n, *input.shape[axis + 1 :]))] if n else []
-            for n in amounts[2 * pair : 2 * pair + 2]
-        )
-        input = ops.cat([*before, input, *after], axis) if before or after else input
+        axis, before, after = input.ndim - 1 - pair, amounts[2 * pair], amounts[2 * pair + 1]
+        if before or after:
+            parts = (
+                _blocks(input, axis, before, value) + [input] + _blocks(input, axis, after, value)
+            )
+            input = ops.cat(parts, axis)
     return input
+
+
+def _blocks(input: Tensor, axis: int, length: int, value: Any) -> list[Tensor]:
+    if length == 0:
+        return []
+    shape = input.shape[:axis] + (length,) + input.shape[axis + 1 :]
+    if value is None:
+        return [ops.zeros(shape, input.dtype)]
+    return [filled(ops.zeros(shape, input.dtype), value)]
 
 
 def _padded_shape(shape: tuple[int, ...], amounts: list[int]) -> tuple[int, ...]:
