@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 from dataclasses import dataclass
 
 from ms_port.transpiler.analysis.facts import Facts
@@ -18,6 +19,7 @@ from ms_port.transpiler.analysis.training.statements import (
 from ms_port.transpiler.flow.assignments import exposed, surely_bound
 from ms_port.transpiler.flow.scopes import bound, reads
 from ms_port.transpiler.kinds import MAY_BE_TENSOR, NUMBERS, Kind
+from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import NOT_LITERAL, dotted, literal, walk
 
 _MOVABLE = ast.Assign | ast.AugAssign | ast.AnnAssign | ast.If | ast.For | ast.With | ast.Assert
@@ -61,6 +63,7 @@ def find_region(
     positions = list(map(statements.index, carrying))
     span = statements[min(positions) : max(positions) + 1]
     forward, call_before = _arrange(tracer.facts, span, carrying, needed)
+    _check_order(tracer, span, forward, call_before)
     for statement in before:
         is_early = statement not in forward and statement.lineno < span[-1].lineno
         if is_early and _runs_model(tracer, statement):
@@ -121,6 +124,28 @@ def _arrange(
         elif later or _clash(statement, forward):
             later.append(statement)
     return forward, later[0] if later else forward[-1]
+
+
+def _check_order(
+    tracer: Tracer, span: list[ast.stmt], forward: list[ast.stmt], call_before: ast.stmt
+) -> None:
+    """Models keep statistics and draw masks, also without gradients, so none may pass another."""
+    facts = tracer.facts
+    ordered = [
+        statement
+        for statement in span
+        if any(
+            tracer.calls_model(part) or facts.has(part, Trait.RANDOM)
+            for part in walk(statement)
+            if isinstance(part, ast.Call)
+        )
+    ]
+    for first, second in itertools.combinations(ordered, 2):
+        if (first in forward) != (second in forward):
+            other = second if first in forward else first
+            runs_earlier = span.index(other) < span.index(call_before)
+            if runs_earlier == (first in forward):
+                raise NeedsTape(other.lineno, "this runs a model or draws within the forward pass")
 
 
 def _clash(statement: ast.stmt, others: list[ast.stmt]) -> bool:
