@@ -21,6 +21,9 @@ np.random.seed({seed})
 cfg = argparse.Namespace(temperature=1.0, device="cpu", width=4, act="{activation}")
 device = torch.device(cfg.device)
 """
+NUDGE = """\
+for weight in model.parameters():
+    weight.data += torch.tensor(np.random.default_rng({seed}).normal(0, 3e-8, weight.shape))"""
 
 
 def _block(lines, depth):
@@ -40,8 +43,11 @@ def _model(rng):
     )
 
 
-def generate(seed):
-    """A script that leaves its losses and its last weights in `result`."""
+def generate(seed, nudge=0):
+    """A script that leaves its losses and its last weights in `result`.
+
+    `nudge` seeds noise of the size of float32's rounding on the initial weights.
+    """
     rng = random.Random(seed)
     pick = rng.choice
     extras = rng.sample(idioms.EXTRAS, rng.randint(0, 3))
@@ -62,6 +68,7 @@ def generate(seed):
     ]
     loop = f"for turn, (x, y) in enumerate({pick(idioms.BATCHES)}):\n" + _block(step, 1)
     training = [
+        *[NUDGE.format(seed=nudge)] * bool(nudge),
         f"optimizer = {pick(idioms.OPTIMIZERS)}",
         "log, more = [], []",
         *parts("at the start"),

@@ -7,6 +7,7 @@ from parity.training_programs import generate
 from parity.values import difference
 
 MATCHES, SILENT, STOPS = "matches", "differs with no warning", "stops with no warning"
+UNSTABLE = "differs, as PyTorch does from itself"
 _ABOUT_GRAPHS = ("MP203", "MP4", "MP5")
 
 
@@ -29,4 +30,15 @@ def run_trial(seed, folder, mode="pynative"):
     problem = difference(want, got)
     if problem is None:
         return MATCHES + (", with a warning" if is_warned or has_warned else ""), ""
+    if _rounding_matters(seed, folder, want):
+        return UNSTABLE, problem
     return "differs with a warning" if is_warned or has_warned else SILENT, problem
+
+
+def _rounding_matters(seed, folder, want):
+    """As when a weight lands exactly on the corner of `abs`."""
+    for trial in range(3):
+        nudged = write_files(folder / "nudged", {"main.py": generate(seed, nudge=trial + 1)})
+        if difference(want, reference.run_script(nudged / "main.py")[1:]):
+            return True
+    return False
