@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FrameType
@@ -204,6 +205,11 @@ class Cell(nn.Cell):
 
     def __delattr__(self, name: str) -> None:
         super().__delattr__(name if name in self.__dict__ else member_name(name))
+
+    # Bundled only with: picklable
+    def __reduce__(self) -> Any:
+        """Python's default, which subclasses call, would abort on the native base class."""
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
     def __setstate__(self, state: Any) -> None:
         """Finish a copy, which shares neither graphs nor parameter names with its original."""
