@@ -33,6 +33,7 @@ __all__ = [
     "rrelu",
     "selu",
     "softmax",
+    "softmax_gradient",
     "softplus",
     "softshrink",
     "tanh",
@@ -167,6 +168,10 @@ def softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
     if input.ndim == 0:
         return softmax_along(input.reshape(1), 0).reshape(())
     return softmax_along(input, _softmax_axis(input, dim))
+
+
+def softmax_gradient(seed: Tensor, output: Tensor, dim: int) -> Tensor:
+    return output * (seed - ops.sum(seed * output, dim, True))
 
 
 def softmax_along(input: Tensor, axis: int) -> Tensor:
