@@ -8,16 +8,18 @@ from collections.abc import Iterator
 
 from ms_port.transpiler.rulebook.support_index import support_exports
 from ms_port.transpiler.source.file_kinds import SUPPORT_PACKAGE
-from ms_port.transpiler.syntax import dotted
+from ms_port.transpiler.source.python_file import parse
+from ms_port.transpiler.syntax import dotted, walk
 
 WHOLE_PACKAGE = ""  # the package itself is passed on, or imported with a star
 
 _MENTION = re.compile(rf"\b{SUPPORT_PACKAGE}\.(\w+(?:\.\w+)*)")
+_RENAMING = re.compile(rf"{SUPPORT_PACKAGE}(?:[\w.]* import | as )")
 
 
 def names_used(tree: ast.Module) -> set[str]:
     """Dotted names from the package's top, as far as the code spells them out."""
-    nodes = list(ast.walk(tree))
+    nodes = list(walk(tree))
     imports = [pair for node in nodes for pair in _imported(node)]
     aliases = [(SUPPORT_PACKAGE, WHOLE_PACKAGE), *imports]
     wanted = {alias for alias, _ in aliases}
@@ -38,12 +40,15 @@ def names_used(tree: ast.Module) -> set[str]:
     return found | {path for alias, path in imports if alias not in read and (path or alias == "*")}
 
 
-def with_members(names: set[str], port: ast.Module) -> set[str]:
+def with_members(names: set[str], port: str) -> set[str]:
     """Narrows `optim` to `optim.Adam`, among the names that a rendered file has used."""
     namespaces = {name for name in names if support_exports().get(name, name) is None}
     if not namespaces:
         return names
-    members = {name for name in names_used(port) if name.partition(".")[0] in namespaces}
+    # A namespace that the file has under another name is mentioned whole, or not at all.
+    members = {name for name in names_mentioned(port) if name.partition(".")[0] in namespaces}
+    if members & namespaces or _RENAMING.search(port):
+        members = {n for n in names_used(parse(port)) if n.partition(".")[0] in namespaces}
     return names - {name.partition(".")[0] for name in members} | members
 
 

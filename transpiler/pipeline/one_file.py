@@ -28,7 +28,7 @@ from ms_port.transpiler.source.files import Tree, module_key
 from ms_port.transpiler.source.limits import allow_deep_recursion
 from ms_port.transpiler.source.lines import text_lines
 from ms_port.transpiler.source.notebook import Notebook, python_of
-from ms_port.transpiler.source.python_file import Source, parse
+from ms_port.transpiler.source.python_file import Source, check_syntax
 from ms_port.transpiler.source.requirements import requirement_findings
 
 _MOST_STATEMENTS_LEFT = 8
@@ -111,12 +111,12 @@ def _analysed(context: Context, source: Source, path: str) -> Facts:
 
 
 def _checked(ported: PortedFile, source: Source) -> PortedFile:
-    """A port always parses, and its tree tells which members of a namespace it needs."""
+    """A port always parses, and its text tells which members of a namespace it needs."""
     if ported.changed:
         try:
-            tree = parse(ported.content.decode(source.encoding))
+            check_syntax(text := ported.content.decode(source.encoding))
         except SourceError as error:
             before, after = text_lines(ported.original), text_lines(ported.content)
             raise BrokenPort(str(error), error.line, before, after) from None
-        return replace(ported, support_names=with_members(ported.support_names, tree))
+        return replace(ported, support_names=with_members(ported.support_names, text))
     return ported

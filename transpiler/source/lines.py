@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import codecs
 import io
-import re
 import tokenize
 
-# Not `splitlines`, which also breaks at form feeds, where Python does not.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEAD_BYTES = 2000
 
 
 def split_lines(text: str) -> list[str]:
     """Each with its line end."""
-    return _LINE.findall(text)
+    # Not `splitlines`, which also breaks at form feeds, where Python does not.
+    return io.StringIO(text, newline="").readlines()
 
 
 def declared_encoding(data: bytes) -> str:

@@ -15,7 +15,7 @@ _NEW_NAME = "non_blocking"  # what PyTorch renamed the argument to
 
 def with_async_renamed(text: str) -> str:
     """Lines keep their numbers. Strings, comments and coroutines stay as they are."""
-    if not _AS_A_KEYWORD_ARGUMENT.search(text):
+    if "async" not in text or not _AS_A_KEYWORD_ARGUMENT.search(text):
         return text
     lines, places = split_lines(text), []
     with suppress(tokenize.TokenError, SyntaxError):  # the parser reports these

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import codecs
 import re
+import symtable
 import sys
 import warnings
+from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
 
@@ -114,6 +116,19 @@ def parse(text: str) -> ast.Module:
             raise limits.too_deep(limits.line_of_long_chain(text, _LIBCST_CHAIN) or 1) from None
         except ValueError as error:
             raise SourceError(str(error)) from None
+
+
+def check_syntax(text: str) -> None:
+    """As `parse`, in half the time for ordinary code, since it builds no tree."""
+    if sys.version_info >= (3, 11):  # or long chains would crash it
+        with (
+            warnings.catch_warnings(),
+            suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+        ):
+            warnings.simplefilter("ignore")
+            symtable.symtable(text, "", "exec")
+            return
+    parse(text)
 
 
 def _parse_rejected(text: str, error: SyntaxError) -> ast.Module:

@@ -9,11 +9,13 @@ from typing import NamedTuple
 from ms_port.transpiler.source.lines import split_lines
 
 STRING_OR_COMMENT = re.compile(
-    r"""("{3}|'{3}|'|")(?:\\.|(?!\1).)*\1|(?P<comment>#[^\r\n]*)""", re.DOTALL
+    r"""("{3}|'{3}|'|")[^"'\\]*(?:(?:\\.|(?!\1)["'])[^"'\\]*)*\1|(?P<comment>#[^\r\n]*)""",
+    re.DOTALL,
 )
 _USUAL_WIDTHS = (79, 88, 100, 120)
 _ANY_WIDTH = 88  # for a file whose lines are too short to show one
 _OUTLIERS = 0.02
+_WITHIN_A_LINE = re.compile(r"[^\r\n]+")
 _BRACKET = re.compile(r"[()\[\]{}]")
 _COMPREHENSION = re.compile(r" (?=for |async for |if )")
 # From the loosest to the tightest. A line breaks in front of an operator.
@@ -70,7 +72,8 @@ def _blank(found: re.Match[str]) -> str:
     if found["comment"]:
         return "#" * len(found[0])
     is_safe = "\n" not in found[0] and found[0].count("{") == found[0].count("}")
-    return re.sub(r"[^\r\n]", "_" if is_safe else "?", found[0])
+    mark = "_" if is_safe else "?"
+    return _WITHIN_A_LINE.sub(lambda part: mark * len(part[0]), found[0])
 
 
 class _Wrapper:
