@@ -8,12 +8,13 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..core.user_code import user_place
 from ..tensors.axes import broadcast_batches, narrowed, reduced_axes, widened
 from ..tensors.empty_batches import constant_for
 from .complex_numbers import absolute, squared_magnitude
 from .extremes import amax, amin
 from .linalg.decompositions import singular_values, zero_for_each
-from .not_a_number import nan_or_zero
+from .not_a_number import is_on_host, nan_or_zero
 from .reductions import safe_root
 from .sums import total
 
@@ -27,7 +28,11 @@ def vector_norm(
         x = x.astype(dtype)
     axes = reduced_axes(x, dim)
     if ord == 2:
-        return narrowed(safe_root(total(squared_magnitude(widened(x)), axes, keepdim)), x)
+        squares = total(squared_magnitude(widened(x)), axes, keepdim)
+        # Bundled only with: start_higher_derivatives
+        if is_on_host(squares) and squares._requires_grad and not squares.asnumpy().all():
+            user_place().warn("this norm is 0, where its second derivative is NaN only in PyTorch")
+        return narrowed(safe_root(squares), x)
     sizes = absolute(x)
     if x.size == 0:
         return total(sizes, axes, keepdim)
