@@ -23,7 +23,7 @@ device = torch.device(cfg.device)
 """
 NUDGE = """\
 for weight in model.parameters():
-    weight.data += torch.tensor(np.random.default_rng({seed}).normal(0, 3e-8, weight.shape))"""
+    weight.data += torch.tensor(np.random.default_rng({seed}).normal(0, 3e-7, weight.shape))"""
 
 
 def _block(lines, depth):
@@ -46,7 +46,7 @@ def _model(rng):
 def generate(seed, nudge=0):
     """A script that leaves its losses and its last weights in `result`.
 
-    `nudge` seeds noise of the size of float32's rounding on the initial weights.
+    `nudge` seeds noise on the initial weights, of about a millionth of their size.
     """
     rng = random.Random(seed)
     pick = rng.choice
