@@ -48,8 +48,8 @@ def livelier(state):
             )
 
 
-def nudged(state):
-    rng = np.random.default_rng(0)
+def nudged(state, seed):
+    rng = np.random.default_rng(seed)
     for name, weight in state:
         factors = 1 + 3e-7 * rng.standard_normal(tuple(weight.shape), np.float32)
         yield name, weight.detach() * torch.tensor(factors, dtype=weight.dtype)
@@ -88,14 +88,20 @@ def seeded(build, **options):
     return build(**options)
 
 
-def record(build, stem, side, is_frozen):
-    built = seeded(build)
+def note_noise(found, name, values):
+    is_alike = name in found and values.shape == found[name].shape
+    change = np.nan_to_num(values.astype(float) - found[name]) if is_alike else np.inf
+    noise = np.linalg.norm(np.ravel(change))
+    found[f"noise of {name}"] = max(noise, found.get(f"noise of {name}", 0))
+
+
+def record(build, stem, side, is_frozen, nudges):
+    built, trials = seeded(build), range(nudges if side == "pytorch" else 0)
     if isinstance(built, dict):
         found = {f"outputs/{name}": array_of(tensor) for name, tensor in tensors_in(built)}
-        if side == "pytorch" and "nudge" in inspect.signature(build).parameters:
-            for name, tensor in tensors_in(seeded(build, nudge=1 + 3e-7)):
-                change = array_of(tensor) - found[f"outputs/{name}"]
-                found[f"noise of outputs/{name}"] = np.linalg.norm(change.ravel())
+        for trial in trials if "nudge" in inspect.signature(build).parameters else ():
+            for name, tensor in tensors_in(seeded(build, nudge=1 + 1.2e-7 * (trial + 1))):
+                note_noise(found, f"outputs/{name}", array_of(tensor))
         np.savez(f"{stem}.{side}.npz", **found)
         return
     model, arguments = built
@@ -104,16 +110,17 @@ def record(build, stem, side, is_frozen):
         for name, weight in model.named_parameters()
     }
     if side == "pytorch":
-        torch.save({**model.state_dict(), **dict(livelier(model.named_parameters()))}, f"{stem}.pt")
+        state = model.state_dict()  # which also holds each layer's version
+        state.update(livelier(model.named_parameters()))
+        torch.save(state, f"{stem}.pt")
     model.load_state_dict(torch.load(f"{stem}.pt"))
     found.update(observe(model, arguments, is_frozen))
-    if side == "pytorch":
-        model.load_state_dict(torch.load(f"{stem}.pt"))
-        model.load_state_dict(dict(nudged(model.named_parameters())), strict=False)
+    for trial in trials:
+        model.load_state_dict(state := torch.load(f"{stem}.pt"))
+        state.update(nudged(model.named_parameters(), trial))
+        model.load_state_dict(state)
         for name, values in observe(model, arguments, is_frozen).items():
-            is_alike = name in found and values.shape == found[name].shape
-            change = np.nan_to_num(values.astype(float) - found[name]) if is_alike else np.inf
-            found[f"noise of {name}"] = np.linalg.norm(np.ravel(change))
+            note_noise(found, name, values)
     np.savez(f"{stem}.{side}.npz", **found)
 
 
@@ -124,8 +131,9 @@ def answer(cases, name, folder, side):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            case, frozen, _ = name.partition("+frozen")
-            record(cases[case], os.path.join(folder, name), side, bool(frozen))
+            case, *flags = name.split("+")
+            nudges = 8 if "again" in flags else 1
+            record(cases[case], os.path.join(folder, name), side, "frozen" in flags, nudges)
         except Exception as error:
             print(f"--- {name}", traceback.format_exc(), file=sys.stderr, flush=True)
             return {"error": f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"}
