@@ -16,6 +16,7 @@ from ms_port.transpiler.analysis.mutation.views import (
     is_ambiguous,
     is_tensor_subscript,
     root_of,
+    step_of,
 )
 from ms_port.transpiler.flow.scopes import bound
 from ms_port.transpiler.kinds import Kind
@@ -316,8 +317,20 @@ class _Rewriter:
         for part in self._repeated_parts(receiver, plan.stores[0].root):
             if order.has_effects(self.facts, part):
                 self._move_out(part, "index" if part is not plan.stores[0].root else "target")
-        if plan.stores[0].writes and self.facts.has(plan.stores[0].root, Trait.CAST):
-            self._move_out(plan.stores[0].root, "target")  # each cast may make a new tensor
+        if plan.stores[0].writes and isinstance(root := plan.stores[0].root, ast.Call):
+            step = step_of(self.facts, root)
+            is_cast = step and step.sharing is Sharing.CAST and root not in self._moved
+            is_plain = len(root.args) < 2 and all(k.arg != "copy" for k in root.keywords)
+            if (
+                step
+                and is_cast
+                and is_plain
+                and dotted(step.base)
+                and not self.facts.is_compiled(root)
+            ):
+                holes = {"cast": self.edits.current(root), "t": step.base}
+                self.edits.replace(root, self.draft.idiom("cast_or_same", **holes))
+            self._move_out(root, "target")  # each call may make a new tensor
 
     def _move_if_affected(self, operand: ast.expr, plan: Plan, has_effects: bool) -> None:
         if isinstance(operand, ast.Tuple | ast.List | ast.Starred | ast.Slice):

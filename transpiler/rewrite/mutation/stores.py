@@ -235,7 +235,7 @@ class Stores:
             assert isinstance(item, ast.Subscript)
             given = value if self.plan.site.change is Change.ITEM and len(steps) == 1 else None
             if item.value is store.root and self._takes_native_item(store, item, given):
-                base = assigned_base(self.draft, item, AsWritten(item.value))
+                base = assigned_base(self.draft, item, _as_target(item.value))
                 place = ast.Subscript(base, self._index(store, item), ast.Store())
                 line = assignment(self._undo(steps[:-1], value), place)
                 return [line, *self._rebind_aliases(store)]
@@ -291,6 +291,9 @@ class Stores:
             function = "assign"
         else:
             function = "write_data" if self._hides_gradient(store) else "write"
-        # A call may have been moved to a variable, so that it runs once.
-        target = root if isinstance(root, ast.Call) else AsWritten(root)
-        return self.draft.idiom(function, target=target, value=value)
+        return self.draft.idiom(function, target=_as_target(root), value=value)
+
+
+def _as_target(root: ast.expr) -> ast.expr:
+    """A call may have been moved to a variable, so that it runs once."""
+    return root if isinstance(root, ast.Call) else AsWritten(root)

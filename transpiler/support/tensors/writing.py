@@ -19,6 +19,7 @@ from .filling import filled
 from .scatter import index_put
 
 __all__ = [
+    "cast_or_same",
     "change_shape",
     "copy_if_tensor",
     "detach_in_place",
@@ -95,6 +96,11 @@ def set_data(tensor: Any, values: Any) -> None:
         overwrite(tensor, values)  # graphs that are already compiled keep the old memory
     else:
         replace_data(tensor, values)
+
+
+def cast_or_same(cast: ms.Tensor, tensor: ms.Tensor) -> ms.Tensor:
+    """A cast that changes nothing gives the tensor itself, where MindSpore would copy a view."""
+    return tensor if cast.dtype == tensor.dtype and tensor.is_contiguous() else cast
 
 
 def change_shape(tensor: ms.Tensor, reshaped: ms.Tensor) -> ms.Tensor:
