@@ -56,7 +56,7 @@ def _rewrite_value(draft: Draft, node: ast.expr, name: str) -> None:
         draft.edits.replace(node, draft.idiom("unsupported_decorator", name=ast.Constant(name)))
     else:
         new = value_of(draft, node, name)
-        if rule and rule.base and not rule.is_class and not draft.facts.is_in_cell(node):
+        if rule and rule.base and not rule.is_class and not _may_reach_a_graph(draft, node):
             new = support_name(Dispatch.CLASS.name_for(draft.book.adapter_name(rule), draft.book))
         if draft.book.has(name, Trait.PLAIN_DECORATOR) and isinstance(
             parent, Function | ast.ClassDef
@@ -190,13 +190,26 @@ def is_annotation_part(draft: Draft, node: ast.AST) -> bool:
     return False
 
 
-def _is_tested_class(draft: Draft, node: ast.AST) -> bool:
-    """Whether the class is only tested for, in `isinstance` or `issubclass`."""
+def _may_reach_a_graph(draft: Draft, node: ast.expr) -> bool:
+    """A tuple in the body of a class is a table of classes, which no graph builds from."""
+    facts = draft.facts
+    is_in_table = isinstance(facts.parents[node], ast.Tuple) and isinstance(
+        facts.scope_of(node), ast.ClassDef
+    )
+    return facts.is_in_cell(node) and not is_in_table
+
+
+def _is_tested_class(draft: Draft, node: ast.expr) -> bool:
+    """Whether the class is only tested for: by `isinstance`, `issubclass` or a decorator."""
     parent = draft.facts.parents[node]
     while isinstance(parent, ast.Tuple | ast.List | ast.Set | ast.BinOp):
         if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.BitOr):
             return True  # a union
         node, parent = parent, draft.facts.parents[parent]
     if isinstance(parent, ast.Call):
+        if node is not parent.func and parent in getattr(
+            draft.facts.parents[parent], "decorator_list", ()
+        ):
+            return draft.book.is_tensor_class(draft.facts.references.get(node, ""))
         return dotted(parent.func) in ("isinstance", "issubclass") and parent.args[1:] == [node]
     return False
