@@ -26,7 +26,7 @@ SMALLEST = """
 """.split()
 # The blocks of a plain transformer are all alike, so two are enough.
 SHALLOW = """
-    beit cait convit deepseek_vit deit eva gemma4_vit mlp_mixer naflexvit qwen3_vit tnt
+    beit cait convit deepseek_vit deit eva gemma4_vit naflexvit qwen3_vit tnt
     vision_transformer_hybrid xcit
 """.split()
 # These are built for one size of image.

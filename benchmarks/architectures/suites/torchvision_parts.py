@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 from PIL import Image
-from torchvision import datasets, models, ops, transforms
+from torchvision import datasets, models, ops, transforms, tv_tensors
 from torchvision.models._utils import IntermediateLayerGetter
 from torchvision.transforms import v2
 
@@ -52,6 +52,18 @@ def second_version():
         ]
     )
     return {"images": torch.stack([pipeline(picture(seed)) for seed in range(4)])}
+
+
+def boxes_and_masks():
+    """They follow their image through the second version's transforms."""
+    target = {
+        "boxes": tv_tensors.BoundingBoxes(BOXES, format="XYXY", canvas_size=(30, 40)),
+        "masks": tv_tensors.Mask(torch.rand(3, 30, 40) > 0.5),
+        "labels": torch.arange(3),
+    }
+    steps = [v2.ToImage(), v2.RandomHorizontalFlip(1.0), v2.Resize((20, 24)), v2.RandomCrop(16)]
+    steps += [v2.ColorJitter(0.3), v2.SanitizeBoundingBoxes(), v2.ToPureTensor()]
+    return {"sample": v2.Compose(steps)(picture(0), target)}
 
 
 def presets():
@@ -104,5 +116,6 @@ def coco():
 CASES = {
     **{f"{name}-pillow": partial(transformed, name, False) for name in TRANSFORMS},
     **{f"{name}-tensor": partial(transformed, name, True) for name in TRANSFORMS},
-    **{case.__name__: case for case in (second_version, presets, backbone, pyramid, boxes, coco)},
+    **{case.__name__: case for case in (second_version, boxes_and_masks)},
+    **{case.__name__: case for case in (presets, backbone, pyramid, boxes, coco)},
 }

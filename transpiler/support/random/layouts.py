@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor
 
-__all__ = ["contiguous", "in_format", "matrices_may_be_transposed"]
+__all__ = ["contiguous", "in_format", "is_in_format", "matrices_may_be_transposed"]
 
 
 def strides_of(tensor: Tensor) -> tuple[int, ...]:
@@ -59,6 +59,13 @@ def arranged(values: Any, shape: Sequence[int], order: Sequence[int] | None) -> 
 def in_format(value: Any, memory_format: str) -> Any:
     """A tensor or a model that PyTorch was asked to store in this format."""
     return value
+
+
+def is_in_format(tensor: Tensor, memory_format: str) -> bool:
+    rank = {"channels_last": 4, "channels_last_3d": 5}.get(memory_format)
+    if rank is None:
+        return bool(tensor.is_contiguous())
+    return tensor.ndim == rank and bool(tensor.permute(0, *range(2, rank), 1).is_contiguous())
 
 
 def matrices_may_be_transposed() -> None:

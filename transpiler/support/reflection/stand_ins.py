@@ -9,7 +9,15 @@ from typing import Any, Union
 
 import mindspore as ms
 
-__all__ = ["ClassLike", "dtype_text", "execute", "import_module", "namespace", "unsupported_error"]
+__all__ = [
+    "ClassLike",
+    "as_subclass",
+    "dtype_text",
+    "execute",
+    "import_module",
+    "namespace",
+    "unsupported_error",
+]
 
 
 def namespace(*whole: SimpleNamespace, **more: Any) -> SimpleNamespace:
@@ -33,6 +41,8 @@ def import_module(name: str, stand_ins: Mapping[str, Any]) -> Any:
 class ClassLike:
     """Builds as PyTorch's class does, and is MindSpore's in tests and unions."""
 
+    __class__: Any = type  # for code that asks whether it has a class or a function
+
     def __init__(self, build: Callable[..., Any], cls: type) -> None:
         self.build, self.cls, self.__name__ = build, cls, cls.__name__
 
@@ -55,6 +65,13 @@ class ClassLike:
         return Union[self.cls, other]
 
     __ror__ = __or__
+
+
+def as_subclass(tensor: ms.Tensor, cls: Any) -> ms.Tensor:
+    """A view of that class. Operators on it give plain tensors."""
+    view = tensor.view(tensor.shape) if tensor.is_contiguous() else tensor.contiguous()
+    view.__class__ = cls if issubclass(type(cls), type) else ms.Tensor  # or it stands in for that
+    return view
 
 
 def dtype_text(value: Any) -> Any:
