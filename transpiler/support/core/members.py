@@ -48,7 +48,9 @@ def has_own(cell: nn.Cell, name: str) -> bool:
         own = getattr(type(cell), name)
         is_ours = is_support_module(getattr(own, "__module__", ""))
         return own is not getattr(nn.Cell, name) and not is_ours
-    return hasattr(cell, name)
+    # Not through `__getattr__`, by which a wrapper would offer the method of what it wraps.
+    held = (vars(cell), cell._cells, cell._params, cell._buffers)
+    return hasattr(type(cell), name) or any(name in members for members in held)
 
 
 def field(result: Any, name: str, index: int) -> Any:
