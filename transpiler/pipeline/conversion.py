@@ -18,6 +18,7 @@ from ms_port.transpiler.index.libraries import names_taken
 from ms_port.transpiler.index.modules import Modules
 from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.libraries.choosing import Chooser
+from ms_port.transpiler.libraries.installed import canonical
 from ms_port.transpiler.libraries.store import Store
 from ms_port.transpiler.options import Options
 from ms_port.transpiler.pipeline.libraries import Libraries, PortedLibrary
@@ -81,7 +82,8 @@ class Conversion:
         used = {name for file in self.files for name in file.converted}
         needs = self.book.names.packages_needed
         of_libraries = (library.packages_needed for library in self.libraries)
-        return sorted({needs[name] for name in used & needs.keys()}.union(*of_libraries))
+        needed = {needs[name] for name in used & needs.keys()}.union(*of_libraries)
+        return sorted({canonical(name): name for name in sorted(needed, reverse=True)}.values())
 
     @property
     def findings(self) -> list[Finding]:
