@@ -10,7 +10,7 @@ from mindspore import Tensor, ops
 from .grad_mode import no_grad
 from .gradients import replace_grad, stored_grad
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_", "total_norm"]
+__all__ = ["clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_", "total_norm"]
 
 
 def total_norm(tensors: Tensor | Iterable[Tensor], norm_type: float | str = 2.0) -> Tensor:
@@ -42,12 +42,19 @@ def clip_grad_norm_(
     norm = total_norm([gradient for _, gradient in pairs], norm_type)
     if error_if_nonfinite and not math.isfinite(size := float(norm)):
         raise RuntimeError(f"the norm of the gradients is {size}, so they cannot be clipped")
-    # Asking whether to scale would make the host wait for the device.
-    scale = float(max_norm) / (norm + 1e-6)
-    scale = scale.masked_fill(scale > 1, 1)
-    for parameter, gradient in pairs:
-        replace_grad(parameter, gradient * scale.astype(gradient.dtype))
+    clip_grads_with_norm_([parameter for parameter, _ in pairs], max_norm, norm)
     return norm
+
+
+@no_grad()
+def clip_grads_with_norm_(
+    parameters: Tensor | Iterable[Tensor], max_norm: float, total_norm: Tensor
+) -> None:
+    # Asking whether to scale would make the host wait for the device.
+    scale = float(max_norm) / (total_norm + 1e-6)
+    scale = scale.masked_fill(scale > 1, 1)
+    for parameter, gradient in _with_gradients(parameters):
+        replace_grad(parameter, gradient * scale.astype(gradient.dtype))
 
 
 @no_grad()
