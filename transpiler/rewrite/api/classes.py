@@ -24,6 +24,8 @@ def rewrite_classes(draft: Draft) -> None:
     for cls in facts.all(ast.ClassDef):
         if cls in facts.cell_classes:
             _rename_definitions(draft, cls, names)
+            if any(getattr(member, "name", "") == "__getattr__" for member in cls.body):
+                draft.bundle("guard_forwarding")
         else:
             _warn_of_unseen_base(draft, cls)
     for node in facts.all(ast.Attribute):

@@ -12,6 +12,7 @@ from mindspore import Parameter, Tensor, nn
 
 from .checkpoint_names import weights_for_checkpoint
 from .engine import executor, has_graphs
+from .forwarding import guard_forwarding
 from .naming import claim_name, copy_marks, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
 from .recompiling import announce_compilations
@@ -52,6 +53,8 @@ class Cell(nn.Cell):
         cls._repeated_properties = frozenset(inherited)
         for name, value in inherited.items():
             setattr(cls, name, value)
+        # Bundled only with: guard_forwarding
+        guard_forwarding(cls)
 
     def __init__(self) -> None:
         # Not super(): a layer that also derives from a native one builds its own weights.
