@@ -17,7 +17,9 @@ def _full_window(
     if window is None:
         window = ops.ones(n_fft if win_length is None else win_length, like.dtype)
     spare = n_fft - window.shape[0]
-    return ops.pad(window, (spare // 2, spare - spare // 2)) if spare else window
+    # In a graph, the gradient of `ops.pad` is right only the first time it runs.
+    parts = [window, ops.zeros((spare - spare // 2,), window.dtype)] if spare else [window]
+    return ops.cat([ops.zeros((spare // 2,), window.dtype)] + parts if spare > 1 else parts)
 
 
 def _frame_positions(frames: int, n_fft: int, hop: int) -> ms.Tensor:
