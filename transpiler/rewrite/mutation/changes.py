@@ -328,8 +328,8 @@ class _Rewriter:
                 and dotted(step.base)
                 and not self.facts.is_compiled(root)
             ):
-                holes = {"cast": self.edits.current(root), "t": step.base}
-                self.edits.replace(root, self.draft.idiom("cast_or_same", **holes))
+                same = self.draft.idiom("cast_or_same", cast=self.edits.current(root), t=step.base)
+                self.edits.replace(root, same)
             self._move_out(root, "target")  # each call may make a new tensor
 
     def _move_if_affected(self, operand: ast.expr, plan: Plan, has_effects: bool) -> None:
