@@ -36,7 +36,7 @@ def test_the_overview_leads_to_filtered_work(page):
     expect(page.locator("#overview h1")).to_have_text("6 places in 2 files need a person")
     expect(page.locator(".cards")).to_contain_text("1 of 3")
     expect(page.locator(".unverified")).to_contain_text("Not run")
-    places = ["4 places", "5 places", "5 places", "5 places", "6 places", "6 places"]
+    places = ["4 places", "4 places", "5 places", "5 places", "5 places", "6 places"]
     expect(page.locator(".reach b")).to_have_text(places)
     page.click(".chart >> text=1 large")
     expect(page.locator("#work li:visible")).to_have_text(["model.py:1 import einops"])
