@@ -76,6 +76,7 @@ class Names:
     functional_package: str
     other_layers: Words
     not_layers: Words
+    seldom_instances: Words
     forward: str
     common_methods: Words
     mode_setter: str

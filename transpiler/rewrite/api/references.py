@@ -45,6 +45,8 @@ def _rewrite_value(draft: Draft, node: ast.expr, name: str) -> None:
         draft.edits.replace(node, support_name(draft.book.namespace_name(DTYPES)))
     elif rule and (method := _replaceable_method(draft, rule)):
         draft.edits.replace(node, ast.Attribute(draft.idiom("own_cell_class"), method, ast.Load()))
+    elif _is_tested_class(draft, node) and _has_no_instances(draft, node):
+        draft.edits.replace(node, unsupported(draft, str(dotted(node))))
     elif rule and rule.base and (is_annotation or _is_tested_class(draft, node)):
         draft.converted[name] += 1
         draft.edits.replace(node, substitute(rule.base, {}))
@@ -188,6 +190,15 @@ def is_annotation_part(draft: Draft, node: ast.AST) -> bool:
             break
         node = above
     return False
+
+
+def _has_no_instances(draft: Draft, cls: ast.expr) -> bool:
+    """Whether it stands for the class of all modules only as a base, and is none in the project."""
+    name = (dotted(cls) or "").rpartition(".")[2]
+    if name not in draft.book.names.seldom_instances:
+        return False
+    classes = (c for summary in draft.project.summaries.values() for c in summary.classes.values())
+    return not any(base.endswith(name) for each in classes for base in each.bases)
 
 
 def _may_reach_a_graph(draft: Draft, node: ast.expr) -> bool:
