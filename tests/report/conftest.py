@@ -10,9 +10,9 @@ from playwright.sync_api import sync_playwright
 from ms_port.cli import main
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def tab():
-    """One for all tests, since each new one starts a process."""
+    """It ends with its module: a process that a later test forks would hold its pipe open."""
     names = (os.environ.get("MS_PORT_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
     assert program, "these tests need Chromium"
