@@ -120,7 +120,9 @@ class ProcessContext:
     def join(self, timeout: float | None = None) -> bool:
         """Whether all have finished. If one has failed, stop the others and raise its error."""
         running = [process.sentinel for process in self.processes if process.exitcode is None]
-        if running:
+        # One that failed since the last call would never end the wait.
+        ended = (process for process in self.processes if process.sentinel not in running)
+        if running and not any(process.exitcode for process in ended):
             connection.wait([*running, *(p for p in self._errors if not p.closed)], timeout)
         failures = (self._failure(index) for index in range(len(self.processes)))
         failure = next(filter(None, failures), None)

@@ -70,3 +70,15 @@ def test_one_failure_stops_the_others(fail, error, message):
         while not job.join():
             pass
     assert not any(process.is_alive() for process in job.processes)
+
+
+def test_a_death_between_two_joins_ends_the_wait():
+    def work(index):
+        return os._exit(3) if index else time.sleep(20)
+
+    job = processes.spawn(work, nprocs=2, join=False, start_method="fork")
+    job.processes[1].join()
+    job._errors[1].close()  # as a join does that wakes just before the process has gone
+    with pytest.raises(processes.ProcessExitedException):
+        job.join()
+    assert job.processes[0].exitcode != 0
