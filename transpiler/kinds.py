@@ -124,7 +124,8 @@ def join(a: Type, b: Type) -> Type:
     if a.kind is Kind.NONE or b.kind is Kind.NONE:
         return (b if a.kind is Kind.NONE else a)._replace(optional=True)
     joined = _join_different(a, b)
-    return joined._replace(suspected=(_suspicions(a) | _suspicions(b)) - _suspicions(joined))
+    suspected = (_suspicions(a) | _suspicions(b)) - _suspicions(joined)
+    return joined._replace(suspected=suspected) if suspected else joined
 
 
 def may_be(value: Type, what: str) -> bool:

@@ -38,7 +38,7 @@ def map_files(
     """
     count = min(jobs or _cores(), len(paths) // _FILES_PER_WORKER)
     if count < 2:
-        yield from (work(shared, path) for path in paths)
+        yield from _tidily(work, shared, paths)
         return
     pool = _Pool(work, shared, paths)
     try:
@@ -47,6 +47,23 @@ def map_files(
         yield from map(pool.result, range(len(paths)))
     finally:
         pool.close()
+
+
+def _tidily(
+    work: Callable[[Shared, str], Result], shared: Shared, paths: Sequence[str]
+) -> Iterator[Result]:
+    """A file's many small objects die together. Freed at once, they leave memory in good order."""
+    for count, path in enumerate(paths):
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            if count:
+                gc.collect(0)
+            result = work(shared, path)
+        finally:
+            if was_collecting:
+                gc.enable()
+        yield result
 
 
 class _Pool(Generic[Shared, Result]):
@@ -133,17 +150,17 @@ class _Failure:
 def _serve(pipe: Connection, work: Callable[[Any, str], Any], shared: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    # Syntax trees are many small objects that die together; scanning them often is wasted.
-    gc.freeze()
-    gc.set_threshold(200_000, 10, 10)
+    gc.freeze()  # or a collection would copy the parent's pages
+    gc.disable()
     with suppress(EOFError, OSError):  # the parent has gone
         while True:
             paths = pipe.recv()
             try:
-                answer = pickle.dumps([work(shared, path) for path in paths])
+                answer = pickle.dumps(list(_tidily(work, shared, paths)))
             except Exception as error:
                 answer = pickle.dumps([_Failure(error)] * len(paths))
             pipe.send_bytes(answer)
+            gc.collect(0)
 
 
 def _exit_with_parent() -> None:

@@ -13,7 +13,7 @@ from ms_port.transpiler.syntax import dotted, walk
 
 WHOLE_PACKAGE = ""  # the package itself is passed on, or imported with a star
 
-_MENTION = re.compile(rf"\b{SUPPORT_PACKAGE}\.(\w+(?:\.\w+)*)")
+_MENTION = re.compile(rf"{SUPPORT_PACKAGE}(?<!\w{SUPPORT_PACKAGE})\.(\w+(?:\.\w+)*)")
 _RENAMING = re.compile(rf"{SUPPORT_PACKAGE}(?:[\w.]* import | as )")
 
 

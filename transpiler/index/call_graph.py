@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -54,7 +53,7 @@ class CallGraph:
         for spelled in (*[call.callee for call in function.calls], *function.mentions):
             if spelled not in targets:
                 may_be_own = self._may_be_own(module, spelled.partition(".")[0])
-                targets[spelled] = list(self._targets(name, spelled)) if may_be_own else []
+                targets[spelled] = self._targets(name, spelled) if may_be_own else []
         for call in function.calls:
             for callee in targets[call.callee]:
                 is_unbound = "." in call.callee and not call.callee.startswith(("self.", "super."))
@@ -63,7 +62,8 @@ class CallGraph:
                 self.callers[callee].append(Call(name, call, int(shift)))
                 self.callees[name].add(callee)
         for mention in function.mentions:
-            self.mentioned[name].update(targets[mention])
+            if targets[mention]:
+                self.mentioned[name].update(targets[mention])
 
     def _may_be_own(self, module: str, first: str) -> bool:
         """Most names are variables, built-ins or a library's, and need not be looked up."""
@@ -73,19 +73,20 @@ class CallGraph:
             self._defined[module] = dict.fromkeys(("self", "super", *inner), True)
         known = self._defined[module]
         if first not in known:
-            target = self.project.names.member(module, first)
+            imported = self.project.summaries[module].imports.get(first)
+            is_outside = imported and self.project.modules.import_start(module, imported) is None
+            target = None if is_outside else self.project.names.member(module, first)
             known[first] = target is not None and ":" in target.name
         return known[first]
 
-    def _targets(self, caller: str, spelled: str) -> Iterator[str]:
+    def _targets(self, caller: str, spelled: str) -> list[str]:
         """The project functions that a name may run. A class runs its `__init__`."""
         project, (module, scope) = self.project, split_name(caller)
         owner = f"{module}:{self.functions[caller].owner}"
         first, _, member = spelled.partition(".")
         if first == "self":
-            yield from sorted(project.classes.overrides(owner, member))
-            yield from self._child_forwards(owner, member)
-            return
+            methods = sorted(project.classes.overrides(owner, member))
+            return [*methods, *self._child_forwards(owner, module, member)]
         if first == "super":
             found = project.classes.find_method(owner, member, skip_own=True)
         else:
@@ -93,17 +94,21 @@ class CallGraph:
             found = target.name if target else None
             if found and project.classes.get(found):
                 found = project.classes.find_method(found, "__init__")
-        if found in self.functions and not found.endswith(":"):
-            yield found
+        return [found] if found in self.functions and not found.endswith(":") else []
 
-    def _child_forwards(self, owner: str, attribute: str) -> Iterator[str]:
-        summary, module = self.project.classes.get(owner), split_name(owner)[0]
-        for clue in summary.attributes.get(attribute, ()) if summary else ():
-            called = called_in(clue)
-            target = self.project.names.lookup(module, called) if called else None
-            if target and self.project.classes.get(target.name):
-                for method in (self._forward, "__call__"):
-                    yield from filter(None, [self.project.classes.find_method(target.name, method)])
+    def _child_forwards(self, owner: str, module: str, attribute: str) -> list[str]:
+        summary = self.project.classes.get(owner)
+        clues = summary.attributes.get(attribute, ()) if summary else ()
+        return [method for clue in clues for method in self._forwards(module, clue)]
+
+    def _forwards(self, module: str, clue: str) -> list[str]:
+        called, classes = called_in(clue), self.project.classes
+        may_be_own = called and self._may_be_own(module, called.partition(".")[0])
+        target = self.project.names.lookup(module, called) if may_be_own else None
+        if target is None or target.name not in classes:
+            return []
+        found = (classes.find_method(target.name, name) for name in (self._forward, "__call__"))
+        return list(filter(None, found))
 
     @cached_property
     def _used_as_values(self) -> set[str]:

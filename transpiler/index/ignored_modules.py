@@ -41,8 +41,7 @@ def imported_but_ignored(tree: Tree, summaries: Mapping[str, Summary], names: Na
 
 
 def changes_search_path(summary: Summary) -> bool:
-    calls = (call for function in summary.functions.values() for call in function.calls)
-    return any("sys.path." in call.callee for call in calls)
+    return any("sys.path." in callee for callee in summary.called)
 
 
 def _imports(tree: Tree, path: str, summary: Summary) -> Iterator[tuple[str, str]]:

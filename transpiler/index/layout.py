@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ms_port.transpiler.index.ignored_modules import changes_search_path
 from ms_port.transpiler.index.libraries import LIBRARY_FOLDER, is_in_library
 from ms_port.transpiler.index.project import Project
-from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.source.file_kinds import SUPPORT_PACKAGE, is_notebook
 from ms_port.transpiler.source.files import Tree, folder_of, join_path
 
@@ -125,14 +124,7 @@ class Layout:
 
     @cached_property
     def _imported(self) -> set[str]:
-        found = set()
-        for module, summary in self.project.summaries.items():
-            for name in summary.imported_modules:
-                for spelled in (name, name.rpartition(".")[0] or name):
-                    target = self.project.names.resolve_import(module, spelled).name
-                    if ":" in target:
-                        found.add(split_name(target)[0])
-        return found
+        return set().union(*map(self.project.names.modules_imported, self.project.summaries))
 
     @cached_property
     def _imported_as_sibling(self) -> set[str]:

@@ -17,9 +17,7 @@ def is_in_library(name: str) -> bool:
 
 def names_spelled(summary: Summary) -> set[str]:
     found = {*summary.aliases.values(), *(b for c in summary.classes.values() for b in c.bases)}
-    for function in summary.functions.values():
-        found.update(function.mentions, (call.callee for call in function.calls))
-    return found
+    return found.union(summary.called, *(f.mentions for f in summary.functions.values()))
 
 
 def names_taken(summary: Summary) -> Iterator[str]:
@@ -42,5 +40,5 @@ def beyond_rules(names: Iterable[str], book: Rulebook) -> Iterator[str]:
         if not book.covers(name):
             yield name
         elif not book.is_namespace(book.public_name(name)):
-            if not any(book.find(book.public_name(prefix)) for prefix in prefixes_of(name)):
+            if not any(book.knows(book.public_name(prefix)) for prefix in prefixes_of(name)):
                 yield name

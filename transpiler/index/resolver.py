@@ -39,6 +39,7 @@ class Resolver:
         self._asked: dict[tuple[str, str], Target | None] = {}
         self._has_met_cycle = False
         self._imports: dict[tuple[str, str], Target] = {}
+        self._modules_imported: dict[str, set[str]] = {}
         self._stars = StarImports(self.summaries, modules.folders, self.star_source, book.covers)
 
     def resolve_import(self, module: str, name: str) -> Target:
@@ -62,6 +63,16 @@ class Resolver:
         while len(parts) > 1 and self.modules.exists(join_path(start, parts[0])):
             start = join_path(start, parts.pop(0))
         return self._follow(Target(f"{start}:"), [part for part in parts if part != "*"])
+
+    def modules_imported(self, module: str) -> set[str]:
+        """Those of the project that its imports name."""
+        if module not in self._modules_imported:
+            imported = self.summaries[module].imported_modules
+            inside = {n for n in imported if self.modules.import_start(module, n) is not None}
+            inside |= {name.rpartition(".")[0] or name for name in inside}
+            targets = (self.resolve_import(module, name).name for name in inside)
+            self._modules_imported[module] = {split_name(t)[0] for t in targets if ":" in t}
+        return self._modules_imported[module]
 
     def star_source(self, module: str, name: str) -> str:
         """The module that `from name import *` reads."""
@@ -89,7 +100,7 @@ class Resolver:
         if not self.book.covers(name):
             return None
         is_whole = self.book.is_namespace(name) and spelled not in self._holding_unruled_names
-        return name if is_whole or self.book.find(name) else None
+        return name if is_whole or self.book.knows(name) else None
 
     @cached_property
     def _holding_unruled_names(self) -> set[str]:
@@ -140,7 +151,7 @@ class Resolver:
         """What `from source import *` binds to `name`."""
         if self.book.covers(source):
             full = self.book.public_name(f"{source}.{name}")
-            known = self.book.find(full) or full in self.book.namespaces
+            known = self.book.knows(full) or full in self.book.namespaces
             return Target(full) if known and not name.startswith("_") else None
         module, inner = split_name(source)
         if ":" not in source or inner or module not in self.summaries:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ms_port.transpiler.flow.scopes import Scope, Scopes, bound, bound_name
@@ -36,13 +36,14 @@ _CLASS_TESTS = ("isinstance", "issubclass", "super")
 def summarise(tree: ast.Module, book: Rulebook) -> Summary:
     summary, scopes = Summary(), Scopes(tree)
     top = _Reader(summary, scopes, book, scopes.top, None)
-    top.read()
+    calls = list(top.read())
     summary.signs = signs_in(scopes, book.names)
     for name in sorted(scopes.top.stores.keys() | top.imported_twice):
         _add_top_level_name(summary, top, name)
     for name in (*summary.classes, *summary.functions):
         if summary.imports.pop(name, None):
             summary.variables[name] = ANYTHING
+    _add_calls(summary, calls, book)
     listed = [literal(value) for value in top.clues.assigned("__all__") if value]
     if len(listed) == 1 and isinstance(listed[0], list | tuple):
         summary.exported = [name for name in listed[0] if isinstance(name, str)]
@@ -57,6 +58,21 @@ def summarise(tree: ast.Module, book: Rulebook) -> Summary:
         ):
             summary.has_top_level_work = True
     return summary
+
+
+def _add_calls(summary: Summary, calls: list[tuple[_Reader, ast.Call]], book: Rulebook) -> None:
+    """Most calls are of variables, built-ins or torch, and their arguments concern no file."""
+    frameworks = book.names.never_the_projects
+    inner = (name.rpartition(".")[2] for name in (*summary.functions, *summary.classes))
+    imported = (name for name, to in summary.imports.items() if to.split(".")[0] not in frameworks)
+    own = {"self", "super", *inner, *imported, *summary.variables, *summary.aliases}
+    for reader, call in calls:
+        if callee := reader.clues.callee(call):
+            summary.called.add(callee)
+            summary.keywords.update([keyword.arg for keyword in call.keywords if keyword.arg])
+            is_top = reader.function is summary.functions[""]
+            if is_top or summary.stars or callee.partition(".")[0] in own:
+                reader.function.calls.append(reader.call_summary(callee, call))
 
 
 def _add_top_level_name(summary: Summary, top: _Reader, name: str) -> None:
@@ -87,22 +103,23 @@ class _Reader:
             self.function = summary.functions.setdefault(scope.name, FunctionSummary(scope.owner))
         self.imported_twice: set[str] = set()
         self._outer = outer
+        self._handed_on: dict[ast.expr, str] = {}
 
-    def read(self) -> None:
+    def read(self) -> Iterator[tuple[_Reader, ast.Call]]:
+        """Yields the calls, which are summarised once all the file's names are known."""
         node = self.scope.node
         if isinstance(node, ast.ClassDef):
             self._read_class(node)
         for part in self.scope.nodes:
             if handler := _HANDLERS.get(type(part)):
                 handler(self, part)
-        handed_on = self._read_function(node) if isinstance(node, Function) else {}
-        for call in (part for part in self.scope.nodes if type(part) is ast.Call):
-            if callee := self.clues.callee(call):
-                self.function.calls.append(self._call_summary(callee, call, handed_on))
+        if isinstance(node, Function):
+            self._read_function(node)
+        yield from [(self, part) for part in self.scope.nodes if type(part) is ast.Call]
         for inner in self.scope.inner:
-            _Reader(self.summary, self.scopes, self.book, inner, self).read()
+            yield from _Reader(self.summary, self.scopes, self.book, inner, self).read()
 
-    def _read_function(self, node: Function) -> dict[ast.expr, str]:
+    def _read_function(self, node: Function) -> None:
         function, scope, outer = self.function, self.scope, self._outer
         assert outer is not None
         positional = [arg.arg for arg in [*node.args.posonlyargs, *node.args.args]]
@@ -114,7 +131,7 @@ class _Reader:
         effects = ParameterEffects(scope, self.book, self.summary.imports)
         function.mutated |= effects.mutated
         function.returned |= effects.returned
-        return effects.handed_on
+        self._handed_on = effects.handed_on
 
     def _read_class(self, node: ast.ClassDef) -> None:
         cls = self.summary.classes.setdefault(self.scope.name, ClassSummary())
@@ -128,17 +145,15 @@ class _Reader:
             else:
                 cls.attributes[name] = self.clues.of(self.scopes.value_of(stores[-1]))
 
-    def _call_summary(
-        self, callee: str, node: ast.Call, handed_on: dict[ast.expr, str]
-    ) -> CallSummary:
+    def call_summary(self, callee: str, node: ast.Call) -> CallSummary:
         keyed: list[tuple[int | str | None, ast.expr]] = [*enumerate(node.args)]
         keyed += [(keyword.arg, keyword.value) for keyword in node.keywords]
         call = CallSummary(sys.intern(callee), {}, {})
         for key, value in keyed:
             key = "*" if key is None or isinstance(value, ast.Starred) else key
             call.arguments[key] = self.clues.of(value)
-            if value in handed_on:
-                call.handed_on[key] = handed_on[value]
+            if value in self._handed_on:
+                call.handed_on[key] = self._handed_on[value]
         return call
 
     # Expressions

@@ -40,6 +40,7 @@ class FunctionSummary:
     parameters: tuple[str, ...] = ()  # positional ones, without `self`
     defaults: dict[str, Hint] = field(default_factory=dict)
     returns: Hint = frozenset()
+    # Inside a function, only those that may run the project's own code
     calls: list[CallSummary] = field(default_factory=list)
     mentions: set[str] = field(default_factory=set)  # dotted names that are read, not called
     methods: set[str] = field(default_factory=set)  # called on anything but `self`
@@ -80,6 +81,8 @@ class Summary:
     exported: list[str] | None = None  # `__all__`
     classes: dict[str, ClassSummary] = field(default_factory=dict)
     functions: dict[str, FunctionSummary] = field(default_factory=dict)  # "" is the top level
+    called: set[str] = field(default_factory=set)  # anywhere, spelled as a call's `callee`
+    keywords: set[str] = field(default_factory=set)  # that those calls are given
     attributes_read: set[str] = field(default_factory=set)  # on anything but `self`
     attributes_written: set[str] = field(default_factory=set)  # likewise
     record_members: set[str] = field(default_factory=set)  # functions in a SimpleNamespace
@@ -95,8 +98,7 @@ class Summary:
     has_top_level_work: bool = False  # a loop or a bare call, which a library seldom has
 
     def last_names_called(self) -> set[str]:
-        calls = (call for function in self.functions.values() for call in function.calls)
-        return {call.callee.rpartition(".")[2] for call in calls}
+        return {callee.rpartition(".")[2] for callee in self.called}
 
 
 def called_in(clue: str) -> str:

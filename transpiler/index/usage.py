@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ms_port.transpiler.index import signs
 from ms_port.transpiler.index.classes import Classes
+from ms_port.transpiler.index.libraries import names_spelled
 from ms_port.transpiler.index.resolver import Resolver, split_name
 from ms_port.transpiler.rulebook.model import TENSOR
 from ms_port.transpiler.rulebook.traits import Trait
@@ -56,15 +57,12 @@ class Usage:
         """The files that make a sparse tensor, or call what only works on one."""
         words, found = self._book.members(Trait.SPARSE), set()
         for module, summary in self._summaries.items():
-            for function in summary.functions.values():
-                spelled = function.mentions | {call.callee for call in function.calls}
-                targets = (
-                    self._names.lookup(module, n) for n in spelled if n.split(".")[-1] in words
-                )
-                names = [TENSOR + method for method in function.methods & words]
-                names += [self._book.public_name(target.name) for target in targets if target]
-                if any(self._book.has(name, Trait.SPARSE) for name in names):
-                    found.add(module)
+            spelled = (n for n in names_spelled(summary) if n.rpartition(".")[2] in words)
+            targets = filter(None, (self._names.lookup(module, name) for name in spelled))
+            names = [self._book.public_name(target.name) for target in targets]
+            names += [TENSOR + m for f in summary.functions.values() for m in f.methods & words]
+            if any(self._book.has(name, Trait.SPARSE) for name in names):
+                found.add(module)
         return found
 
     @cached_property

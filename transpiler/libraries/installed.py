@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 _METADATA_FOLDERS = (".dist-info", ".egg-info")
+_RECORDED = re.compile(r"^(\w+)(?:/[^,\n]*)?\.py,", re.M)
 
 
 def canonical(name: str) -> str:
@@ -41,8 +42,14 @@ class Distribution:
     def packages(self) -> list[str]:
         """The names by which it is imported."""
         listed = _text_of(self.folder / "top_level.txt").split()
-        recorded = re.findall(r"^(\w+)(?:/.*)?\.py,", _text_of(self.folder / "RECORD"), re.M)
-        return list(dict.fromkeys(listed or recorded or [canonical(self.name)]))
+        listed = listed or _RECORDED.findall(_text_of(self.folder / "RECORD"))
+        return list(dict.fromkeys(listed or [canonical(self.name)]))
+
+    def provides(self, package: str) -> bool:
+        # The list of files is long, and most distributions do not have the word at all.
+        texts = (_text_of(self.folder / name) for name in ("top_level.txt", "RECORD"))
+        is_named = package == canonical(self.name) or any(package in text for text in texts)
+        return is_named and package in self.packages
 
     def _header(self, key: str) -> list[str]:
         return re.findall(rf"^{key}: *(.*\S)", self._headers, re.M)
@@ -104,7 +111,7 @@ class Installed:
         beside = self._listed(path.parent)
         if namesake := beside.get(canonical(name)):
             return namesake
-        return next((d for d in self._candidates(name, path) if name in d.packages), None)
+        return next((d for d in self._candidates(name, path) if d.provides(name)), None)
 
     def _candidates(self, name: str, path: Path) -> Iterator[Distribution]:
         yield from self._listed(path.parent).values()

@@ -10,9 +10,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import InvalidVersion
-
 from ms_port.transpiler.errors import RuleError
 from ms_port.transpiler.findings import CODES
 from ms_port.transpiler.rulebook.loading import FORMAT_VERSION, LIBRARY_KEY
@@ -131,6 +128,9 @@ def _strings(table: dict[str, Any], key: str) -> list[str]:
 
 
 def _is_in(version: str, versions: str) -> bool:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow to import
+    from packaging.version import InvalidVersion
+
     try:
         return SpecifierSet(versions).contains(version, prereleases=True)
     except InvalidSpecifier:

@@ -54,7 +54,7 @@ class Rulebook:
             if name in self.rules:
                 raise RuleError(f"{name} already has a rule in {self.rules[name].file}.toml")
             self.rules.entries[name] = entry
-            while name := name.rpartition(".")[0]:
+            while (name := name.rpartition(".")[0]) and name not in self.namespaces:
                 self.namespaces.add(name)
 
     def override_rule(self, rule: Rule) -> None:
@@ -82,9 +82,16 @@ class Rulebook:
 
     def find(self, name: str) -> Rule | None:
         """The rule of a name, or of its functional twin if it works in place."""
-        entries = self.rules.entries
-        entry = entries.get(name) or (entries.get(name[:-1]) if is_in_place_name(name) else None)
+        entry = self._entry(name)
         return entry.rule if entry else None
+
+    def knows(self, name: str) -> bool:
+        """Whether `find` gives a rule, which this need not parse."""
+        return self._entry(name) is not None
+
+    def _entry(self, name: str) -> Entry | None:
+        entries = self.rules.entries
+        return entries.get(name) or (entries.get(name[:-1]) if is_in_place_name(name) else None)
 
     def has(self, name: str, trait: Trait) -> bool:
         entry = self.rules.entries.get(name)
@@ -190,7 +197,7 @@ class Rulebook:
             match = re.fullmatch(pattern, name)
             if match:
                 shorter = match.expand(replacement)
-                if self.find(shorter) or shorter in self.namespaces:
+                if self.knows(shorter) or shorter in self.namespaces:
                     return shorter
         return name
 

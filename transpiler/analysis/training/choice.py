@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable
 
 from ms_port.transpiler.analysis.context import Context
 from ms_port.transpiler.analysis.facts import Facts
@@ -24,7 +23,6 @@ from ms_port.transpiler.analysis.training.statements import (
 )
 from ms_port.transpiler.analysis.training.step import plan_step
 from ms_port.transpiler.index.project import Project
-from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import Summary
 from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.traits import Trait
@@ -42,16 +40,16 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
     }
     if project.is_library:
         return _plan_library(program, trainers)
-    distributed = _callers(project, book.members(Trait.JOINS_PROCESSES))
-    optimizing = _callers(project, book.members(Trait.OPTIMIZES))
+    called = {key: summary.last_names_called() for key, summary in project.summaries.items()}
+    distributed, optimizing, spawning = (
+        {key for key, names in called.items() if names & book.members(trait)}
+        for trait in (Trait.JOINS_PROCESSES, Trait.OPTIMIZES, Trait.STARTS_PROCESSES)
+    )
     through_libraries = library_trainers(project)
     if not (trainers or distributed or optimizing or through_libraries):
         return plan
-    imports = cache(lambda module: set(_direct_imports(project, module)))
     scripts = {
-        key: _imported_by(project, imports, key)
-        for key in project.summaries
-        if _is_script(context, key)
+        key: _imported_by(project, key) for key in project.summaries if _is_script(context, key)
     }
     for modules in _programs(project, trainers, scripts.values()):
         try:
@@ -61,7 +59,6 @@ def plan_training(context: Context, read: Callable[[str], bytes], debug: bool) -
                 raise
             for module in modules & trainers:  # The tape is right for any program.
                 plan.tapes[module] = TapeReason(project.paths[module], 1, "ms-port lost its way")
-    spawning = _callers(project, book.members(Trait.STARTS_PROCESSES))
     plan.libraries = set(plan.tapes).difference(*scripts.values())
     plan.higher_order = {m for m in plan.tapes if _differentiates_twice(program.facts(m))}
     for script, modules in scripts.items():
@@ -129,15 +126,8 @@ def gradient_calls(facts: Facts) -> list[ast.Call]:
 def _may_differentiate(summary: Summary, book: Rulebook) -> bool:
     members = book.members(Trait.DIFFERENTIATES)
     imported = {name for name, to in summary.imports.items() if to.rpartition(".")[2] in members}
-    return any(
-        members & function.methods or any(call.callee in imported for call in function.calls)
-        for function in summary.functions.values()
-    )
-
-
-def _callers(project: Project, members: frozenset[str]) -> set[str]:
-    summaries = project.summaries.items()
-    return {key for key, summary in summaries if members & summary.last_names_called()}
+    methods = (function.methods for function in summary.functions.values())
+    return bool(imported & summary.called) or not all(map(members.isdisjoint, methods))
 
 
 def _is_script(context: Context, module: str) -> bool:
@@ -194,20 +184,12 @@ def _plan_module(program: Program, facts: Facts) -> list[Step]:
     return steps
 
 
-def _imported_by(project: Project, imports: Callable[[str], set[str]], start: str) -> set[str]:
+def _imported_by(project: Project, start: str) -> set[str]:
     """The module and every module of the project that importing it runs."""
     found, pending = set(), [start]
     while pending:
         module = pending.pop()
         if module in project.summaries and module not in found:
             found.add(module)
-            pending += imports(module)
+            pending += project.names.modules_imported(module)
     return found
-
-
-def _direct_imports(project: Project, module: str) -> Iterator[str]:
-    for name in project.summaries[module].imported_modules:
-        for spelled in (name, name.rpartition(".")[0] or name):
-            target = project.names.resolve_import(module, spelled).name
-            if ":" in target:
-                yield split_name(target)[0]

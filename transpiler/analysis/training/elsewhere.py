@@ -19,13 +19,13 @@ def may_matter(summary: Summary, book: Rulebook) -> bool:
     """Whether `check_file` could find anything, so that other files need no analysis."""
     traits = (Trait.WATCHES_GRADIENTS, Trait.STORED_GRADIENT, Trait.ASKS_FOR_GRADIENTS)
     members = {book.names.step_method}.union(*map(book.members, traits))
-    calls = [call for function in summary.functions.values() for call in function.calls]
+    called = summary.last_names_called()
     return bool(
         members & (summary.attributes_read | summary.attributes_written)
         or any(members & function.methods for function in summary.functions.values())
-        or book.members(Trait.CLIPS_GRADIENTS) & summary.last_names_called()
-        or book.members(Trait.CHANGES_PRECISION) & summary.last_names_called()
-        or any(GRADIENT_ARGUMENT in call.arguments for call in calls)
+        or book.members(Trait.CLIPS_GRADIENTS) & called
+        or book.members(Trait.CHANGES_PRECISION) & called
+        or GRADIENT_ARGUMENT in summary.keywords
     )
 
 

@@ -115,7 +115,7 @@ class ExpressionTypes(ABC):
         if target is None or (is_torch and owner.ported):
             return self._named(node, kinds.UNKNOWN)
         if is_torch and owner.name in self.book.rules:
-            if not self.book.find(target.name) and target.name not in self.book.namespaces:
+            if not self.book.knows(target.name) and target.name not in self.book.namespaces:
                 return self._named(node, kinds.UNKNOWN)
         if target.name in self.book.names.float_constants:
             return kinds.FLOAT

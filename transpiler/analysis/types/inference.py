@@ -324,7 +324,7 @@ class _TypeFlow(Flow[State]):
         imports = (s for s in attempt.body if isinstance(s, ast.Import | ast.ImportFrom))
         for alias in (alias for statement in imports for alias in statement.names):
             target, name = facts.torch_bindings.get(alias, ""), bound_name(alias)
-            if name in self.state and (book.is_namespace(target) or book.find(target)):
+            if name in self.state and (book.is_namespace(target) or book.knows(target)):
                 self.state[name] = self._variables.ever[name] = Type(Kind.NAME, target)
 
     def step(self, statement: ast.stmt) -> None:

@@ -49,9 +49,7 @@ class Receivers:
         return self._is_own(TENSOR + member, member) and MODULE + member not in self.book.rules
 
     def _is_own(self, name: str, member: str) -> bool:
-        return self.book.find(name) is not None and not self._is_shared(
-            member, name.startswith(TENSOR)
-        )
+        return self.book.knows(name) and not self._is_shared(member, name.startswith(TENSOR))
 
     def _is_shared(self, member: str, for_tensor: bool) -> bool:
         return (
