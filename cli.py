@@ -14,8 +14,8 @@ from typing import Any
 
 import click
 
-from ms_port.transpiler.commands import converting as commands
-from ms_port.transpiler.commands.converting import Run
+from ms_port.transpiler.commands import checking
+from ms_port.transpiler.commands.run import Run
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.options import DEVICES, LIBRARY_OPTIONS, MODES, VARIANT_OPTIONS
 from ms_port.transpiler.report import explaining
@@ -218,7 +218,9 @@ def convert(
         raise click.UsageError("--with does not go with --in-place")
     if merge and (force or in_place or diff):
         raise click.UsageError("--merge does not go with --force, --in-place or --diff")
-    return commands.convert(run, out, in_place, diff, report, force, merge, link)
+    from ms_port.transpiler.commands import converting
+
+    return converting.convert(run, out, in_place, diff, report, force, merge, link)
 
 
 @main.command()
@@ -239,7 +241,7 @@ def check(run: Run, **options: Any) -> int:
     A file is checked as part of the project around it. The exit status is 0 if there is nothing
     to report, 1 if there is, and 2 if the check could not run.
     """
-    return commands.check(run, **options)
+    return checking.check(run, **options)
 
 
 @main.command()
@@ -252,7 +254,9 @@ def sync(run: Run, out: Path | None) -> int:
     .git, and removes the ports of deleted files. The exit status is 1 if it changed anything or a
     file could not be converted.
     """
-    return commands.keep_in_step(run, out)
+    from ms_port.transpiler.commands import converting
+
+    return converting.keep_in_step(run, out)
 
 
 @main.command()

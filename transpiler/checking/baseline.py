@@ -11,9 +11,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ms_port.transpiler.atomic import write_file
 from ms_port.transpiler.checking.problems import Problem, Selection
 from ms_port.transpiler.errors import PortError
-from ms_port.transpiler.output import write_file
 
 FORMAT_VERSION = 1
 # Without this key, a baseline is from a release that read only .py files and lacked these codes.

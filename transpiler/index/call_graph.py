@@ -43,17 +43,25 @@ class CallGraph:
         nesting = {name.rpartition(".")[0] for name in (*self.functions, *project.classes)}
         shared: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
         for name, function in self.functions.items():
-            module, inner = split_name(name)
-            around = inner.rpartition(".")[0]
-            key = name if name in nesting else f"{module}:{around}:{function.owner}"
-            self._add(name, function, shared[key])
+            if function.calls or function.mentions:
+                module, inner = split_name(name)
+                around = inner.rpartition(".")[0]
+                key = name if name in nesting else f"{module}:{around}:{function.owner}"
+                self._add(name, module, function, shared[key])
 
-    def _add(self, name: str, function: FunctionSummary, targets: dict[str, list[str]]) -> None:
-        module = split_name(name)[0]
+    def _add(
+        self, name: str, module: str, function: FunctionSummary, targets: dict[str, list[str]]
+    ) -> None:
+        owner = f"{module}:{function.owner}"
         for spelled in (*[call.callee for call in function.calls], *function.mentions):
             if spelled not in targets:
-                may_be_own = self._may_be_own(module, spelled.partition(".")[0])
-                targets[spelled] = self._targets(name, spelled) if may_be_own else []
+                first, _, member = spelled.partition(".")
+                if first == "self":
+                    targets[spelled] = self._members(owner, module, member)
+                elif self._may_be_own(module, first):
+                    targets[spelled] = self._targets(name, owner, spelled)
+                else:
+                    targets[spelled] = []
         for call in function.calls:
             for callee in targets[call.callee]:
                 is_unbound = "." in call.callee and not call.callee.startswith(("self.", "super."))
@@ -70,7 +78,7 @@ class CallGraph:
         if module not in self._defined:
             summary = self.project.summaries[module]
             inner = (name.rpartition(".")[2] for name in (*summary.functions, *summary.classes))
-            self._defined[module] = dict.fromkeys(("self", "super", *inner), True)
+            self._defined[module] = dict.fromkeys(("super", *inner), True)
         known = self._defined[module]
         if first not in known:
             imported = self.project.summaries[module].imports.get(first)
@@ -79,36 +87,31 @@ class CallGraph:
             known[first] = target is not None and ":" in target.name
         return known[first]
 
-    def _targets(self, caller: str, spelled: str) -> list[str]:
-        """The project functions that a name may run. A class runs its `__init__`."""
-        project, (module, scope) = self.project, split_name(caller)
-        owner = f"{module}:{self.functions[caller].owner}"
-        first, _, member = spelled.partition(".")
-        if first == "self":
-            methods = sorted(project.classes.overrides(owner, member))
-            return [*methods, *self._child_forwards(owner, module, member)]
-        if first == "super":
-            found = project.classes.find_method(owner, member, skip_own=True)
+    def _targets(self, caller: str, owner: str, spelled: str) -> list[str]:
+        """The project function that a name may run, if any. A class runs its `__init__`."""
+        project = self.project
+        if spelled.startswith("super."):
+            found = project.classes.find_method(owner, spelled.partition(".")[2], skip_own=True)
         else:
+            module, scope = split_name(caller)
             target = project.names.lookup(module, spelled, scope)
             found = target.name if target else None
-            if found and project.classes.get(found):
+            if found and found in project.classes:
                 found = project.classes.find_method(found, "__init__")
         return [found] if found in self.functions and not found.endswith(":") else []
 
-    def _child_forwards(self, owner: str, module: str, attribute: str) -> list[str]:
-        summary = self.project.classes.get(owner)
-        clues = summary.attributes.get(attribute, ()) if summary else ()
-        return [method for clue in clues for method in self._forwards(module, clue)]
-
-    def _forwards(self, module: str, clue: str) -> list[str]:
-        called, classes = called_in(clue), self.project.classes
-        may_be_own = called and self._may_be_own(module, called.partition(".")[0])
-        target = self.project.names.lookup(module, called) if may_be_own else None
-        if target is None or target.name not in classes:
-            return []
-        found = (classes.find_method(target.name, name) for name in (self._forward, "__call__"))
-        return list(filter(None, found))
+    def _members(self, owner: str, module: str, member: str) -> list[str]:
+        """What `self.member` may run: a method, or the `forward` of a child."""
+        classes = self.project.classes
+        found, summary = sorted(classes.overrides(owner, member)), classes.get(owner)
+        for clue in summary.attributes.get(member, ()) if summary else ():
+            called = called_in(clue)
+            if called and self._may_be_own(module, called.partition(".")[0]):
+                target = self.project.names.lookup(module, called)
+                if target and target.name in classes:
+                    for method in (self._forward, "__call__"):
+                        found += filter(None, [classes.find_method(target.name, method)])
+        return found
 
     @cached_property
     def _used_as_values(self) -> set[str]:

@@ -129,18 +129,13 @@ class Layout:
     @cached_property
     def _imported_as_sibling(self) -> set[str]:
         """Package members that some file imports by their bare name."""
-        found = set()
+        modules, found = self.project.modules, set()
         for module, summary in self.project.summaries.items():
             for name in summary.imported_modules:
-                start = (
-                    None
-                    if name.startswith(".")
-                    else self.project.modules.import_start(module, name)
-                )
-                key = join_path(start or "", name.partition(".")[0])
-                if start in self.project.modules.packages and self.project.modules.exists(key):
-                    found.add(key)
-        return found
+                start = None if name.startswith(".") else modules.import_start(module, name)
+                if start is not None and start in modules.packages:
+                    found.add(join_path(start, name.partition(".")[0]))
+        return set(filter(modules.exists, found))
 
 
 def _depth(folder: str) -> int:

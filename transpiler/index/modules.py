@@ -28,7 +28,7 @@ class Modules:
 
     def import_start(self, module: str, name: str) -> str | None:
         """The folder in which the import finds its first name; None if outside the project."""
-        key = module, name[: len(name) - len(name.lstrip("."))] or name.partition(".")[0]
+        key = module, name.partition(".")[0] or name[: len(name) - len(name.lstrip("."))]
         if key not in self._starts:
             self._starts[key] = self._import_start(*key)
         return self._starts[key]
@@ -43,7 +43,8 @@ class Modules:
         if self.exists(join_path(LIBRARY_FOLDER, first)):
             return LIBRARY_FOLDER
         if (
-            first in self._names.never_the_projects
+            first not in self._own_names
+            or first in self._names.never_the_projects
             or self._is_namesake(first)
             or is_in_library(module)
         ):
@@ -61,6 +62,11 @@ class Modules:
             (folder, "") if folder not in self.packages or not self._is_relative(module) else ()
         )
         return next((f for f in candidates if self.exists(join_path(f, first))), None)
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        """Most imports name nothing in the project, wherever they look."""
+        return {self.root_name, *(key.rpartition("/")[2] for key in (*self.paths, *self.folders))}
 
     def _is_namesake(self, library: str) -> bool:
         """Whether the project lacks the library's own source, whatever its folders are called."""

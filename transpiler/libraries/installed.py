@@ -114,7 +114,9 @@ class Installed:
         return next((d for d in self._candidates(name, path) if d.provides(name)), None)
 
     def _candidates(self, name: str, path: Path) -> Iterator[Distribution]:
-        yield from self._listed(path.parent).values()
+        # Reading them all takes long, and a package is often named after its distribution.
+        listed = self._listed(path.parent)
+        yield from (listed[key] for key in sorted(listed, key=lambda key: key not in name.lower()))
         # An editable install keeps its metadata apart from its code.
         other = self.distribution(name)
         if other and '"editable": true' in _text_of(other.folder / "direct_url.json"):

@@ -7,10 +7,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ms_port.transpiler.analysis.training.plan import TapeReason, TrainingPlan
-from ms_port.transpiler.bundle.package import names_provided, select, write_package
-from ms_port.transpiler.bundle.selection import Selection
 from ms_port.transpiler.findings import FILE_FAILURES, Finding
 from ms_port.transpiler.index.cache import SummaryCache, cache_folder
 from ms_port.transpiler.index.ignored_modules import imported_but_ignored
@@ -34,6 +33,9 @@ from ms_port.transpiler.source.limits import allow_deep_recursion
 from ms_port.transpiler.source.notebook import Notebook
 from ms_port.transpiler.source.other_files import findings_on_other_files
 from ms_port.transpiler.workers import map_files
+
+if TYPE_CHECKING:
+    from ms_port.transpiler.bundle.selection import Selection
 
 StrPath = str | os.PathLike[str]
 
@@ -67,6 +69,8 @@ class Conversion:
 
     def support_for(self, folder: Path) -> dict[str, bytes]:
         """The same, keeping what files that were ported into `folder` earlier rely on."""
+        from ms_port.transpiler.bundle.package import names_provided, write_package
+
         names = self.support_names
         earlier = names_provided(folder / self.support_path) if names else set()
         package = write_package(self.select_support(names | earlier))
@@ -74,6 +78,8 @@ class Conversion:
 
     def select_support(self, names: Collection[str]) -> Selection:
         """What a support package with these names holds, for this conversion's options."""
+        from ms_port.transpiler.bundle.package import select  # a check bundles nothing
+
         return select(self.book, names, self.book.support_replacements)
 
     @property

@@ -11,7 +11,7 @@ Words = frozenset[str]
 Pattern = re.Pattern[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Names:
     # roots.toml
     roots: Words

@@ -1,4 +1,4 @@
-"""Spreads work on files over processes.
+"""Worker processes.
 
 Each worker has a pipe of its own. A pool's workers share one, and if one of them is killed in the
 middle of a message, the parent waits for the rest for ever.
@@ -18,28 +18,17 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from ms_port.transpiler.errors import PortError
+from ms_port.transpiler.workers.serial import Result, Shared, in_turn
 
-Shared = TypeVar("Shared")
-Result = TypeVar("Result")
-
-_FILES_PER_WORKER = 8  # below this, starting a process costs more than it saves
 _BATCH = 4
 
 
-def map_files(
-    work: Callable[[Shared, str], Result], shared: Shared, paths: Sequence[str], jobs: int | None
+def in_processes(
+    work: Callable[[Shared, str], Result], shared: Shared, paths: Sequence[str], count: int
 ) -> Iterator[Result]:
-    """`work(shared, path)` for each path, in order. `shared` goes to each process once.
-
-    The files of a worker that dies are tried once more.
-    """
-    count = min(jobs or _cores(), len(paths) // _FILES_PER_WORKER)
-    if count < 2:
-        yield from _tidily(work, shared, paths)
-        return
     pool = _Pool(work, shared, paths)
     try:
         for _ in range(count):
@@ -47,23 +36,6 @@ def map_files(
         yield from map(pool.result, range(len(paths)))
     finally:
         pool.close()
-
-
-def _tidily(
-    work: Callable[[Shared, str], Result], shared: Shared, paths: Sequence[str]
-) -> Iterator[Result]:
-    """A file's many small objects die together. Freed at once, they leave memory in good order."""
-    for count, path in enumerate(paths):
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            if count:
-                gc.collect(0)
-            result = work(shared, path)
-        finally:
-            if was_collecting:
-                gc.enable()
-        yield result
 
 
 class _Pool(Generic[Shared, Result]):
@@ -156,7 +128,7 @@ def _serve(pipe: Connection, work: Callable[[Any, str], Any], shared: Any) -> No
         while True:
             paths = pipe.recv()
             try:
-                answer = pickle.dumps(list(_tidily(work, shared, paths)))
+                answer = pickle.dumps(list(in_turn(work, shared, paths)))
             except Exception as error:
                 answer = pickle.dumps([_Failure(error)] * len(paths))
             pipe.send_bytes(answer)
@@ -180,8 +152,3 @@ def _interrupts_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _cores() -> int:
-    """In a container or a batch job, that is often far fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
