@@ -104,9 +104,12 @@ class _Compact(pickle.Pickler):
 
     def _once(self, value: Any) -> Any:
         if type(value) is dict:
-            return {self._once(key): self._once(item) for key, item in value.items()}
+            items = {self._once(key): self._once(item) for key, item in value.items()}
+            return items or self._seen.setdefault(dict, items)
         if type(value) is set:
-            return set(map(self._once, value))
+            members = set(map(self._once, value))
+            # Most are empty, and nothing adds to a summary that is made.
+            return members or self._seen.setdefault(set, members)
         return self._seen.setdefault(value, value) if type(value) in (str, frozenset) else value
 
 

@@ -66,13 +66,23 @@ def _add_calls(summary: Summary, calls: list[tuple[_Reader, ast.Call]], book: Ru
     inner = (name.rpartition(".")[2] for name in (*summary.functions, *summary.classes))
     imported = (name for name, to in summary.imports.items() if to.split(".")[0] not in frameworks)
     own = {"self", "super", *inner, *imported, *summary.variables, *summary.aliases}
+    seen = set()  # a table of models makes the same call hundreds of times
     for reader, call in calls:
         if callee := reader.clues.callee(call):
             summary.called.add(callee)
             summary.keywords.update([keyword.arg for keyword in call.keywords if keyword.arg])
             is_top = reader.function is summary.functions[""]
             if is_top or summary.stars or callee.partition(".")[0] in own:
-                reader.function.calls.append(reader.call_summary(callee, call))
+                made = reader.call_summary(callee, call)
+                key = (
+                    id(reader.function),
+                    callee,
+                    *made.arguments.items(),
+                    *made.handed_on.items(),
+                )
+                if key not in seen:
+                    seen.add(key)
+                    reader.function.calls.append(made)
 
 
 def _add_top_level_name(summary: Summary, top: _Reader, name: str) -> None:
