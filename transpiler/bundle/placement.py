@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -62,12 +63,13 @@ class Placement:
     def _needs(self, depth: int) -> _Needs:
         """What each file, or each package of this depth, takes from each other beside it."""
         wanted = [(self._files[d], target) for d in self._reads for target in self._reads[d]]
+        file_of = cache(self.file_of)
         for path, members in sorted(self.selection.namespaces.items()):
             wanted += [(path, t) for _, t in sorted(members.items()) if isinstance(t, Symbol)]
         needs: _Needs = defaultdict(list)
         for file, target in wanted:
             if file and isinstance(target, Symbol | Namespace):
-                user, used = file[:depth], self.file_of(target)[:depth]
+                user, used = file[:depth], file_of(target)[:depth]
                 if user != used and user[: depth - 1] == used[: depth - 1]:
                     needs[user, used].append((file, target))
         return needs

@@ -51,11 +51,13 @@ class Needs:
 
     def _imports_torch(self, library: Library, modules: list[str]) -> bool:
         """Many libraries leave torch out of their requirements, so that users choose the build."""
-        pending, read = list(modules), set[Path]()
+        pending, read, seen = list(modules), set[Path](), set[str]()
         for module in pending:
             first = module.partition(".")[0]
             if first == library.name:
-                for path in _files_of(library, module):
+                is_new = module not in seen and len(read) < _MOST_FILES
+                seen.add(module)
+                for path in _files_of(library, module) if is_new else ():
                     if path not in read and len(read) < _MOST_FILES:
                         read.add(path)
                         pending += _imports_in(library, path)

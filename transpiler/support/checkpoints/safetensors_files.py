@@ -16,6 +16,7 @@ from mindspore import Tensor, nn
 from mindspore.common import np_dtype
 from numpy.typing import NDArray
 
+from ..core.overwriting import known_assignable
 from .formats.files import replacing
 
 __all__ = [
@@ -112,7 +113,7 @@ class _StoredTensor:
                 shape[0], index = max(last - first, 0), (slice(None, None, step), *index[1:])
         array = np.empty(shape, _element_type(self.get_dtype()))
         self._file.read_into(array, start)
-        return Tensor.from_numpy(np.asarray(array[index], order="C"))
+        return known_assignable(Tensor.from_numpy(np.asarray(array[index], order="C")))
 
 
 def safe_open(filename: Any, framework: str, device: Any = "cpu", **options: Any) -> Any:

@@ -49,13 +49,23 @@ def own_memory(parameter: Parameter) -> None:
     if parameter.size == 0 or parameter.dtype == ms.bfloat16:
         return
     with ms._no_grad():
-        if not _assign(parameter, parameter):
+        if not is_assignable(parameter):
             parameter.assign_value(Tensor(parameter.asnumpy().copy(), parameter.dtype))
 
 
 def is_assignable(tensor: Tensor) -> bool:
     """Whether kernels that update their input would reach this tensor. On a view they do not."""
-    return _assign(tensor, tensor)
+    if not tensor.is_meta and tensor.__dict__.get("_checked_memory") != tensor._data_ptr():
+        if not _assign(tensor, tensor):
+            return False
+        tensor._checked_memory = tensor._data_ptr()
+    return True
+
+
+def known_assignable(tensor: Tensor) -> Tensor:
+    """Spares `is_assignable` its trial, which takes as much memory again as the tensor."""
+    tensor._checked_memory = tensor._data_ptr()
+    return tensor
 
 
 def _assign(tensor: Tensor, values: Tensor) -> bool:

@@ -75,13 +75,7 @@ def _update_one(options: Any, row: Tensors, numbers: Sequence[Any]) -> None:
 
 def _suits_kernels(tensor: Tensor) -> bool:
     """Given another dtype or a view, MindSpore's fused updates silently write to a copy."""
-    if tensor.dtype != ms.float32 or tensor.size == 0:
-        return False
-    if tensor.__dict__.get("_checked_memory") != tensor._data_ptr():
-        if not is_assignable(tensor):
-            return False
-        tensor._checked_memory = tensor._data_ptr()
-    return True
+    return tensor.dtype == ms.float32 and tensor.size > 0 and is_assignable(tensor)
 
 
 @functools.lru_cache(maxsize=64)

@@ -9,7 +9,7 @@ import numpy as np
 from mindspore import ops
 
 from ..core.engine import compiling
-from ..core.overwriting import is_assignable
+from ..core.overwriting import is_assignable, known_assignable
 
 __all__ = ["detached_state", "from_numpy", "shared_parameter"]
 
@@ -32,11 +32,13 @@ def _on_memory_of(array: Any) -> ms.Tensor:
 
 def shared_parameter(data: ms.Tensor, requires_grad: bool = True) -> ms.Parameter:
     """A Parameter on the memory of `data`, which `ms.Parameter` would copy. A view is copied."""
-    parameter = ms.Parameter(ops.stop_gradient(data), requires_grad=requires_grad)
     with ms._no_grad():
-        if data.size and data.dtype != ms.bfloat16 and is_assignable(data):
-            parameter.data = ops.stop_gradient(data)
-    return parameter
+        if not (data.size and data.dtype != ms.bfloat16 and is_assignable(data)):
+            return ms.Parameter(ops.stop_gradient(data), requires_grad=requires_grad)
+        # Given a keyword, it would copy even a tensor that nothing else holds.
+        parameter = ms.Parameter(ops.stop_gradient(data), None, requires_grad)
+        parameter.data = ops.stop_gradient(data)
+    return known_assignable(parameter)
 
 
 def detached_state(state: Any) -> Any:

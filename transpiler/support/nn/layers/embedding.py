@@ -54,7 +54,7 @@ class _Table(Cell):
         self._fill_padding_idx_with_zero()
 
     def _fill_padding_idx_with_zero(self) -> None:
-        if self.padding_idx is not None:
+        if self.padding_idx is not None and not self.weight.is_meta:
             kept = Tensor(np.arange(self.num_embeddings)[:, None] != self.padding_idx)
             overwrite(self.weight, self.weight.data * kept)
 
