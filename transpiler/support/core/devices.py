@@ -65,9 +65,9 @@ def current_device() -> Device:
 def to(input: ms.Tensor, target: Any = None, dtype: Any = None, copy: bool = False) -> ms.Tensor:
     """What a move to a device, a dtype or another tensor leaves to do: the cast and the copy."""
     if isinstance(target, ms.Tensor):
-        input = input.to(target.dtype)
+        dtype = target.dtype
     elif isinstance(target, ms.Type):
-        input = input.to(target)
-    elif isinstance(dtype, ms.Type):
+        dtype = target
+    if isinstance(dtype, ms.Type) and dtype != input.dtype:  # else it stays the same object
         input = input.to(dtype)
     return ops.deepcopy(input) if copy else input

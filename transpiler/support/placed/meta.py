@@ -10,7 +10,7 @@ from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import Parameter, Tensor, mint, ops
+from mindspore import Parameter, Tensor, ops
 
 from ..core.arguments import as_shape
 from ..core.nested import map_tensors, tensors_in
@@ -101,4 +101,4 @@ def _inferred(func: Any, args: Any, operands: list[Tensor]) -> Any:
 
 
 def _bare(shape: Any, dtype: Any) -> Tensor:
-    return mint.empty(tuple(int(size) for size in shape), dtype=dtype, device="meta")
+    return Tensor(shape=tuple(int(size) for size in shape), dtype=dtype, device="meta")
