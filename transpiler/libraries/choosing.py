@@ -61,8 +61,15 @@ class Chooser:
             found = filter(None, map(self.installed.imported_as, names))
             yield from filter(self._needs.can_be_converted, found)
 
-    def required(self, library: Library) -> Iterator[Library]:
-        """The libraries that need torch, among those that this one cannot do without."""
+    def required(self, library: Library, taken: Iterable[str]) -> Iterator[Library]:
+        """The libraries that need torch, among those that this one cannot do without.
+
+        `taken` are the names that it imports, some of which its own distribution may provide.
+        """
+        own = library.distribution.packages if library.distribution else []
+        for name in sorted({name.partition(".")[0] for name in taken}.intersection(own)):
+            if (sibling := self.installed.imported_as(name)) and self._needs.needs_torch(name):
+                yield sibling
         for name in library.distribution.requires if library.distribution else ():
             provided = filter(self._needs.can_be_converted, self.installed.provided_by(name))
             yield from (each for each in provided if self._needs.needs_torch(each.name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import textwrap
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class Knowledge:
     leave_out: list[str] = field(default_factory=list)
     without: list[str] = field(default_factory=list)
     ready_for_graphs: list[str] = field(default_factory=list)
+    copies: dict[str, str] = field(default_factory=dict)
     patches: list[Patch] = field(default_factory=list)
     harmless: list[tuple[str, list[str]]] = field(default_factory=list)  # codes, in a definition
 
@@ -49,6 +50,18 @@ class Knowledge:
 
 
 def knowledge_of(library: str, version: str, user_files: Sequence[Path] = ()) -> Knowledge:
+    found = _read(library, version, user_files)
+    for package, original in found.copies.items():
+        copied = _read(original, version, user_files)
+        found.patches += [
+            replace(patch, name=package + patch.name.removeprefix(original))
+            for patch in copied.patches
+        ]
+        found.harmless += [(package + n.removeprefix(original), c) for n, c in copied.harmless]
+    return found
+
+
+def _read(library: str, version: str, user_files: Sequence[Path]) -> Knowledge:
     found = Knowledge()
     for path in (*sorted((BUILT_IN / "libraries").glob(f"{library}*.toml")), *user_files):
         table = read_toml(path, RuleError)
@@ -63,7 +76,11 @@ def knowledge_of(library: str, version: str, user_files: Sequence[Path] = ()) ->
 def _add(known: Knowledge, table: dict[str, Any], library: str, version: str) -> None:
     if table.get("version") != FORMAT_VERSION:
         raise RuleError(f"needs `version = {FORMAT_VERSION}` at its top")
-    _check_keys(table, (*_LISTS, "version", LIBRARY_KEY, "patch"))
+    _check_keys(table, (*_LISTS, "version", LIBRARY_KEY, "copies", "patch"))
+    copies = table.get("copies", {})
+    if not (isinstance(copies, dict) and all(isinstance(name, str) for name in copies.values())):
+        raise RuleError('`copies` must be a table such as { "own.package" = "other_library" }')
+    known.copies.update(copies)
     for key in _LISTS:
         getattr(known, key).extend(_strings(table, key))
     for versions in known.versions:

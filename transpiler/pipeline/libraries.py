@@ -80,7 +80,7 @@ class Libraries:
                 source = LibrarySource(library, self.chooser.options.rule_files)
                 self.sources[library.name] = source
                 interface = self.interfaces[library.name] = self._interface(source)
-                pending += self.chooser.required(library)
+                pending += self.chooser.required(library, interface.imported)
                 pending += self.chooser.imported(interface.imported, source.knowledge.without)
 
     def seen_by(self, summaries: Collection[Summary], names: Collection[str]) -> dict[str, Summary]:

@@ -97,7 +97,9 @@ def records_gradients(facts: Facts, call: ast.AST) -> bool:
     flags = [keyword.value for keyword in call.keywords if keyword.arg == name]
     if use and use.has(Trait.DIFFERENTIATES):
         is_unpacked = any(isinstance(argument, ast.Starred) for argument in call.args)
-        if is_unpacked or any(keyword.arg is None for keyword in call.keywords):
+        is_unpacked |= any(keyword.arg is None for keyword in call.keywords)
+        # A trainer hands its caller's options on. Told to record too late, the tape warns.
+        if is_unpacked and not facts.context.project.is_library:
             return True
         if use.has(Trait.DIFFERENTIATES_TWICE):
             return True

@@ -60,13 +60,14 @@ def is_still_needed(draft: Draft, alias: ast.alias) -> bool:
         return True
     if name in draft.facts.plain_names_read and name not in draft.libraries.bindings:
         return True  # imports in two branches bind it to different things
+    is_public = draft.project.is_library and not draft.book.is_namespace(target)
+    if summary.variables.get(name) and (is_public or name in draft.project.usage.imported_names):
+        return True  # bound to something else too, so other files cannot trace it
     if draft.book.is_namespace(target) or name == "*":
         return False
     is_reexport = (
         draft.facts.module in draft.project.modules.packages and name not in draft.facts.names_read
     )
-    if summary.variables.get(name) and name in draft.project.usage.imported_names:
-        return True  # bound to something else too, so other files cannot trace it
     by_text = {"eval", "exec", "globals"} & draft.facts.names_read
     return (
         is_reexport

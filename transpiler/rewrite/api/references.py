@@ -58,7 +58,7 @@ def _rewrite_value(draft: Draft, node: ast.expr, name: str) -> None:
         draft.edits.replace(node, draft.idiom("unsupported_decorator", name=ast.Constant(name)))
     else:
         new = value_of(draft, node, name)
-        if rule and rule.base and not rule.is_class and not _may_reach_a_graph(draft, node):
+        if rule and rule.base and not rule.is_class:
             new = support_name(Dispatch.CLASS.name_for(draft.book.adapter_name(rule), draft.book))
         if draft.book.has(name, Trait.PLAIN_DECORATOR) and isinstance(
             parent, Function | ast.ClassDef
@@ -199,15 +199,6 @@ def _has_no_instances(draft: Draft, cls: ast.expr) -> bool:
         return False
     classes = (c for summary in draft.project.summaries.values() for c in summary.classes.values())
     return not any(base.endswith(name) for each in classes for base in each.bases)
-
-
-def _may_reach_a_graph(draft: Draft, node: ast.expr) -> bool:
-    """A tuple in the body of a class is a table of classes, which no graph builds from."""
-    facts = draft.facts
-    is_in_table = isinstance(facts.parents[node], ast.Tuple) and isinstance(
-        facts.scope_of(node), ast.ClassDef
-    )
-    return facts.is_in_cell(node) and not is_in_table
 
 
 def _is_tested_class(draft: Draft, node: ast.expr) -> bool:

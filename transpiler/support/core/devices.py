@@ -9,7 +9,7 @@ from mindspore import ops
 
 from .defaults import DEFAULT_DEVICES
 
-__all__ = ["Device", "accelerator_available", "current_device", "is_device", "to"]
+__all__ = ["Device", "accelerator_available", "current_device", "is_device", "parse_move", "to"]
 
 
 @ms.jit_class
@@ -43,6 +43,22 @@ class Device:
         """But for the meta device, the block ran on the one device that there is."""
         # Bundled only with: means_meta, get_default_device
         DEFAULT_DEVICES.stack.pop()
+
+
+def parse_move(*args: Any, **kwargs: Any) -> tuple[Device | None, Any, bool, Any]:
+    """The device, dtype, `non_blocking` and memory format that the arguments of `to` ask for."""
+    device, dtype = kwargs.get("device"), kwargs.get("dtype")
+    flags = [kwargs.get("non_blocking", False)]
+    for given in args:
+        if isinstance(given, ms.Tensor):
+            device, dtype = current_device(), given.dtype
+        elif isinstance(given, bool):
+            flags.append(given)
+        elif is_device(given):
+            device = given
+        elif given is not None:
+            dtype = given
+    return None if device is None else Device(device), dtype, flags[-1], kwargs.get("memory_format")
 
 
 def is_device(value: Any) -> bool:

@@ -23,6 +23,7 @@ class ReduceOp:
     BAND = "band"
     BOR = "bor"
     BXOR = "bxor"
+    RedOpType = str  # the class of those
 
 
 _REDUCERS: dict[str, np.ufunc] = {

@@ -38,13 +38,17 @@ def import_module(name: str, stand_ins: Mapping[str, Any]) -> Any:
     return stand_ins[name] if name in stand_ins else importlib.import_module(name)
 
 
-class ClassLike:
+class ClassLike(type):
     """Builds as PyTorch's class does, and is MindSpore's in tests and unions."""
 
-    __class__: Any = type  # for code that asks whether it has a class or a function
+    build: Callable[..., Any]
+    cls: type
 
-    def __init__(self, build: Callable[..., Any], cls: type) -> None:
-        self.build, self.cls, self.__name__ = build, cls, cls.__name__
+    def __new__(mcs, build: Callable[..., Any], cls: type) -> ClassLike:
+        return super().__new__(mcs, cls.__name__, (), {"build": staticmethod(build), "cls": cls})
+
+    def __init__(self, *_: Any) -> None:
+        """`__new__` has done it all."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.build(*args, **kwargs)
@@ -70,7 +74,7 @@ class ClassLike:
 def as_subclass(tensor: ms.Tensor, cls: Any) -> ms.Tensor:
     """A view of that class. Operators on it give plain tensors."""
     view = tensor.view(tensor.shape) if tensor.is_contiguous() else tensor.contiguous()
-    view.__class__ = cls if issubclass(type(cls), type) else ms.Tensor  # or it stands in for that
+    view.__class__ = cls if isinstance(cls, type) and not isinstance(cls, ClassLike) else ms.Tensor
     return view
 
 

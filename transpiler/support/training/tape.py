@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import sys
 import threading
@@ -39,6 +40,9 @@ def _record_in_this_thread() -> None:
     executor().set_grad_flag(True)
     if Tape.higher_order and not hasattr(_this_thread, "mode"):
         _this_thread.mode = Tape.higher_order.__enter__()
+        if threading.current_thread() is threading.main_thread():
+            # A mode that is still entered when Python exits aborts the process.
+            atexit.register(_this_thread.mode.__exit__, None, None, None)
 
 
 def _record_in_new_thread(*_: Any) -> None:
