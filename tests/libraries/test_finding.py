@@ -119,3 +119,11 @@ def test_a_checkout_or_a_single_file_needs_no_metadata(site):
     ms_port.write_tree(conversion, "port")
     assert site.read("port/kit/LICENSE.txt") == "Terms"
     assert "ops.ones" in site.read("port/lone.py")
+
+
+def test_a_package_brings_those_of_its_distribution_that_it_imports(site):
+    site.install("trainer", {"__init__.py": "import trainer_core"})
+    site.write("site/trainer_core/__init__.py", "import torch")
+    site.write("site/examples/__init__.py", "import torch")
+    site.write("site/trainer-1.0.dist-info/top_level.txt", "trainer\ntrainer_core\nexamples")
+    assert converted(site, "--with", "trainer").keys() == {"trainer", "trainer_core"}

@@ -132,3 +132,12 @@ def test_our_patches_fit_the_installed_version(name):
     library = Chooser(Options(), load_rulebook()).installed.imported_as(name)
     source = LibrarySource(library, ())
     assert source.knowledge.covers(version(name)) and source.unapplied_patches == []
+
+
+def test_a_copy_of_another_library_takes_its_patches(site):
+    site.install("bundle", {"__init__.py": "import torch", "inner.py": "def size():\n    return 1"})
+    site.rules('[[patch]]\nname = "blocks.size"\nwhy = "a reason"\nreturns = "77"')
+    site.write("more.toml", 'version = 1\nlibrary = "bundle"\ncopies = {"bundle.inner" = "blocks"}')
+    site.write("pyproject.toml", '[tool.ms-port]\nrules = ["library.toml", "more.toml"]')
+    site.convert("--with", "bundle")
+    assert "return 77" in site.read("src_ms/bundle/inner.py")

@@ -90,3 +90,33 @@ def test_the_ports_copy_wins_and_says_what_is_doubtful_or_missing(site):
     assert error.startswith("torch.onnx.export has not been ported")
     said = [line.partition("RuntimeWarning: ")[2][:27] for line in done.stderr.splitlines()]
     assert [*filter(None, said)] == [f"doubtful/__init__.py: MP{code}" for code in (402, 201)]
+
+
+def test_a_seeded_port_with_higher_derivatives_exits_cleanly(site):
+    site.write(
+        "src/main.py",
+        """
+        import torch
+        from trainer import slope
+
+        torch.manual_seed(0)
+        print("result", slope(torch.nn.functional.dropout(torch.ones(3), 0.5)).sum().item())
+        """,
+    )
+    trainer = """
+        import torch
+
+        if torch.distributed.is_available():
+            from torch.distributed import ProcessGroup
+        else:
+            ProcessGroup = object
+
+        def slope(x):
+            x.requires_grad_()
+            return torch.autograd.grad((x * x).sum(), x, create_graph=True)[0]
+        """
+    site.install("trainer", {"__init__.py": "from .core import *", "core.py": trainer})
+    site.convert("--with", "trainer", "--random", "pytorch", "--mode", "pynative")
+    assert "ProcessGroup = ms_support" in site.read("src_ms/trainer/core.py")
+    want = results(run("src/main.py", "pass", "site"))
+    assert results(run("src_ms/main.py", HIDING_TORCH)) == want

@@ -14,13 +14,16 @@ from mindspore import Parameter, Tensor, ops
 
 from ..core.arguments import as_shape
 from ..core.nested import map_tensors, tensors_in
+from ..tensors.sharing import shared_parameter
 
 _SAME_SHAPE = ("Cast", "Identity", "OnesLike", "StopGradient", "ZerosLike")
 _SHAPED_BY_VALUES = ("Bincount", "MaskedSelect", "NonZero", "Range", "Unique")
 
 
 class MetaTensor(Tensor):
-    def __new__(cls, source: Tensor) -> Any:
+    def __new__(cls, source: Tensor, requires_grad: bool = True) -> Any:
+        if issubclass(cls, Parameter) and not source.is_meta:  # as in `type(old)(values)`
+            return shared_parameter(source, requires_grad)
         # Only a tensor that is made this way has its operators sent to `__ms_dispatch__`.
         return Tensor._make_subclass(cls, _bare(source.shape, source.dtype))
 
