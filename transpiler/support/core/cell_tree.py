@@ -9,6 +9,7 @@ import mindspore as ms
 from mindspore import Parameter, Tensor, nn
 
 from .cell import Cell, walk
+from .float64 import keep_digits_for
 from .overwriting import overwrite, replace_data
 
 __all__ = [
@@ -105,6 +106,7 @@ def cast_weights(cell: nn.Cell, target: Any = None, dtype: Any = None) -> nn.Cel
         dtype = target.dtype if isinstance(target, Tensor) else target
     if dtype is None:
         return cell
+    keep_digits_for(dtype)
 
     def cast(weight: Any) -> Any:
         return weight.astype(dtype) if weight.is_floating_point() else weight

@@ -34,12 +34,24 @@ def replace_data(tensor: Tensor, values: Tensor) -> None:
     if tensor.is_meta:
         tensor.data = values
         return
-    if (tensor.shape, tensor.dtype) != (values.shape, values.dtype):
+    is_changed = (tensor.shape, tensor.dtype) != (values.shape, values.dtype)
+    if is_changed and isinstance(tensor, Parameter) and not tensor.hooks():
+        _start_afresh(tensor, values)
+    elif is_changed:
         # Older operators remember both for each tensor, until `set_dtype` changes one.
         tensor.data = Tensor([0.0], ms.float16)
         tensor.set_dtype(ms.float32)
     tensor.data = values
     tensor.__dict__.pop("_checked_memory", None)  # An optimizer must not take a view for it.
+
+
+def _start_afresh(parameter: Parameter, values: Tensor) -> None:
+    """Its node on the tape would force gradients into the first shape and dtype for ever."""
+    information = parameter.param_info
+    Tensor.__setstate__(parameter, Tensor(0.0).__getstate__())
+    parameter.data = values
+    parameter.param_info = information
+    parameter.requires_grad = information.requires_grad
 
 
 def own_memory(parameter: Parameter) -> None:

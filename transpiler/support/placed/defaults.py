@@ -10,6 +10,7 @@ from ..core.defaults import DEFAULT_DEVICES, Defaults
 from ..core.devices import Device, current_device
 from ..core.dtypes import is_floating_dtype
 from ..core.engine import compiling
+from ..core.float64 import keep_digits_for
 from ..tensors.tensor_types import DTYPES_BY_NAME, TensorType
 
 
@@ -31,6 +32,7 @@ def set_default_dtype(dtype: Any) -> None:
     if not is_floating_dtype(dtype):
         raise TypeError(f"only a floating-point dtype can be the default, not {dtype}")
     Defaults.dtype = dtype
+    keep_digits_for(dtype)
 
 
 def dtype_or_default(dtype: Any) -> Any:

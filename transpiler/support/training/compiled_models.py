@@ -92,6 +92,8 @@ class _Cache:
         layout, leaves = take_apart((args, kwargs))
         if not (leaves and all(isinstance(leaf, _PLAIN) for leaf in leaves)):
             return _uncompiled(cell, "a graph takes only tensors, numbers and their containers")
+        if any(isinstance(leaf, Tensor) and leaf.size == 0 for leaf in leaves):
+            return _FAILED  # The compiler may die of an empty tensor.
         if any(_is_watched(part) for _, part in walk(cell)):
             return _uncompiled(cell, "it has hooks")
         key = (

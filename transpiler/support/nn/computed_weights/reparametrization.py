@@ -8,7 +8,7 @@ from mindspore import Parameter, Tensor, nn, ops
 
 from ... import init
 from ...core.cell import adopt, make_buffer
-from ...core.engine import compiling
+from ...core.engine import Tape, compiling, takes_higher_derivatives
 from ..image_layers.convolution import ConvTransposeNd
 from .derived_weights import derive, underive
 
@@ -142,7 +142,11 @@ def length_of(weight: Tensor, dim: int | None) -> Tensor:
 
 
 def join(length: Tensor, direction: Tensor, axes: tuple[int, ...]) -> Tensor:
-    return direction * (length / _length(direction, axes))
+    norm = _length(direction, axes)
+    # Bundled only with: start_higher_derivatives
+    if takes_higher_derivatives():
+        norm = Tape.higher_order.unlike_pytorch(norm, 2, "weight_norm")
+    return direction * (length / norm)
 
 
 def _length(tensor: Tensor, axes: tuple[int, ...]) -> Tensor:

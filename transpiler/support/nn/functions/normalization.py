@@ -7,7 +7,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
-from ...core.engine import takes_higher_derivatives
+from ...core.engine import Tape, takes_higher_derivatives
 from ...random.layouts import contiguous
 from ...tensors.empty_batches import has_no_elements, tied_to
 from ...training.autocast import is_lowered, stays_lowered
@@ -145,6 +145,9 @@ def _standardize(
         count = input.size // mean.size
         _blend(running_mean, mean, momentum)
         _blend(running_var, variance * count / (count - 1), momentum)
+    # Bundled only with: start_higher_derivatives
+    if takes_higher_derivatives():
+        variance = Tape.higher_order.unlike_pytorch(variance, 3, "a normalisation")
     return centred * ops.rsqrt(variance + eps)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
+from ...core.engine import Tape
 from ...nn.functions.recurrence import advance
 from .operations import Operation, Tensors
 
@@ -41,15 +42,19 @@ def group_norm(
 def batch_norm(_: Operation, outputs: Tensors, x: Tensor, *operands: Any) -> Tensor:
     weight, bias, mean, variance, is_training, eps = operands[:6]
     if is_training:
-        result = _standardized(x, (0, *range(2, x.ndim)), eps)
+        result = _standardized(x, (0, *range(2, x.ndim)), eps, "batch normalisation")
     else:
         result = (x - _by_channel(mean, x)) * ops.rsqrt(_by_channel(variance, x) + eps)
     return result * _by_channel(weight, x) + _by_channel(bias, x)
 
 
-def _standardized(x: Tensor, axes: tuple[int, ...], eps: float) -> Tensor:
+def _standardized(x: Tensor, axes: tuple[int, ...], eps: float, inexact: str = "") -> Tensor:
+    """`inexact` names an operator whose third derivative PyTorch gets wrong."""
     centred = x - x.mean(axes, True)
-    return centred * ops.rsqrt((centred * centred).mean(axes, True) + eps)
+    variance = (centred * centred).mean(axes, True)
+    if inexact:
+        variance = Tape.higher_order.unlike_pytorch(variance, 3, inexact)
+    return centred * ops.rsqrt(variance + eps)
 
 
 def _by_channel(values: Tensor, x: Tensor) -> Tensor:

@@ -135,6 +135,14 @@ class _HigherOrder(ms.MsDispatchMode):
     def first_order_only(self, x: Tensor, name: str) -> Tensor:
         return _FirstOrderOnly.apply(x, name)
 
+    def unlike_pytorch(self, x: Tensor, order: int, name: str) -> Tensor:
+        """`x`, which warns when a derivative of this order passes through it."""
+        which = {2: "second", 3: "third"}[order]
+        message = (
+            f"PyTorch's {which} derivative of {name} is inexact, and the port's is the true one"
+        )
+        return _Counted.apply(x, order, functools.partial(user_place().warn, message))
+
 
 def _each(change: Callable[[Tensor], Tensor], result: Any) -> Any:
     if isinstance(result, (tuple, list)):
@@ -158,6 +166,21 @@ class _FirstOrderOnly(ms._Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensors:
         return gradient, None
+
+
+class _Counted(ms._Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, passes_left: int, warn: Callable[[], None]) -> Tensor:
+        ctx.passes_left, ctx.warn = passes_left, warn
+        return ops.deepcopy(x)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensors:
+        if ctx.passes_left == 1:
+            ctx.warn()
+        elif is_grad_enabled():
+            gradient = _Counted.apply(gradient, ctx.passes_left - 1, ctx.warn)
+        return gradient, None, None
 
 
 class _Doubted(ms._Function):
