@@ -16,11 +16,11 @@ out of a mapping that the analysis cannot see into. A non-finite sample ends in 
 port has NaN or an infinity wherever PyTorch has, and each of its finite elements matches.
 
 An operator is a distinct name, with all its variants. Its function form is the database's own
-spelling, which for some is a method or an operator. It matches if it has such samples and every
-one of them matches. A sample that does not match is `warned` if its call has a finding, and a
-`clear error` if the support package refuses it in words of its own. It has `no reference` if it
-cannot be written out, or PyTorch rejects it, as it does an in-place call that would broadcast.
-That counts against an operator in the function form, and not in the others.
+spelling, which for some is a method or an operator. It matches if it has such samples and every one
+of them matches. A sample that does not match is `warned` if its call has a finding or warns as it
+runs, and a `clear error` if the support package refuses it in words of its own. It has `no
+reference` if it cannot be written out, or PyTorch rejects it, as it does an in-place call that
+would broadcast. That counts against an operator in the function form, and not in the others.
 """
 
 import fcntl

@@ -75,8 +75,9 @@ def _tallies(program, replies, findings):
     for sample in program.samples:
         if sample.obstacle:
             add(sample, NO_REFERENCE, sample.obstacle)
-    for sample, (function, *_), (status, got) in zip(program.runnable(), program.calls, replies):
-        warnings = [
+    for sample, (function, *_), reply in zip(program.runnable(), program.calls, replies):
+        status, got, warnings = reply
+        warnings += [
             finding.text
             for finding in findings
             if finding.line in program.lines[function] and finding.code != ABOUT_GRADIENTS

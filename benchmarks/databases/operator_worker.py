@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import traceback
+import warnings
 from pathlib import Path
 
 from parity.values import plain
@@ -30,7 +31,7 @@ class Worker:
         )
 
     def run(self, module, calls):
-        """For each call, "ok" and its result, or how it failed and a message."""
+        """For each call, "ok" and its result, or how it failed and a message; then warnings."""
         replies = []
         while len(replies) < len(calls):
             start = len(replies)
@@ -41,7 +42,7 @@ class Worker:
                 if replies[-1][0] == "died":
                     break
         # A kernel that has failed may stay broken, which is not the next operator's fault.
-        if any(status == "raised" for status, _ in replies):
+        if any(status == "raised" for status, *_ in replies):
             pickle.dump(None, self.process.stdin)
             self.process.stdin.flush()
             pickle.load(self.process.stdout)
@@ -82,6 +83,18 @@ def _call(module, function, arrays, is_differentiated):
         signal.alarm(0)
 
 
+def _listening(module, *call):
+    """Adds the warnings that the support package gives on a line of the port."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        outcome = _call(module, *call)
+    getattr(sys.modules.get("ms_support.core"), "_said", set()).clear()  # each speaks only once
+    own = (
+        w for w in caught if w.category is RuntimeWarning and w.filename.endswith(f"{module}.py")
+    )
+    return (*outcome, [str(warning.message) for warning in own])
+
+
 def _serve():
     replies = os.fdopen(os.dup(1), "wb")
     sink = os.open(os.devnull, os.O_WRONLY)
@@ -99,13 +112,14 @@ def _serve():
         status = os.waitstatus_to_exitcode(os.wait()[1])
         if status == 0:
             os._exit(0)
-        reply(("died", f"the process ended: {signal.strsignal(-status) if status < 0 else status}"))
+        cause = signal.strsignal(-status) if status < 0 else status
+        reply(("died", f"the process ended: {cause}", []))
     ms.runtime.launch_blocking()  # or an error surfaces in a later call
     with contextlib.suppress(EOFError):
         while job := pickle.load(sys.stdin.buffer):
             module, calls = job
             for call in calls:
-                reply(_call(module, *call))
+                reply(_listening(module, *call))
         os._exit(1)  # asked for a fresh process
     os._exit(0)
 

@@ -11,6 +11,7 @@ from ..tensors.axes import at_least_1d, reduced_axes
 from ..tensors.empty_batches import constant_for, has_no_elements
 from .reductions import cumsum
 from .sums import total
+from .undefined import warn_unless_finite
 
 __all__ = ["cumulative_trapezoid", "finite_differences", "powers", "trapezoid"]
 
@@ -40,6 +41,7 @@ def _derivative(y: Tensor, spacing: Any, edge_order: int) -> Tensor:
     if has_no_elements(y):
         return y
     if isinstance(spacing, Tensor) and spacing.ndim:
+        warn_unless_finite("the spacing of a gradient", spacing)
         steps = as_floating(spacing[1:] - spacing[:-1])
     else:
         steps = ops.ones(y.shape[-1] - 1, y.dtype) * (1 if spacing is None else spacing)
@@ -78,7 +80,8 @@ def _areas(y: Tensor, x: Tensor | None, dx: Any, dim: int) -> Tensor:
 
 def trapezoid(y: Tensor, x: Tensor | None = None, dx: Any = 1.0, dim: int = -1) -> Tensor:
     """`ops.trapz` computes in float32."""
-    return total(_areas(y, x, dx, dim), dim)
+    area = total(_areas(y, x, dx, dim), dim)
+    return area.astype(y.dtype) if y.shape[dim] == 0 else area
 
 
 def powers(x: Tensor, count: int | None = None, increasing: bool = True) -> Tensor:

@@ -12,6 +12,7 @@ from ..tensors.axes import as_numbers
 from .not_a_number import is_on_host, may_hold_nan
 from .ordering import sort
 from .sums import any_true
+from .undefined import warn_if_half, warn_unless_finite
 
 __all__ = ["bincount", "histc", "isin", "searchsorted", "unique", "unique_consecutive"]
 
@@ -46,6 +47,8 @@ def unique(
     x: ms.Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
     """The distinct elements in ascending order, or the distinct slices along `dim`."""
+    if dim is not None:
+        warn_unless_finite("the slices of unique", x)
     if dim is not None or 0 in x.shape or (is_on_host(x) and may_hold_nan(x)):
         return _requested(_unique_on_host(x, dim), return_inverse, return_counts)
     numbers = ops.stop_gradient(as_numbers(x))
@@ -91,6 +94,7 @@ def histc(x: ms.Tensor, bins: int = 100, min: float = 0, max: float = 0) -> ms.T
     """As `ops.histc`, which refuses float64 and counts garbage for an empty tensor."""
     if 0 in x.shape:
         return ops.zeros(bins, x.dtype)
+    warn_if_half("histc", x)
     values = ops.stop_gradient(x).float()
     values = ops.where(ops.isnan(values), float("inf"), values) if min < max else values
     return ops.histc(values, bins, float(min), float(max)).astype(x.dtype)

@@ -13,6 +13,7 @@ from ..tensors.empty_batches import constant_for, has_no_elements
 from .extremes import max_of
 from .not_a_number import may_hold_nan, ranked
 from .sums import total
+from .undefined import warn_unless_finite
 
 __all__ = ["kthvalue", "median", "mode", "nanmedian", "nanquantile", "quantile", "sort", "topk"]
 
@@ -107,6 +108,7 @@ def _sort_without_nan(x: ms.Tensor, dim: int) -> tuple[ms.Tensor, ms.Tensor, ms.
 
 def mode(x: ms.Tensor, dim: int = -1, keepdim: bool = False) -> Any:
     """The smallest of the most frequent values, and the last place where it occurs."""
+    warn_unless_finite("mode", x)
     values, indices = sort(at_least_1d(x), dim)
     if has_no_elements(x):
         return max_of(x, dim, keepdim)

@@ -9,7 +9,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..core.arguments import as_floating, is_integral
-from ..core.dtypes import finfo
+from ..core.dtypes import finfo, promote_types
 from ..core.engine import first_order_only, takes_higher_derivatives
 from ..tensors.axes import at_least_1d, element_count, narrowed, reduced_axes, widened
 from ..tensors.empty_batches import constant_for, has_no_elements
@@ -113,7 +113,9 @@ def cov(x: ms.Tensor, correction: int = 1, fweights: Any = None, aweights: Any =
     if has_no_elements(x):
         rows = x.shape[0] if x.ndim == 2 else 1
         return constant_for((rows, rows), math.nan, x.dtype, x).squeeze()
-    return ops.cov(x, correction=correction, fweights=fweights, aweights=aweights).astype(x.dtype)
+    dtype = x.dtype if aweights is None else promote_types(x.dtype, aweights.dtype)
+    found = ops.cov(x.astype(dtype), correction=correction, fweights=fweights, aweights=aweights)
+    return found.astype(dtype)
 
 
 def corrcoef(x: ms.Tensor) -> ms.Tensor:

@@ -10,6 +10,7 @@ from mindspore import Tensor, ops
 from ..core.arguments import as_floating
 from ..tensors.promotion import promoted_to_floats
 from .elementwise import erfinv
+from .undefined import warn_unless_finite
 
 __all__ = [
     "airy_ai",
@@ -71,10 +72,13 @@ def ndtri(p: Tensor) -> Tensor:
     return (math.sqrt(2) * erfinv(2 * p.double() - 1)).astype(as_floating(p).dtype)
 
 
-def bessel(kernel: Any, x: Tensor, second_kind: bool = False) -> Tensor:
+def bessel(
+    kernel: Any, x: Tensor, second_kind: bool = False, at_zero: float | None = None
+) -> Tensor:
     """A constant, as in PyTorch. A function of the second kind is NaN below 0."""
     x = ops.stop_gradient(as_floating(x))
-    return ops.where(x < 0, math.nan, kernel(x)) if second_kind else kernel(x)
+    result = kernel(x) if at_zero is None else ops.where(x == 0, at_zero, kernel(x))
+    return ops.where(x < 0, math.nan, result) if second_kind else result
 
 
 def spherical_bessel_j0(x: Tensor) -> Tensor:
@@ -88,6 +92,7 @@ def zeta(x: Any, q: Any) -> Tensor:
     x, q, dtype = _wide_operands(x, q)
     if x.size == 0:
         return x.astype(dtype)
+    warn_unless_finite("zeta", x, q)
     is_pole = (x == 1) | ((x > 1) & (q <= 0) & (q == ops.floor(q)))
     return ops.where(is_pole, math.inf, ops.zeta(x, q)).astype(dtype)
 
@@ -103,7 +108,7 @@ def airy_ai(x: Tensor) -> Tensor:
     wide = ops.stop_gradient(x).double()
     is_near = ops.abs(wide) <= _AIRY_SERIES_LIMIT
     result = ops.where(is_near, _airy_series(wide), _airy_expansion(wide))
-    return result.astype(as_floating(x).dtype)
+    return ops.where(ops.isinf(wide), math.nan, result).astype(as_floating(x).dtype)
 
 
 def _airy_series(x: Tensor) -> Tensor:

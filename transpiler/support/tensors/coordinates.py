@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ..math.operators import floor_divide, remainder
 from .axes import element_count
 from .scatter import put
 from .shapes import as_strided
@@ -19,7 +20,12 @@ __all__ = ["combinations", "nonzero_static", "slice_along", "strided_scatter", "
 def unravel_index(indices: Tensor, shape: Any) -> tuple[Tensor, ...]:
     sizes = (shape,) if isinstance(shape, int) else tuple(shape)
     strides = [element_count(sizes[axis + 1 :]) for axis in range(len(sizes))]
-    return tuple([indices.long() // stride % size for stride, size in zip(strides, sizes)])
+    return tuple(
+        [
+            remainder(floor_divide(indices.long(), stride), size)
+            for stride, size in zip(strides, sizes)
+        ]
+    )
 
 
 def nonzero_static(x: Tensor, size: int, fill_value: int = -1) -> Tensor:

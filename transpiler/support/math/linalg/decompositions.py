@@ -16,6 +16,7 @@ from ...core.devices import accelerator_available
 from ...core.engine import first_order_only
 from ...tensors.shapes import narrow
 from ..sums import mean_of
+from ..undefined import warn_unless_finite
 from .failures import require_invertible, require_positive_definite
 
 __all__ = [
@@ -141,6 +142,7 @@ def eigh(a: ms.Tensor, UPLO: str = "L") -> tuple[ms.Tensor, ms.Tensor]:
         raise TypeError("eigh takes float32 or float64 matrices")
     if a.size == 0:
         return ops.zeros(a.shape[:-1], a.dtype), ops.zeros_like(a)
+    warn_unless_finite("a factorisation", a)
     # MindSpore's own kernel takes no batch. Once every eigenvalue is shifted to be positive,
     # the singular value decomposition is the eigendecomposition.
     wide = _symmetric(a, UPLO == "U").double()
@@ -173,6 +175,7 @@ def svd(
         u = _unit_columns(a, rows, min(rows, columns) if some else rows)
         v = _unit_columns(a, columns, min(rows, columns) if some else columns)
         return u, singular_values(a), v
+    warn_unless_finite("a factorisation", a)
     s, u, v = ops.svd(a)
     spoiled = nan_unless_finite(a)[..., None]
     s, u, v = s + spoiled, u + spoiled[..., None], v + spoiled[..., None]

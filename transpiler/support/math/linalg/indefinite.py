@@ -13,6 +13,7 @@ from mindspore import Tensor
 from scipy.linalg import get_lapack_funcs
 
 from ..complex_numbers import holds_complex
+from ..undefined import warn_unless_finite
 from .solvers import solve_matrices
 
 __all__ = ["ldl_factor", "ldl_solve"]
@@ -26,6 +27,7 @@ def _on_host(matrices: Tensor) -> Any:
 
 def ldl_factor(a: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """(L and D in one matrix, pivots, info)."""
+    warn_unless_finite("a factorisation", a)
     matrices = _on_host(a)
     packed = np.zeros_like(matrices)
     pivots, info = np.zeros(a.shape[:-1], np.int32), np.zeros(a.shape[:-2], np.int32)

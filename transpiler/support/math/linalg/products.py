@@ -14,8 +14,9 @@ from ...tensors.creation import as_tensor
 from ...tensors.empty_batches import constant_for, has_no_elements
 from ..complex_numbers import conjugate, multiply
 from ..sums import total
+from ..undefined import warn_of
 
-__all__ = ["cross", "matmul", "multi_dot", "scaled_sum", "tensordot", "vecdot"]
+__all__ = ["addmv", "cross", "matmul", "multi_dot", "scaled_sum", "tensordot", "vecdot"]
 
 
 def matmul(a: Any, b: Any) -> Any:
@@ -33,6 +34,12 @@ def matmul(a: Any, b: Any) -> Any:
 @ms.constexpr
 def _product_shape(left: tuple[int, ...], right: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(np.matmul(np.broadcast_to(0, left), np.broadcast_to(0, right)).shape)
+
+
+def addmv(x: ms.Tensor, mat: ms.Tensor, vec: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:
+    if has_no_elements(mat) and x.shape != mat.shape[:1]:
+        warn_of("for an empty matrix PyTorch does not broadcast `input`, and the port does")
+    return scaled_sum(x, matmul(mat, vec), beta, alpha)
 
 
 def scaled_sum(x: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) -> ms.Tensor:

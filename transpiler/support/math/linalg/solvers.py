@@ -9,6 +9,7 @@ from mindspore import ops
 
 from ...tensors.axes import broadcast_batches, element_count
 from ...tensors.shapes import narrow
+from ..undefined import warn_if_half, warn_unless_finite
 from .decompositions import (
     identity_like,
     inverse,
@@ -119,6 +120,7 @@ def lu_factor(a: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
     """L and U packed in one matrix, and LAPACK's pivots, which count from 1."""
     if a.size == 0:
         return a, ops.zeros(a.shape[:-2] + (min(a.shape[-2:]),), ms.int32)
+    warn_unless_finite("a factorisation", a)
     rows, columns = ops.arange(a.shape[-2]), ops.arange(a.shape[-1])
     pivots = []
     for step in range(min(a.shape[-2:])):
@@ -178,6 +180,7 @@ def det(a: ms.Tensor) -> ms.Tensor:
 def slogdet(a: ms.Tensor) -> tuple[ms.Tensor, ms.Tensor]:
     if a.size == 0 or a.shape[-1] == 1:
         return ops.sign(det(a)), ops.log(ops.abs(det(a)))
+    warn_unless_finite("a determinant", a)
     sign, magnitude = ops.slogdet(a)
     return sign, magnitude + nan_unless_finite(a)
 
@@ -205,6 +208,7 @@ def matrix_exp(a: ms.Tensor) -> ms.Tensor:
     """Scaling and squaring, on exp(a) - I so that the small terms are not rounded away."""
     if a.size == 0:
         return ops.zeros_like(a)
+    warn_if_half("matrix_exp", a)
     small = a.double() / 2**_HALVINGS
     excess = small / _TAYLOR_TERMS
     for term in range(_TAYLOR_TERMS - 1, 0, -1):

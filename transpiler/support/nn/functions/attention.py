@@ -9,6 +9,8 @@ from mindspore import Tensor, ops
 
 from ...math.linalg.products import matmul
 from ...math.not_a_number import is_on_host
+from ...math.undefined import warn_of
+from ...tensors.empty_batches import has_no_elements
 from ...tensors.joining import cat
 from ..spatial.padding import pad
 from .activations import _has_finite_peaks, softmax_along
@@ -53,6 +55,8 @@ def attend(
     enable_gqa: bool = False,
 ) -> Tensor:
     """The part that a fused kernel can replace, in the function above and in layers."""
+    if query.ndim != key.ndim and (has_no_elements(query) or has_no_elements(key)):
+        warn_of("PyTorch does not broadcast the empty operands of attention, and the port does")
     if enable_gqa:
         key, value = _share_heads(key, query.shape[-3]), _share_heads(value, query.shape[-3])
     scores = _scores(query, key, scale)
@@ -163,6 +167,9 @@ def _blocked(scores: Tensor, mask: Tensor) -> Tensor:
         lowered = _plus(scores, additive_mask(mask, scores.dtype))
         if _has_finite_peaks(lowered):  # or else a blocked NaN or infinity has left a NaN
             return lowered
+        warn_of(
+            "PyTorch may let a NaN or an infinity through the causal mask, which the port hides"
+        )
     return scores.masked_fill(mask, _BLOCKED)
 
 

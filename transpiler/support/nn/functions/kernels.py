@@ -10,6 +10,7 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
+from ...tensors.empty_batches import has_no_elements
 from ..spatial.convolution import conv, conv_transpose
 from ..spatial.grid_sampling import grid_sample
 from .activations import softmax
@@ -99,7 +100,10 @@ def batch_norm_with_statistics(
     eps: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Outside training the statistics are empty, as they are in PyTorch on CPU."""
-    result = batch_norm(x, running_mean, running_var, weight, bias, training, momentum, eps)
+    given = running_mean, running_var, weight, bias
+    if x.size and True in [part is not None and has_no_elements(part) for part in given]:
+        raise ValueError("an empty weight or statistic does not fit an input with channels")
+    result = batch_norm(x, *given, training, momentum, eps)
     if not training:
         return result, ops.zeros(0, x.dtype), ops.zeros(0, x.dtype)
     mean, scale = _statistics(ops.stop_gradient(x), (0,) + tuple(range(2, x.ndim)), eps)

@@ -15,6 +15,7 @@ from ...training.autocast import is_lowered
 from ..spatial.per_axis import channel_shape
 from .activations import log_softmax_along, softplus
 from .encoding import as_lengths
+from .linear import linear
 
 __all__ = [
     "binary_cross_entropy",
@@ -127,7 +128,7 @@ def linear_cross_entropy(
 ) -> Tensor:
     """The cross entropy of a linear layer's scores, all of which are held in memory at once."""
     bias = None if linear_bias is None else linear_bias.reshape(-1)
-    scores = ops.dense(input, linear_weight.reshape(-1, input.shape[-1]), bias)
+    scores = linear(input, linear_weight.reshape(-1, input.shape[-1]), bias)
     scores = scores.reshape(input.shape[:-1] + linear_weight.shape[:-1])
     ignored = -100 if ignore_index is None else ignore_index
     return cross_entropy(scores, target, weight, ignored, reduction, label_smoothing)

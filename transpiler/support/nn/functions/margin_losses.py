@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from mindspore import Tensor, ops
@@ -9,9 +10,11 @@ from mindspore import Tensor, ops
 from ...math.extremes import minimum
 from ...math.reductions import cumsum
 from ...math.sums import mean_of, total
+from ...math.undefined import warn_of
+from ...tensors.empty_batches import has_no_elements
 from .activations import softplus
 from .encoding import one_hot
-from .losses import binary_cross_entropy_with_logits, reduce_loss
+from .losses import reduce_loss
 from .similarity import pairwise_distance
 
 __all__ = [
@@ -49,14 +52,17 @@ def cosine_embedding_loss(
 
 
 def soft_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
-    return reduce_loss(softplus(-input * target), reduction)
+    margin = -input * target
+    # PyTorch takes the exponential first, and so gives infinity where that is too large.
+    overflows = ops.isinf(ops.exp(ops.stop_gradient(margin)))
+    return reduce_loss(softplus(margin).masked_fill(overflows, math.inf), reduction)
 
 
 def multilabel_soft_margin_loss(
     input: Tensor, target: Tensor, weight: Tensor | None = None, reduction: str = "mean"
 ) -> Tensor:
-    loss = binary_cross_entropy_with_logits(input, target, weight, reduction="none")
-    return reduce_loss(mean_of(loss, -1), reduction)
+    loss = target * softplus(-input) + (1 - target) * softplus(input)
+    return reduce_loss(mean_of(loss if weight is None else loss * weight, -1), reduction)
 
 
 def multi_margin_loss(
@@ -67,6 +73,7 @@ def multi_margin_loss(
     weight: Tensor | None = None,
     reduction: str = "mean",
 ) -> Tensor:
+    _warn_of_no_samples(input, reduction)
     input = input if input.ndim else input.reshape(1)
     labels = target.reshape(input.shape[:-1])
     is_correct = one_hot(labels, input.shape[-1]) == 1
@@ -81,6 +88,7 @@ def multilabel_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean
     """Each row of `target` lists the correct classes, up to its first negative entry."""
     if input.ndim == 0:
         input, target = input.reshape(1), target.reshape(1)
+    _warn_of_no_samples(input, reduction)
     classes = input.shape[-1]
     listed = (cumsum(target < 0, -1) == 0).astype(input.dtype)
     choices = one_hot(ops.clamp(target, min=0), classes).astype(input.dtype)
@@ -118,3 +126,8 @@ def triplet_margin_loss(
 def _hinge(violation: Tensor) -> Tensor:
     """Unlike `ops.relu`, this has a gradient at 0, so that tied scores move apart."""
     return violation.masked_fill(violation < 0, 0.0)
+
+
+def _warn_of_no_samples(input: Tensor, reduction: str) -> None:
+    if reduction != "none" and has_no_elements(input):
+        warn_of("for an empty batch, PyTorch returns whatever its memory held")

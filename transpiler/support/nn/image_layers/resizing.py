@@ -7,6 +7,7 @@ from typing import Any
 from mindspore import Tensor, nn, ops
 
 from ...core.cell import Cell
+from ...tensors.empty_batches import has_no_elements
 from ..spatial.interpolation import interpolate
 from ..spatial.patches import channel_shuffle, fold, unfold
 
@@ -70,6 +71,8 @@ class PixelShuffle(Cell, nn.PixelShuffle):
 
 
 def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
+    if has_no_elements(input):
+        return input  # as in PyTorch, whatever the factor
     return ops.pixel_unshuffle(input, int(downscale_factor))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from mindspore import Tensor, ops
 
 from ...math.not_a_number import keeping_nan
+from ...math.undefined import warn_if_half, warn_unless_finite
 from ...tensors.empty_batches import has_no_elements
 from .resampling import cubic_far, cubic_near
 
@@ -19,6 +20,8 @@ def grid_sample(
     align_corners: bool | None = None,
 ) -> Tensor:
     """`ops.grid_sample`, and the bicubic mode that it lacks: 16 nearest samples, weighted."""
+    warn_unless_finite("the grid of grid_sample", grid)
+    warn_if_half("grid_sample", grid)
     corners = bool(align_corners)
     if mode != "bicubic":
         output = ops.grid_sample(input, grid, mode, padding_mode, corners)

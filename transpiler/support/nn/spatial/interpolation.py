@@ -8,6 +8,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ...math.undefined import warn_unless_finite
 from .per_axis import to_tuple
 from .resampling import antialias_weights, area_weights, filter_weights, nearest_sources
 
@@ -41,6 +42,8 @@ def interpolate(
     old = input.shape[2:]
     _check_mode(mode, len(old), align_corners, antialias)
     new, factors = _target(old, size, scale_factor, recompute_scale_factor or align_corners)
+    if mode not in ("nearest", "nearest-exact"):
+        warn_unless_finite("an interpolation", input)
     if factors is None and not antialias and mode in ("nearest", "bilinear", "trilinear"):
         corners = None if mode == "nearest" else bool(align_corners)
         return ops.interpolate(input, new, mode=mode, align_corners=corners)
