@@ -138,10 +138,11 @@ class _Wrapper:
 
 
 def _is_tidy(outer: str, group: tuple[int, int] | None) -> bool:
-    """Whether breaking at the group leaves no operator stranded outside it."""
+    """Whether breaking at the group leaves no operator or comma stranded outside it."""
     found = _STATEMENT.match(outer)
     value = outer[found.end() if found else 0 :]
-    return group is not None and not any(operator.search(value) for operator in _OPERATORS)
+    is_tuple = bool(found) and "," in value and not outer.startswith("assert ")
+    return group is not None and not (is_tuple or any(o.search(value) for o in _OPERATORS))
 
 
 def _groups(mask: str) -> Iterator[tuple[int, int]]:
