@@ -65,7 +65,7 @@ def _attribute_state(draft: Draft, function: Function, nodes: list[ast.expr | as
         if facts.type_of(node.value).state and _is_added_member(draft, node.attr):
             message = f"a graph sees a parameter as a bare tensor, without its `{node.attr}`"
             draft.warn(node, "MP402", message, f"keep that on the cell, {OR_PYNATIVE}")
-        if _only_moves_to_device(draft, node, statement):
+        if _changes_nothing(draft, node, statement):
             continue
         if not isinstance(node.ctx, ast.Store) or is_tensors_own:
             continue
@@ -99,11 +99,14 @@ def _is_added_member(draft: Draft, name: str) -> bool:
     )
 
 
-def _only_moves_to_device(draft: Draft, target: ast.Attribute, statement: ast.AST) -> bool:
-    """Nothing is left of `self.mask = self.mask.to(device)`."""
-    if not (isinstance(statement, ast.Assign) and draft.edits.is_replaced(statement)):
+def _changes_nothing(draft: Draft, target: ast.Attribute, statement: ast.AST) -> bool:
+    """As in `self.mask = self.mask`, with or without a move to a device."""
+    if not isinstance(statement, ast.Assign):
         return False
-    return draft.edits.statements.get(statement) == []
+    is_itself = dotted(target) and {*map(dotted, [statement.value, *statement.targets])} == {
+        dotted(target)
+    }
+    return bool(is_itself) or draft.edits.statements.get(statement) == []
 
 
 def _set_data(draft: Draft, data: ast.Attribute, statement: ast.AST) -> None:
