@@ -39,6 +39,7 @@ class Names:
     # hazards.toml
     selecting_calls: Words
     selecting_if_alone: Words
+    shape_like: Pattern
     mask_like: Pattern
     count_like: Pattern
     complex_members: Words
@@ -129,6 +130,7 @@ class Names:
     float_constants: Words
     passing_iterators: Words
     random_libraries: list[str]
+    locators: Words
     picklers: Words
     clocks: list[str]
     numpy_twins: dict[str, str]

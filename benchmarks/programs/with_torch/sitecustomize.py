@@ -12,4 +12,4 @@ for name in ("torchvision::nms", "torchvision::qnms"):
 if "ANOTHER_SEED" in os.environ:  # This moves the seeds that a program sets itself, too.
     seed_torch, seed_numpy = torch.manual_seed, numpy.random.seed
     torch.manual_seed = torch.random.manual_seed = lambda seed: seed_torch(seed + 1)
-    numpy.random.seed = lambda seed: seed_numpy(seed + 1)
+    numpy.random.seed = lambda seed: seed_numpy(numpy.add(seed, 1))

@@ -138,8 +138,18 @@ def _member(draft: Draft, node: ast.Attribute) -> None:
     elif owner.sort is Sort.SHAPE and is_called and f"shape_{node.attr}" in draft.idiom:
         assert isinstance(parent, ast.Call)
         draft.edits.replace(parent, draft.idiom(f"shape_{node.attr}", x=node.value))
+    elif is_called and f"any_{node.attr}" in draft.idiom and _may_be_shape(draft, node.value):
+        assert isinstance(parent, ast.Call)
+        draft.edits.replace(parent, draft.idiom(f"any_{node.attr}", x=node.value))
     elif owner.kind is Kind.DTYPE and f"dtype_{node.attr}" in draft.idiom:
         draft.edits.replace(node, draft.idiom(f"dtype_{node.attr}", x=node.value))
+
+
+def _may_be_shape(draft: Draft, node: ast.expr) -> bool:
+    """By its name. MindSpore's shapes are tuples, so a wrong no stops the port on that line."""
+    named = dotted(node.value if isinstance(node, ast.Subscript) else node) or ""
+    is_open = draft.facts.type_of(node).kind in kinds.UNDECIDED
+    return is_open and bool(draft.book.names.shape_like.search(named))
 
 
 def _may_be_pair(draft: Draft, node: ast.Attribute) -> bool:

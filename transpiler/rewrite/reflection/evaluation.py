@@ -1,4 +1,4 @@
-"""`eval` and `import_module` of text that may name something of torch."""
+"""`eval`, `import_module` and their like, of text that may name something of torch."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.reflection.code_in_text import convert_code
 from ms_port.transpiler.rulebook.model import LIBRARIES, TENSOR
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import NOT_LITERAL, literal, walk
+from ms_port.transpiler.syntax import NOT_LITERAL, ScopeNode, literal, walk
 
 _DOTTED_NAME = re.compile(r"\w+(?:\.\w*)+")
 _METHOD = re.compile(r"(\w*)[])]?\.(\w+)\(")
@@ -28,6 +28,29 @@ def rewrite_evaluation(draft: Draft) -> None:
                 _evaluate(draft, call)
         elif name.endswith(IMPORTERS[0]) and literal(call.args[0]) is NOT_LITERAL:
             _import(draft, call)
+    _show_targets(draft)
+
+
+def _show_targets(draft: Draft) -> None:
+    """Above the file's first statement that has a library import what settings name."""
+    facts, book = draft.facts, draft.book
+    calls = [c for c in facts.all(ast.Call) if facts.type_of(c.func).name in book.names.locators]
+    if not calls:
+        return
+    first, table = min(calls, key=facts.source.span), ast.Dict([], [])
+    for name in sorted(filter(book.covers, facts.context.quoted)):
+        public = book.public_name(name)
+        is_class = name.rpartition(".")[2][:1].isupper()
+        is_torchs = name.partition(".")[0] in book.names.never_the_projects
+        if public in book.rules or (is_class and is_torchs):  # which warns if it has no rule
+            table.keys.append(ast.Constant(name))
+            table.values.append(value_of(draft, first, public))
+    if table.keys:
+        *_, statement, _ = (first, *facts.ancestors(first))
+        assert isinstance(statement, ast.stmt)
+        gap = ["", ""] if isinstance(statement, ScopeNode) else []
+        shown = ast.Expr(draft.idiom("show_targets", table=table))
+        draft.edits.insert_before(statement, shown, *gap)
 
 
 def _evaluate(draft: Draft, call: ast.Call) -> None:

@@ -214,9 +214,13 @@ class Cell(nn.Cell):
         """Python's default, which subclasses call, would abort on the native base class."""
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(self.__dict__)  # as subclasses expect. MindSpore pairs it with the class's name
+
     def __setstate__(self, state: Any) -> None:
         """Finish a copy, which shares neither graphs nor parameter names with its original."""
-        super().__setstate__(state)
+        pair = state if isinstance(state, tuple) else ((type(self).__name__,), dict(state))
+        super().__setstate__(pair)
         self.__dict__.update(_compile_cache=None, _phase_cache=None)
         for buffer in self._buffers.values():
             if buffer is not None:

@@ -23,6 +23,7 @@ __all__ = [
     "diag_embed",
     "meshgrid",
     "narrow",
+    "numel_of",
     "repeat_interleave",
     "resized",
     "roll",
@@ -187,3 +188,8 @@ def cartesian_prod(*tensors: ms.Tensor) -> ms.Tensor:
     if len(tensors) == 1:
         return tensors[0]
     return ops.stack(meshgrid(*tensors), -1).reshape(-1, len(tensors))
+
+
+def numel_of(value: Any) -> Any:
+    """Of a tensor, or of a shape, which is a plain tuple here."""
+    return element_count(value) if isinstance(value, tuple) else value.numel()

@@ -21,8 +21,6 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         # Bundled only with: tied_to
         output = tied_to(output, input, weight)
         return output if bias is None or 0 in shape else output + bias
-    if is_on_host(input) and input.dtype == weight.dtype == ms.float16 and bias is not None:
-        return linear(input.float(), weight.float(), bias.float()).half()  # to round only once
     is_usual = weight.ndim == 2 and (bias is None or bias.shape == weight.shape[:1])
     if not (is_on_host(input) and is_usual and input.size and weight.dtype == ms.float32):
         return ops.dense(input, weight, bias)
