@@ -148,7 +148,7 @@ def _member(draft: Draft, node: ast.Attribute) -> None:
 def _may_be_shape(draft: Draft, node: ast.expr) -> bool:
     """By its name. MindSpore's shapes are tuples, so a wrong no stops the port on that line."""
     named = dotted(node.value if isinstance(node, ast.Subscript) else node) or ""
-    is_open = draft.facts.type_of(node).kind in kinds.UNDECIDED
+    is_open = draft.facts.type_of(node).kind in kinds.MAY_BE_TENSOR  # which `numel` itself suggests
     return is_open and bool(draft.book.names.shape_like.search(named))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from typing import Any
 
 from mindspore import Tensor
@@ -17,5 +18,9 @@ def formatted(template: Any, /, *args: Any, **kwargs: Any) -> Any:
     """`template.format(...)`."""
     if not isinstance(template, str):
         return template.format(*args, **kwargs)
-    named = {name: formattable(value) for name, value in kwargs.items()}
-    return template.format(*map(formattable, args), **named)
+    return _Formatter().vformat(template, args, kwargs)
+
+
+class _Formatter(string.Formatter):
+    def format_field(self, value: Any, specification: str) -> Any:
+        return format(formattable(value), specification)
