@@ -67,7 +67,9 @@ def differs(facts: Facts, op: ast.operator, left: ast.expr, right: ast.expr) -> 
     if isinstance(op, ast.Pow):
         return not hazards.plain_power(left, right)
     if isinstance(op, ast.FloorDiv | ast.Mod):
-        if not (hazards.modest(left, right) and hazards.finite(right)):
+        is_open = types[1].kind is Kind.UNKNOWN and not kinds.is_integral(types[0])
+        is_open &= types[0].kind is Kind.TENSOR and isinstance(op, ast.FloorDiv)
+        if is_open or not (hazards.modest(left, right) and hazards.finite(right)):
             return True
     if isinstance(op, ast.Div) and not hazards.plain_quotient(right):
         return True
