@@ -11,6 +11,7 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..math.operators import floor_divide
 from .writing import write
 
 __all__ = [
@@ -60,7 +61,7 @@ def itruediv(target: Any, other: Any) -> Any:
 
 def ifloordiv(target: Any, other: Any) -> Any:
     if isinstance(target, ms.Tensor):
-        return write(target, target // other)
+        return write(target, floor_divide(target, other))
     target //= other
     return target
 
