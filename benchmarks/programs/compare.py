@@ -9,6 +9,7 @@ people's code, so cut off the network, as above. README.md beside this file has 
 
 import collections
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -55,8 +56,8 @@ def control(entry, work, want):
     return again
 
 
-def trial(entry, work, want, defaults):
-    port = work / ("default_port" if defaults else "port")
+def trial(entry, work, want, defaults, graph_seconds):
+    port = work / ("default_port" if defaults else "graph_port" if graph_seconds else "port")
     shutil.rmtree(port, ignore_errors=True)
     options = ["--with", "all"] + ([] if defaults else ["--random", "pytorch"])
     command = [Path(sys.executable).with_name("ms-port"), "convert", "source", "--out", port.name]
@@ -64,7 +65,12 @@ def trial(entry, work, want, defaults):
         subprocess.run(command + options, cwd=work, stdout=log, stderr=log)
     if not (port / entry.folder).is_dir():
         return Verdict("fails", "convert wrote nothing")
-    return judge(want, run(entry, port, "without_torch"))
+    if not graph_seconds:
+        return judge(want, run(entry, port, "without_torch"))
+    verdict = judge(want, run(entry, port, "without_torch", graph_seconds, IN_GRAPH_MODE="1"))
+    said = (work / f"convert_{port.name}.log").read_text() + port.with_suffix(".log").read_text()
+    reason = re.search(r"MP501.*|\w+ runs uncompiled.*", said)
+    return Verdict("eager", reason[0][:200]) if reason and verdict.word == "matches" else verdict
 
 
 @click.command(help=__doc__)
@@ -73,8 +79,11 @@ def trial(entry, work, want, defaults):
 @click.option("-k", "words", multiple=True, help="Run only the programs with this in their name.")
 @click.option("--control", "is_control", is_flag=True, help="Check the entries; convert nothing.")
 @click.option("--defaults", is_flag=True, help="Without --random pytorch. Ports need only run.")
+@click.option(
+    "--graph", type=int, metavar="SECONDS", help="Run in GRAPH mode, for at most so long."
+)
 @click.option("--keep", type=FOLDER, help="A folder for the ports, the logs and PyTorch's numbers.")
-def main(checkouts, lists, words, is_control, defaults, keep):
+def main(checkouts, lists, words, is_control, defaults, graph, keep):
     paths = lists or sorted((HERE / "lists").glob("*.toml"))
     entries = [entry for path in paths for entry in read_list(path)]
     counts = collections.Counter()
@@ -88,7 +97,7 @@ def main(checkouts, lists, words, is_control, defaults, keep):
                 if is_control:
                     verdict = control(entry, work, want)
                 else:
-                    verdict = trial(entry, work, want, defaults)
+                    verdict = trial(entry, work, want, defaults, graph)
             except BadEntry as error:
                 verdict = Verdict("not run", str(error))
         counts[verdict.word] += 1

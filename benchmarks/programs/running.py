@@ -58,7 +58,7 @@ def make_data(entry, source):
         raise BadEntry(f"its data fails: {made.stderr.strip().splitlines()[-1]}")
 
 
-def run(entry, root, side, **env):
+def run(entry, root, side, seconds=SECONDS, **env):
     """Leaves all that the program printed beside `root`, in a .log file."""
     process = subprocess.Popen(
         [sys.executable, LAUNCHER, *shlex.split(entry.command)],
@@ -75,7 +75,7 @@ def run(entry, root, side, **env):
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
 
-    timer = threading.Timer(SECONDS, stop)
+    timer = threading.Timer(seconds, stop)
     timer.start()
     found, last = [], "it printed nothing"
     try:
