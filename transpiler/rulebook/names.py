@@ -96,6 +96,7 @@ class Names:
     clearing_method: str
     scaling_method: str
     switch_argument: str
+    copy_argument: str
     recording_argument: str
     optimizer_like: Pattern
     scaler_like: Pattern

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import itertools
 from dataclasses import dataclass
 
 from ms_port.transpiler.analysis.facts import Facts
@@ -140,12 +139,13 @@ def _check_order(
             if isinstance(part, ast.Call)
         )
     ]
-    for first, second in itertools.combinations(ordered, 2):
-        if (first in forward) != (second in forward):
-            other = second if first in forward else first
-            runs_earlier = span.index(other) < span.index(call_before)
-            if runs_earlier == (first in forward):
-                raise NeedsTape(other.lineno, "this runs a model or draws within the forward pass")
+    inside = [place for place, statement in enumerate(ordered) if statement in forward]
+    earlier = set(span[: span.index(call_before)])
+    for place, other in enumerate(ordered) if inside else ():
+        # The forward pass moves to the call, past whatever else runs between the two.
+        is_passed = place > inside[0] if other in earlier else place < inside[-1]
+        if is_passed and other not in forward:
+            raise NeedsTape(other.lineno, "this runs a model or draws within the forward pass")
 
 
 def _clash(statement: ast.stmt, others: list[ast.stmt]) -> bool:

@@ -318,19 +318,19 @@ class _Rewriter:
             if order.has_effects(self.facts, part):
                 self._move_out(part, "index" if part is not plan.stores[0].root else "target")
         if plan.stores[0].writes and isinstance(root := plan.stores[0].root, ast.Call):
-            step = step_of(self.facts, root)
-            is_cast = step and step.sharing is Sharing.CAST and root not in self._moved
-            is_plain = len(root.args) < 2 and all(k.arg != "copy" for k in root.keywords)
-            if (
-                step
-                and is_cast
-                and is_plain
-                and dotted(step.base)
-                and not self.facts.is_compiled(root)
-            ):
-                same = self.draft.idiom("cast_or_same", cast=self.edits.current(root), t=step.base)
-                self.edits.replace(root, same)
+            self._keep_object_of_idle_cast(root)
             self._move_out(root, "target")  # each call may make a new tensor
+
+    def _keep_object_of_idle_cast(self, call: ast.Call) -> None:
+        """A cast to the dtype that a tensor has gives that tensor, so a write must reach it."""
+        step = step_of(self.facts, call)
+        if not step or step.sharing is not Sharing.CAST or not dotted(step.base):
+            return
+        keywords = {keyword.arg for keyword in call.keywords}
+        may_copy = len(call.args) > 1 or self.draft.book.names.copy_argument in keywords
+        if not (may_copy or call in self._moved or self.facts.is_compiled(call)):
+            same = self.draft.idiom("cast_or_same", cast=self.edits.current(call), t=step.base)
+            self.edits.replace(call, same)
 
     def _move_if_affected(self, operand: ast.expr, plan: Plan, has_effects: bool) -> None:
         if isinstance(operand, ast.Tuple | ast.List | ast.Starred | ast.Slice):

@@ -24,6 +24,7 @@ __all__ = [
     "fmax",
     "fmin",
     "fmod",
+    "lerp",
     "log1p",
     "log2",
     "log10",
@@ -196,3 +197,11 @@ def _shift_operands(x: Any, bits: Any) -> tuple[ms.Tensor, ms.Tensor, ms.Tensor]
     x, bits = promoted(x, bits)
     zeros = ops.zeros_like(x + bits)
     return zeros + x, zeros + bits, (bits < 0) | (bits >= iinfo(x.dtype).bits)
+
+
+def lerp(start: ms.Tensor, end: ms.Tensor, weight: Any) -> ms.Tensor:
+    """The kernel takes no float64."""
+    if start.dtype != ms.float64:
+        return ops.lerp(start, end, 1.0 * weight)
+    share = weight if isinstance(weight, ms.Tensor) else ms.Tensor(weight, ms.float64)
+    return start + (end - start) * share
