@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ..core.overwriting import is_assignable
 from ..optim import updates as portable
 from ..optim.adam import _fused_adam
 
@@ -16,7 +17,8 @@ _ADAMW_KERNEL = ops.auto_generate.AdamW()
 
 def apply_update(update: portable.Update, rows: Sequence[portable.Tensors], maximize: bool) -> None:
     written = (x for row in rows for x in (row[0], *row[2:]))
-    if update.kernel is not _fused_adam or not all(map(portable._suits_kernels, written)):
+    is_plain = all(x.dtype == ms.float32 and x.size and is_assignable(x) for x in written)
+    if update.kernel is not _fused_adam or not is_plain:
         portable.apply_update(update, rows, maximize)
         return
     rate, beta1, beta2, eps, decay = map(float, update.numbers)

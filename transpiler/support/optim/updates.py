@@ -33,7 +33,9 @@ class Update(NamedTuple):
 
 def apply_update(update: Update, rows: Sequence[Tensors], maximize: bool) -> None:
     """Each row is a parameter, its gradient and its state."""
-    is_plain = all(_suits_kernels(x) for row in rows for x in (row[0], *row[2:]))
+    # Given another dtype or a view, MindSpore's fused updates silently write to a copy.
+    written = (x for row in rows for x in (row[0], *row[2:]))
+    is_plain = all(x.dtype == ms.float32 and x.size and is_assignable(x) for x in written)
     kernel = update.kernel if is_plain else None
     options = update.rule, kernel, maximize, bool(update.penalty)
     numbers: Sequence[Any] = (update.penalty, *update.numbers)
@@ -71,11 +73,6 @@ def _update_one(options: Any, row: Tensors, numbers: Sequence[Any]) -> None:
         return
     for old, new in zip(row[:1] + row[2:], rule(row[0], gradient, *row[2:], *numbers[1:])):
         (ops.assign if compiling() else overwrite)(old, new)
-
-
-def _suits_kernels(tensor: Tensor) -> bool:
-    """Given another dtype or a view, MindSpore's fused updates silently write to a copy."""
-    return tensor.dtype == ms.float32 and tensor.size > 0 and is_assignable(tensor)
 
 
 @functools.lru_cache(maxsize=64)

@@ -28,6 +28,7 @@ __all__ = [
     "resized",
     "roll",
     "sliding_windows",
+    "strides",
     "tile",
     "tril",
     "unflatten",
@@ -193,3 +194,10 @@ def cartesian_prod(*tensors: ms.Tensor) -> ms.Tensor:
 def numel_of(value: Any) -> Any:
     """Of a tensor, or of a shape, which is a plain tuple here."""
     return element_count(value) if isinstance(value, tuple) else value.numel()
+
+
+def strides(x: Any) -> tuple[int, ...]:
+    """A graph would ask Python, and then lose the gradient of all that is returned beside them."""
+    if compiling():
+        return tuple([element_count(x.shape[axis + 1 :]) for axis in range(x.ndim)])
+    return tuple(x.stride())

@@ -31,6 +31,8 @@ class IdleInGraph:
         sources = dict(enumerate(self._parts(results[1], len(gradients))))
         constant = [n for n, source in sources.items() if source.startswith("cst")]
         self.always = zeros_among(gradients, constant)
+        if self.always and any(operator == "PyExecute" for operator, _ in self.nodes.values()):
+            user_place().warn("a weight gets no gradient, perhaps since this graph calls Python")
         self.perhaps = [n for n, source in sources.items() if self._comes_from_branch(source)]
 
     def __call__(self, weights: Sequence[Tensor], gradients: Sequence[Tensor]) -> set[int]:
