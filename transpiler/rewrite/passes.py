@@ -21,7 +21,7 @@ from ms_port.transpiler.rewrite.api.references import rewrite_values
 from ms_port.transpiler.rewrite.api.sparse_operands import rewrite_sparse_operands
 from ms_port.transpiler.rewrite.api.subscripts import rewrite_subscripts
 from ms_port.transpiler.rewrite.api.unported import defer_unported_calls
-from ms_port.transpiler.rewrite.engine.announcements import announce_findings
+from ms_port.transpiler.rewrite.engine.announcements import announce_findings, keep_out_of_graphs
 from ms_port.transpiler.rewrite.engine.comments import write_comments
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.wrapping import wrap_new_lines
@@ -114,6 +114,8 @@ def rewrite(facts: Facts, original: bytes, known: Iterable[Finding] = ()) -> Por
     findings = write_comments(draft)
     if draft.project.is_library:
         announce_findings(draft, findings)
+    elif facts.context.training.tapes and draft.options.mode == "graph":
+        keep_out_of_graphs(draft, findings)
     text = wrap_new_lines(
         render_with_imports(draft), facts.source.lines, draft.renderer.indent_step
     )

@@ -1,4 +1,4 @@
-"""Nobody reads a converted library's comments, so a line that may differ says so as it runs."""
+"""Statements that act on a finding as its line runs."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ms_port.transpiler.syntax import Function, first_line
 
 
 def announce_findings(draft: Draft, findings: Sequence[Finding]) -> None:
+    """Nobody reads a converted library's comments, so a line that may differ says so."""
     calls: defaultdict[ast.stmt, dict[str, ast.expr]] = defaultdict(dict)
     # A limit of a dtype or a function does not touch the line that only names it.
     named = {(node.lineno, node.col_offset + 1) for node in draft.facts.references}
@@ -23,6 +24,15 @@ def announce_findings(draft: Draft, findings: Sequence[Finding]) -> None:
             calls[statement][finding.message] = draft.idiom(idiom, message=message)
     for statement, announcements in calls.items():
         draft.edits.before[statement][:0] = map(ast.Expr, announcements.values())
+
+
+def keep_out_of_graphs(draft: Draft, findings: Sequence[Finding]) -> None:
+    """On the tape a model need not be compiled, so one that a graph would get wrong is not."""
+    lines = {f.line for f in findings if f.explanation.announced == "may_differ_in_graphs"}
+    statements = filter(None, (_statement_at(draft, line) for line in sorted(lines)))
+    for statement in dict.fromkeys(statements):
+        if draft.facts.is_in_model(statement):
+            draft.edits.before[statement].insert(0, ast.Expr(draft.idiom("stay_uncompiled")))
 
 
 def _statement_at(draft: Draft, line: int) -> ast.stmt | None:

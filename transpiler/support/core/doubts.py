@@ -1,4 +1,4 @@
-"""Says so when a program reaches a line of a converted library that may differ from PyTorch."""
+"""What happens when a program reaches a line that may differ from PyTorch."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import warnings
 
 from mindspore import ops
 
-from .engine import compiling
+from .engine import Graphs, compiling
 
-__all__ = ["may_differ"]
+__all__ = ["may_differ", "stay_uncompiled"]
 
 
 def may_differ(message: str, in_graphs_only: bool = False) -> None:
@@ -19,10 +19,24 @@ def may_differ(message: str, in_graphs_only: bool = False) -> None:
         _warn(message)
 
 
+def stay_uncompiled() -> None:
+    """A model that reaches this while it is compiled for the tape runs operator by operator."""
+    if compiling():
+        _refuse_compiling()
+
+
+@ops.constexpr(check=False, reuse_result=False)
+def _refuse_compiling() -> None:
+    if Graphs.can_fall_back:
+        raise TypeError("a graph would differ at a line that has an `ms-port:` comment")
+
+
 def _warn(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
 @ops.constexpr(check=False, reuse_result=False)
 def _warn_while_compiling(message: str) -> None:
+    if Graphs.can_fall_back:
+        raise TypeError(message)
     warnings.warn(message, RuntimeWarning, stacklevel=1)

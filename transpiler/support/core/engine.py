@@ -34,6 +34,7 @@ class Tape:
 
 class Graphs:
     in_use = False  # by `compiled` models, whatever the mode
+    can_fall_back = False  # a model is being compiled for the tape, and need not be
     on_tape = False  # GRAPH mode is on, and compiles models for the tape
 
 
@@ -119,6 +120,9 @@ def keep_all_graph_gradients() -> None:
     """By default, a graph on the tape gives only the gradients that its first call needed."""
     settings: Any = importlib.import_module("mindspore.graph._parse.compile_config")
     settings.GRAD_JIT_FILTER = "0"
+
+
+keep_all_graph_gradients()  # MindSpore reads the setting once, at its first operator.
 
 
 def graph_nodes(phase: str) -> dict[str, tuple[str, list[str]]]:

@@ -118,6 +118,7 @@ class _Cache:
         held = (x for _, part in walk(cell) for x in part._buffers.values() if x is not None)
         buffers = [(x, ops.deepcopy(x)) for x in held]
         was_recording, was_enabled = executor().grad_flag(), executor().enable_grad()
+        Graphs.can_fall_back = True
         try:
             return graph(leaves)
         except Exception as error:
@@ -127,6 +128,8 @@ class _Cache:
                 overwrite(buffer, contents)
             self.has_failed = True
             return _uncompiled(cell, str(error).strip("-\n ").partition("\n")[0])
+        finally:
+            Graphs.can_fall_back = False
 
 
 def _uncompiled(cell: Cell, reason: str) -> Any:

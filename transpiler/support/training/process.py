@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import mindspore as ms
 
-from ..core.engine import keep_all_graph_gradients
 from .tape import start_tape
 
 __all__ = ["set_up"]
@@ -15,8 +14,6 @@ def set_up(tape: bool = False) -> None:
     if ms.get_context("device_target") == "CPU":
         # Handing each kernel to another thread costs more than it saves.
         ms.runtime.launch_blocking()
-    # Bundled only with: compiled
-    keep_all_graph_gradients()  # MindSpore reads this setting once, and early.
     # Bundled only with: start_tape, backward, grad
     if tape:
         start_tape()
