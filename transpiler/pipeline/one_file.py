@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -30,6 +31,7 @@ from ms_port.transpiler.source.lines import text_lines
 from ms_port.transpiler.source.notebook import Notebook, python_of
 from ms_port.transpiler.source.python_file import Source, check_syntax
 from ms_port.transpiler.source.requirements import requirement_findings
+from ms_port.transpiler.syntax import first_line
 
 _MOST_STATEMENTS_LEFT = 8
 
@@ -114,9 +116,18 @@ def _checked(ported: PortedFile, source: Source) -> PortedFile:
     """A port always parses, and its text tells which members of a namespace it needs."""
     if ported.changed:
         try:
-            check_syntax(text := ported.content.decode(source.encoding))
+            text = ported.content.decode(source.encoding)
+            check_syntax(text, _unchanged_end(text, source))
         except SourceError as error:
             before, after = text_lines(ported.original), text_lines(ported.content)
             raise BrokenPort(str(error), error.line, before, after) from None
         return replace(ported, support_names=with_members(ported.support_names, text))
     return ported
+
+
+def _unchanged_end(port: str, source: Source) -> int:
+    """The length of the whole statements with which both end. Often that is half of a file."""
+    starts = [source.line_starts[first_line(statement) - 1] for statement in source.tree.body]
+    # The first of them whose text, from the line end before it, ends the port too
+    place = bisect_left(starts, True, key=lambda start: port.endswith(source.text[start - 1 :]))
+    return len(source.text) - starts[place] if 0 < place < len(starts) else 0

@@ -118,15 +118,15 @@ def parse(text: str) -> ast.Module:
             raise SourceError(str(error)) from None
 
 
-def check_syntax(text: str) -> None:
-    """As `parse`, in half the time for ordinary code, since it builds no tree."""
+def check_syntax(text: str, sound_end: int = 0) -> None:
+    """As `parse`, but it builds no tree, and passes over the last `sound_end` characters."""
     if sys.version_info >= (3, 11):  # or long chains would crash it
         with (
             warnings.catch_warnings(),
             suppress(SyntaxError, ValueError, RecursionError, MemoryError),
         ):
             warnings.simplefilter("ignore")
-            symtable.symtable(text, "", "exec")
+            symtable.symtable(text[: len(text) - sound_end], "", "exec")
             return
     parse(text)
 

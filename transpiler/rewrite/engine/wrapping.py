@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from ms_port.transpiler.source.lines import split_lines
@@ -56,15 +57,23 @@ def wrap_new_lines(text: str, source_lines: Sequence[str], step: str) -> str:
     long = [n for n in long if lines[n].strip() not in own and lines[n].lstrip()[0] != "#"]
     if not long:
         return text
-    masks = split_lines(STRING_OR_COMMENT.sub(_blank, text))
-    depths = [0]
-    for mask in masks[: long[-1]]:
-        depths.append(depths[-1] + sum(map(mask.count, "([{")) - sum(map(mask.count, ")]}")))
-    for number in long:
+    masks = _masks_up_to(text, sum(map(len, lines[: long[-1] + 1])))
+    depth = 0
+    for start, number in zip([0, *long], long):
+        passed = "".join(masks[start:number])
+        depth += sum(map(passed.count, "([{")) - sum(map(passed.count, ")]}"))
         is_continued = number > 0 and masks[number - 1].rstrip().endswith("\\")
         wrapper = _Wrapper(width, step)
-        lines[number] = wrapper.line(lines[number], masks[number], depths[number], is_continued)
+        lines[number] = wrapper.line(lines[number], masks[number], depth, is_continued)
     return "".join(lines)
+
+
+def _masks_up_to(text: str, end: int) -> list[str]:
+    pieces, done = [], 0
+    for found in takewhile(lambda found: found.start() < end, STRING_OR_COMMENT.finditer(text)):
+        pieces += [text[done : found.start()], _blank(found)]
+        done = found.end()
+    return split_lines("".join(pieces) + text[done:end])
 
 
 def _blank(found: re.Match[str]) -> str:
@@ -73,6 +82,8 @@ def _blank(found: re.Match[str]) -> str:
         return "#" * len(found[0])
     is_safe = "\n" not in found[0] and found[0].count("{") == found[0].count("}")
     mark = "_" if is_safe else "?"
+    if is_safe and "\r" not in found[0]:
+        return mark * len(found[0])
     return _WITHIN_A_LINE.sub(lambda part: mark * len(part[0]), found[0])
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import math
 import os
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -90,6 +92,7 @@ class _Cache:
         if self.has_failed:
             return _FAILED
         layout, leaves = take_apart((args, kwargs))
+        leaves = tuple(ops.stop_gradient(x) if hasattr(x, "_is_spent") else x for x in leaves)
         if not (leaves and all(isinstance(leaf, _PLAIN) for leaf in leaves)):
             return _uncompiled(cell, "a graph takes only tensors, numbers and their containers")
         if any(isinstance(leaf, Tensor) and leaf.size == 0 for leaf in leaves):
@@ -163,6 +166,13 @@ def _globals_named_by(cls: type) -> Iterator[Any]:
         yield from map(method.__globals__.get, method.__code__.co_names)
 
 
+def _mark_as_spent(results: list[weakref.ref[Tensor]], _: Any) -> None:
+    """What a model detaches stays on its graph's node, which the next step must not pass again."""
+    for result in (reference() for reference in results):
+        if result is not None:
+            result._is_spent = True
+
+
 class _Graph:
     """One compilation of a cell, for one kind of input."""
 
@@ -215,6 +225,9 @@ class _Graph:
             self.reach = {y._output_index: self._reached_from(y) for y in recorded}
         if any(len(reached) < len(self.weights) for reached in self.reach.values()):
             node.register_hook(self._without_idle)
+        detached = [weakref.ref(y) for y in recorded if not self.reach.get(y._output_index)]
+        if detached and len(self.weights) == sum(bool(edge[0]) for edge in node.next_functions):
+            node.register_prehook(functools.partial(_mark_as_spent, detached))
 
     def _reached_from(self, output: Tensor) -> set[int]:
         """NaN gets through a factor of zero, where a number would not."""
