@@ -50,7 +50,20 @@ class Usage:
 
     def may_have_sparse_tensors(self, module: str) -> bool:
         """In a project they may go anywhere. A library keeps them to the files that name them."""
-        return module in self._sparse_users if self._is_library else bool(self._sparse_users)
+        return module in self._sparse_users or (not self._is_library and self._passes_sparse)
+
+    @cached_property
+    def _passes_sparse(self) -> bool:
+        """An optimizer that is ready for sparse gradients hands none to a model."""
+        package = self._book.names.optimizer_package
+        optimizers = (
+            name
+            for name in self._classes
+            if any(base.startswith(package) for base in self._classes.ancestors(name))
+        )
+        return bool(
+            self._sparse_users and self._sparse_users - {split_name(n)[0] for n in optimizers}
+        )
 
     @cached_property
     def _sparse_users(self) -> set[str]:
