@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor
 
-__all__ = ["contiguous", "in_format", "is_in_format", "matrices_may_be_transposed"]
+from ..core.engine import compiling
+
+__all__ = ["contiguous", "in_format", "is_contiguous", "matrices_may_be_transposed"]
 
 
 def strides_of(tensor: Tensor) -> tuple[int, ...]:
@@ -61,11 +63,13 @@ def in_format(value: Any, memory_format: str) -> Any:
     return value
 
 
-def is_in_format(tensor: Tensor, memory_format: str) -> bool:
+def is_contiguous(input: Tensor, memory_format: Any = None) -> bool:
     rank = {"channels_last": 4, "channels_last_3d": 5}.get(memory_format)
+    if compiling():  # It would ask Python, and lose the gradient of what is returned beside it.
+        return rank is None
     if rank is None:
-        return bool(tensor.is_contiguous())
-    return tensor.ndim == rank and bool(tensor.permute(0, *range(2, rank), 1).is_contiguous())
+        return bool(input.is_contiguous())
+    return input.ndim == rank and bool(input.permute(0, *range(2, rank), 1).is_contiguous())
 
 
 def matrices_may_be_transposed() -> None:

@@ -100,7 +100,8 @@ def set_data(tensor: Any, values: Any) -> None:
 
 def cast_or_same(cast: ms.Tensor, tensor: ms.Tensor) -> ms.Tensor:
     """A cast that changes nothing gives the tensor itself, where MindSpore would copy a view."""
-    return tensor if cast.dtype == tensor.dtype and tensor.is_contiguous() else cast
+    is_same = cast.dtype == tensor.dtype and (compiling() or tensor.is_contiguous())
+    return tensor if is_same else cast
 
 
 def change_shape(tensor: ms.Tensor, reshaped: ms.Tensor) -> ms.Tensor:
