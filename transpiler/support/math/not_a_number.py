@@ -7,12 +7,18 @@ import math
 import mindspore as ms
 from mindspore import Tensor, ops
 
+from ..core.devices import accelerator_available
 from ..core.engine import compiling
 
 
 def is_on_host(x: Tensor) -> bool:
     """Whether NumPy can read `x` now, without a copy from a device."""
     return not compiling() and x.device == "CPU" and x.dtype != ms.bfloat16
+
+
+def is_for_cpu(x: Tensor) -> bool:
+    """Whether the CPU's kernels get `x`, now or in a graph that knows its shape."""
+    return not accelerator_available() and ops.isconstant(x.shape) if compiling() else is_on_host(x)
 
 
 def may_hold_nan(x: Tensor) -> bool:

@@ -8,7 +8,7 @@ import mindspore as ms
 from mindspore import Tensor, ops
 
 from ...math.linalg.products import matmul
-from ...math.not_a_number import is_on_host
+from ...math.not_a_number import is_for_cpu, is_on_host
 from ...math.undefined import warn_of
 from ...tensors.empty_batches import has_no_elements
 from ...tensors.joining import cat
@@ -139,27 +139,27 @@ def _is_later(queries: int, keys: int) -> Tensor:
 
 def _scores(query: Tensor, key: Tensor, scale: float | None) -> Tensor:
     factor = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
-    if _are_stacks_on_host(query, key):
+    if _are_stacks_on_cpu(query, key):
         return _stacked_product_with_transpose(query * factor, key.contiguous())
     return matmul(query * factor, key.swapaxes(-1, -2))
 
 
 def _mixed(weights: Tensor, value: Tensor) -> Tensor:
-    if _are_stacks_on_host(weights, value):
+    if _are_stacks_on_cpu(weights, value):
         return _stacked_product(weights, value.contiguous())
     return matmul(weights, value)
 
 
-def _are_stacks_on_host(a: Tensor, b: Tensor) -> bool:
+def _are_stacks_on_cpu(a: Tensor, b: Tensor) -> bool:
     """If so, `a @ b` would make slow transposed copies, in both directions."""
-    if not (is_on_host(a) and a.dtype == b.dtype == ms.float32):
+    if not (is_for_cpu(a) and a.dtype == b.dtype == ms.float32):
         return False
     return bool(a.ndim > 2 and a.shape[:-2] == b.shape[:-2] and a.size and b.size)
 
 
 def _plus(scores: Tensor, mask: Tensor) -> Tensor:
     """On a CPU, a difference broadcasts five times as fast as a sum."""
-    return scores - ops.neg(mask) if is_on_host(scores) else scores + mask
+    return scores - ops.neg(mask) if is_for_cpu(scores) else scores + mask
 
 
 def _blocked(scores: Tensor, mask: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ...math.not_a_number import is_on_host
+from ...math.not_a_number import is_for_cpu
 from ...tensors.empty_batches import tied_to
 
 __all__ = ["bilinear", "linear"]
@@ -22,7 +22,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         output = tied_to(output, input, weight)
         return output if bias is None or 0 in shape else output + bias
     is_usual = weight.ndim == 2 and (bias is None or bias.shape == weight.shape[:1])
-    if not (is_on_host(input) and is_usual and input.size and weight.dtype == ms.float32):
+    if not (is_for_cpu(input) and is_usual and input.size and weight.dtype == ms.float32):
         return ops.dense(input, weight, bias)
     rows = _times_transpose(input.reshape(-1, input.shape[-1]), weight)
     return (rows if bias is None else _plus_bias(rows, bias)).reshape(shape)

@@ -10,6 +10,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
 
+from ...core.devices import accelerator_available
 from ...math.extremes import argmax
 from ...math.not_a_number import may_hold_nan
 from ...tensors.empty_batches import has_no_elements
@@ -36,7 +37,7 @@ def max_pool(
         return (output, output.astype(ms.int64)) if return_indices else output
     volumes = _as_volumes(input, rank)
     output, indices = ops.max_pool3d(volumes, kernel, stride, padding, dilation, ceil_mode, True)
-    if may_hold_nan(input):
+    if accelerator_available() and may_hold_nan(input):  # The CPU's kernel keeps NaN itself.
         missing = ops.isnan(volumes).astype(volumes.dtype)
         if return_indices:  # of the last NaN in a window
             missing = missing * ops.cumsum(missing.flatten(2), 2).reshape(missing.shape)
