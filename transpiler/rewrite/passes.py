@@ -45,6 +45,7 @@ from ms_port.transpiler.rewrite.training.masks import detach_masks
 from ms_port.transpiler.rewrite.training.set_up import rewrite_set_up
 from ms_port.transpiler.rewrite.training.state_dicts import detach_state_dicts
 from ms_port.transpiler.rewrite.training.steps import rewrite_training
+from ms_port.transpiler.rulebook.traits import Trait
 
 # A later pass may wrap what an earlier one made of an expression.
 PASSES: tuple[Callable[[Draft], None], ...] = (
@@ -133,8 +134,10 @@ def rewrite(facts: Facts, original: bytes, known: Iterable[Finding] = ()) -> Por
 
 
 def _support_names(draft: Draft) -> set[str]:
-    """Some support functions handle empty tensors only in a port that asks them to."""
-    used = draft.renderer.support_used
-    if used and draft.facts.hazards.may_meet_empty_tensors():
-        return used | {getattr(draft.idiom("for_empty_tensors"), "attr", "")}
-    return used
+    """With the parts that work without being named, if the file imports the package at all."""
+    if draft.renderer.support_used:
+        if draft.facts.hazards.may_meet_empty_tensors():
+            draft.bundle("for_empty_tensors")
+        if any(draft.book.has(name, Trait.CONVOLVES) for name in draft.converted):
+            draft.bundle("for_convolutions")
+    return draft.renderer.support_used

@@ -1,6 +1,7 @@
 """Times the step of unet_step.py as one would write it in MindSpore."""
 
 import itertools
+import os
 import statistics
 import sys
 import time
@@ -48,6 +49,7 @@ def forward_fn(images, masks):
 
 
 clock, size, steps = getattr(time, sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"  # as a port does, or convolutions would be slow
 ms.runtime.launch_blocking()
 model = UNet().set_train()
 optimizer = nn.RMSProp(model.trainable_params(), 1e-5, 0.99, 0.999, weight_decay=1e-8)

@@ -1,5 +1,6 @@
 """Times the training steps of pytorch.py as one would write them in MindSpore."""
 
+import os
 import statistics
 import sys
 import time
@@ -47,6 +48,7 @@ class GPT(nn.Cell):
         return self.head(self.blocks(self.embed(tokens) + self.position)).reshape(-1, VOCABULARY)
 
 
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"  # as a port does, or convolutions would be slow
 ms.runtime.launch_blocking()
 if sys.argv[1] == "cnn":
     layers = [convolution(3, 16), convolution(16, 32), nn.Flatten(), nn.Dense(32 * 8 * 8, 10)]

@@ -1,5 +1,6 @@
 """Times the step of pytorch_gan.py as one would write it in MindSpore."""
 
+import os
 import statistics
 import sys
 import time
@@ -16,6 +17,7 @@ def down(before, after, stride, padding):
     return nn.Conv2d(before, after, 4, stride, "pad", padding)
 
 
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"  # as a port does, or convolutions would be slow
 ms.runtime.launch_blocking()
 growing = [up(32, 64, 1, 0), nn.BatchNorm2d(64), nn.ReLU(), up(64, 32, 2, 1), nn.BatchNorm2d(32)]
 generator = nn.SequentialCell(*growing, nn.ReLU(), up(32, 3, 2, 1), nn.Tanh()).set_train()

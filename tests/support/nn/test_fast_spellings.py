@@ -1,5 +1,7 @@
 """The spellings that a CPU gets for speed, and the guards that an accelerator gets instead."""
 
+from unittest import mock
+
 import mindspore as ms
 import numpy as np
 import pytest
@@ -8,13 +10,17 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ms_port import write_tree
 from ms_port.transpiler.support.math import extremes, ordering, sums
 from ms_port.transpiler.support.nn.functions import activations, losses
 from ms_port.transpiler.support.nn.functions.attention import scaled_dot_product_attention
 from ms_port.transpiler.support.nn.functions.linear import linear
+from ms_port.transpiler.support.nn.spatial import pooling
 from ms_port.transpiler.support.nn.spatial.padding import pad
 from ms_port.transpiler.support.nn.spatial.pooling import max_pool
+from parity import ports
 from parity.in_process import assert_same_with_gradients, normal, quick
+from parity.snippets import convert_files
 
 shapes = st.lists(st.integers(1, 3), max_size=3).map(tuple)
 
@@ -41,6 +47,53 @@ def test_a_later_key_does_not_reach_a_causal_query(unusual):
     got = scaled_dot_product_attention(*map(ms.Tensor, (states, keys, states)), is_causal=True)
     wanted = F.scaled_dot_product_attention(*before, is_causal=True)
     np.testing.assert_allclose(got.asnumpy()[:, :, :3], wanted, atol=1e-5)
+
+
+@quick
+@given(
+    values=st.lists(st.sampled_from([np.nan, -np.inf, 1, 2]), min_size=12, max_size=12),
+    padding=st.integers(0, 1),
+    is_repaired=st.booleans(),
+)
+def test_max_pooling_keeps_nan_by_itself_and_when_repaired(values, padding, is_repaired):
+    x = np.float32(values).reshape(1, 3, 4)
+    with mock.patch.object(pooling, "accelerator_available", lambda: is_repaired):
+        got = max_pool(ms.Tensor(x), 2, 2, 1, padding, return_indices=True)
+    wanted = F.max_pool2d(torch.tensor(x), 2, 1, padding, return_indices=True)
+    np.testing.assert_array_equal(got[0].asnumpy(), wanted[0])
+    is_nan = wanted[0].isnan().numpy()
+    np.testing.assert_array_equal(got[1].asnumpy()[is_nan], wanted[1].numpy()[is_nan])
+
+
+def test_a_compiled_softmax_has_pytorchs_gradient_after_a_row_with_nothing_to_see():
+    x, weights = normal(3, 20), normal(3, 20, seed=1)
+    x[0], x[1, 5:] = -np.inf, -np.inf
+    scores = torch.tensor(x, requires_grad=True)
+    (scores.softmax(-1) * torch.tensor(weights)).sum().backward()
+
+    def total(scores, weights):
+        return (activations.softmax(scores, -1) * weights).sum()
+
+    got = ms.jit(ms.grad(total))(ms.Tensor(x), ms.Tensor(weights))
+    np.testing.assert_allclose(got.asnumpy(), scores.grad, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("layer", "chosen", "wanted"),
+    [("Conv2d(1, 1, 3)", "", "AVX2"), ("Conv1d(1, 1, 3)", "ALL", "ALL"), ("Linear(1, 1)", "", "")],
+)
+def test_only_a_port_that_convolves_limits_the_instruction_set(tmp_path, layer, chosen, wanted):
+    setting = "ONEDNN_MAX_CPU_ISA"
+    program = f"""
+        import os
+        os.environ.pop({setting!r}, None)
+        os.environ.update({ {setting: chosen} if chosen else {} })
+        import model
+        result = os.environ.get({setting!r}, "")
+    """
+    model = f"from torch import nn\nnn.Sequential(nn.{layer})"
+    write_tree(convert_files({"main.py": program, "model.py": model}), tmp_path)
+    assert ports.run_script(tmp_path / "main.py") == wanted
 
 
 GUARDED = [

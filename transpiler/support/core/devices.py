@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import mindspore as ms
@@ -9,7 +10,18 @@ from mindspore import ops
 
 from .defaults import DEFAULT_DEVICES
 
-__all__ = ["Device", "accelerator_available", "current_device", "is_device", "parse_move", "to"]
+__all__ = [
+    "CPU_INSTRUCTIONS",
+    "Device",
+    "accelerator_available",
+    "current_device",
+    "is_device",
+    "parse_move",
+    "to",
+]
+
+# With AVX-512, MindSpore's convolutions on a CPU take up to 60 times as long.
+CPU_INSTRUCTIONS = os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX2")
 
 
 @ms.jit_class

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from mindspore import Tensor, ops
 
-from ..training.grad_mode import enable_grad, no_grad
+from ..training.grad_mode import GradMode, no_grad
 from ..training.gradients import stored_grad
 from .optimizer import Group, Optimizer, State
 from .updates import Update, apply_update
@@ -37,7 +37,7 @@ class ElementwiseOptimizer(Optimizer):
         super().__init__(params, {**defaults, "maximize": False, **hints})
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        loss = None if closure is None else enable_grad()(closure)()
+        loss = None if closure is None else GradMode(enabled=True)(closure)()
         with no_grad():
             for group in self.param_groups:
                 options, batches = {**group, "lr": float(group["lr"])}, defaultdict(list)
