@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 PROGRAMS = Path(__file__).with_name("programs")
+WITH_TORCHVISION = PROGRAMS.parents[1] / "programs" / "with_torch"
 _ON_ONE_THREAD = (
     "import mindspore, runpy, sys; mindspore.device_context.cpu.op_tuning.threads_num(1); "
     "sys.argv.pop(0); runpy.run_path(sys.argv[0], run_name='__main__')"
@@ -31,9 +32,12 @@ def timed(script: Path, *arguments: object, on_mindspore: bool, cpu_time: bool) 
     """The JSON on the script's last line. Its first argument names the clock in `time`."""
     launcher = ["-c", _ON_ONE_THREAD] if on_mindspore and cpu_time else []
     clock = "process_time" if cpu_time else "perf_counter"
+    settings = {"OMP_NUM_THREADS": "1"} if cpu_time else {}
+    if not on_mindspore:
+        settings["PYTHONPATH"] = str(WITH_TORCHVISION)
     printed = subprocess.check_output(
         [sys.executable, *launcher, script, clock, *map(str, arguments)],
         cwd=script.parent,
-        env={**os.environ, "GLOG_v": "3", **({"OMP_NUM_THREADS": "1"} if cpu_time else {})},
+        env={**os.environ, "GLOG_v": "3", **settings},
     )
     return json.loads(printed.splitlines()[-1])
