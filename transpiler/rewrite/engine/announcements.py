@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ms_port.transpiler.findings import Finding
 from ms_port.transpiler.rewrite.engine.draft import Draft
+from ms_port.transpiler.rewrite.engine.printer import Text
 from ms_port.transpiler.syntax import Function, first_line
 
 
@@ -21,7 +22,10 @@ def announce_findings(draft: Draft, findings: Sequence[Finding]) -> None:
         idiom = "" if (finding.line, finding.column) in named else finding.explanation.announced
         if idiom and (statement := _statement_at(draft, finding.line)):
             message = ast.Constant(f"{finding.path}: {finding.code} {finding.message}")
-            calls[statement][finding.message] = draft.idiom(idiom, message=message)
+            call = draft.idiom(idiom, message=message)
+            if subject := draft.subjects.get(finding):
+                call = draft.idiom("may_differ_for", value=Text(subject.id), message=message)
+            calls[statement][finding.message] = call
     for statement, announcements in calls.items():
         draft.edits.before[statement][:0] = map(ast.Expr, announcements.values())
 

@@ -25,12 +25,13 @@ class Draft:
         self.edits = Edits()
         self.renderer = Renderer(facts, self.edits, self.libraries.spell)
         self.findings: set[Finding] = set()
+        self.subjects: dict[Finding, ast.Name] = {}  # the variable that a finding is about
         self.dead: list[Span] = []  # code that the port leaves out, since it would never run
         self.converted: Counter[str] = Counter()  # uses of each torch name
         self.support_calls = 0  # how many of the rewritten calls go to the support package
         self.plain_calls = 0
 
-    def warn(self, node: ast.expr | ast.stmt, code: str, message: str, remedy: str) -> None:
+    def warn(self, node: ast.expr | ast.stmt, code: str, message: str, remedy: str) -> Finding:
         line, column = node.lineno, node.col_offset
         func = node.func if isinstance(node, ast.Call) else node
         if isinstance(func, ast.Attribute) and func.end_lineno not in (None, line):
@@ -38,8 +39,10 @@ class Draft:
         column = self.source.offset(line, max(column, 0)) - self.source.line_starts[line - 1]
         path = self.project.paths[self.facts.module]
         harmless = self.facts.context.harmless.get(path, ())
+        finding = Finding(path, line, column + 1, code, message, remedy)
         if not any(line in lines and code in codes for lines, codes in harmless):
-            self.findings.add(Finding(path, line, column + 1, code, message, remedy))
+            self.findings.add(finding)
+        return finding
 
     def bundle(self, idiom: str) -> None:
         """Give the port a part of the support package that works without being named."""

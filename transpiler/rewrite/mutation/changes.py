@@ -116,7 +116,11 @@ class _Rewriter:
         if lost := [who for who in dict.fromkeys(plan.lost) if who != ITS_MAKER]:
             who = " or ".join([*lost[:3], "others"] if lost[4:] else lost)
             message = f"in PyTorch this change in place can reach {who}, and here it may not"
-            self.draft.warn(node, "MP301", message, "if that matters, assign the result there too")
+            remedy = "if that matters, assign the result there too"
+            finding = self.draft.warn(node, "MP301", message, remedy)
+            is_statement = isinstance(node, ast.stmt) or type(self.facts.parents[node]) is ast.Expr
+            if is_statement and isinstance(plan.site.receiver, ast.Name):
+                self.draft.subjects[finding] = plan.site.receiver
 
     def _reads_elsewhere(self, plan: Plan) -> set[ast.expr]:
         """Those of the changed buffer in other compiled functions, which may run afterwards."""

@@ -34,6 +34,7 @@ class Tape:
 
 class Graphs:
     in_use = False  # by `compiled` models, whatever the mode
+    # Bundled only with: compiled, compile_every_model, may_differ, may_differ_for, stay_uncompiled
     can_fall_back = False  # a model is being compiled for the tape, and need not be
     on_tape = False  # GRAPH mode is on, and compiles models for the tape
 
