@@ -83,6 +83,10 @@ def accelerator_available() -> bool:
     return bool(ms.get_current_device().device_target != "CPU")
 
 
+if not accelerator_available():  # Handing each kernel to another thread costs more than it saves.
+    ms.runtime.launch_blocking()
+
+
 @ms.constexpr(reuse_result=False)
 def current_device() -> Device:
     if accelerator_available():

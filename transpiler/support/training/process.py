@@ -11,8 +11,7 @@ __all__ = ["set_up"]
 
 def set_up(tape: bool = False) -> None:
     """Prepare the process for training, and start the tape if the program calls `backward`."""
-    if ms.get_context("device_target") == "CPU":
-        # Handing each kernel to another thread costs more than it saves.
+    if ms.get_context("device_target") == "CPU":  # It may have been chosen since the import.
         ms.runtime.launch_blocking()
     # Bundled only with: start_tape, backward, grad
     if tape:

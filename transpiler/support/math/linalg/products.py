@@ -52,6 +52,8 @@ def scaled_sum(x: ms.Tensor, product: ms.Tensor, beta: Any = 1, alpha: Any = 1) 
 
 def _scaled(x: ms.Tensor, factor: Any) -> ms.Tensor:
     """The factor takes the dtype of `x`, so one for integers loses its fraction."""
+    if isinstance(factor, int) and factor == 1:
+        return x
     if not is_integral(x):
         return x * factor
     factor = as_tensor(factor).astype(x.dtype)
