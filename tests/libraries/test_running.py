@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
 
+from ms_port.transpiler.support.core.doubts import may_differ_for
 from parity.places import CHECKOUT, FIXTURES
 
 HIDING_TORCH = "import sys; sys.modules['torch'] = None"
@@ -120,3 +122,16 @@ def test_a_seeded_port_with_higher_derivatives_exits_cleanly(site):
     assert "ProcessGroup = ms_support" in site.read("src_ms/trainer/core.py")
     want = results(run("src/main.py", "pass", "site"))
     assert results(run("src_ms/main.py", HIDING_TORCH)) == want
+
+
+def test_a_change_in_place_warns_only_where_it_meets_a_tensor(site):
+    body = "y = torch.sin(x)", "a, b = y.chunk(2)", "a += 1", "return y"
+    grow = "\n    ".join(["import torch\ndef grow(x):", *body])
+    site.install("growing", {"__init__.py": grow}, "1.0")
+    site.write("src/use.py", "import growing, torch\ngrowing.grow(torch.ones(2))")
+    site.convert("--with", "growing")
+    assert "may_differ_for(" in site.read("src_ms/growing/__init__.py")
+    assert "MP301" in run("src_ms/use.py", "pass").stderr
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        may_differ_for({"sizes": [1, 2.0], "name": ("a", None)}, "plain data")
