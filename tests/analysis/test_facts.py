@@ -58,6 +58,33 @@ def test_types(code, kind, dtype):
     assert (found.kind, found.dtype) == (kind, dtype)
 
 
+def test_a_number_in_an_attribute_becomes_what_is_added_to_it():
+    meter = """
+        class Meter:
+            def add(self, value):
+                self.total += value
+                self.count += 1
+            def __init__(self):
+                self.total = 0
+                self.count = 0
+        show(Meter().{})
+    """
+    assert type_shown(meter.format("total")).kind is Kind.UNKNOWN
+    assert type_shown(meter.format("count")).kind is Kind.INT
+
+
+def test_a_variable_is_no_tensor_before_it_becomes_one():
+    found = type_shown("""
+        def load():
+            graph = scipy_matrix()
+            normalise(graph + 1)
+            graph = torch.tensor(graph.todense())
+        def normalise(matrix):
+            show(matrix)
+    """)
+    assert found.kind is Kind.UNKNOWN
+
+
 def test_types_cross_files():
     found = type_shown(
         "from zoo import build\nshow(build())",

@@ -23,7 +23,7 @@ _LITERALS: dict[type, str] = {
 }
 _CONSTANTS = {int: "int", float: "float", bool: "bool", str: "str", type(None): "none"}
 _MOVED = "moved:"  # alone, for `model = model.to(device)` while `model` is worked out
-_NUMBERS = frozenset({"int", "float", "bool"})
+NUMBERS = frozenset({"int", "float", "bool"})
 
 
 class Clues:
@@ -68,12 +68,16 @@ class Clues:
         return clue(_LITERALS.get(type(node), "?"))
 
     def _of_arithmetic(self, node: ast.BinOp) -> Hint:
-        both = self.of(node.left) | self.of(node.right)
+        sides = self.of(node.left), self.of(node.right)
+        both = sides[0] | sides[1]
         if isinstance(node.op, ast.Div) or "float" in both:
-            return clue("float") if both <= _NUMBERS else both - _NUMBERS | {"float"}
-        if any(c == "tensor" or (c[:3] == "is:" and self._book.covers(c[3:])) for c in both):
+            return clue("float") if both <= NUMBERS else both - NUMBERS | {"float"}
+        if any(side and all(map(self._is_tensor, side)) for side in sides):
             return clue("tensor")
         return both - {"int"} or both  # an int beside a sequence leaves its type as it is
+
+    def _is_tensor(self, found: str) -> bool:
+        return found == "tensor" or (found[:3] == "is:" and self._book.covers(found[3:]))
 
     def _of_call(self, node: ast.Call) -> Hint:
         callee = self.callee(node)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ms_port.transpiler.flow.scopes import Scope, Scopes, bound, bound_name
-from ms_port.transpiler.index.clues import Clues, annotated, clue
+from ms_port.transpiler.index.clues import NUMBERS, Clues, annotated, clue
 from ms_port.transpiler.index.parameter_effects import ParameterEffects
 from ms_port.transpiler.index.placement import (
     changes_placement,
@@ -44,6 +44,9 @@ def summarise(tree: ast.Module, book: Rulebook) -> Summary:
         if summary.imports.pop(name, None):
             summary.variables[name] = ANYTHING
     _add_calls(summary, calls, book)
+    for owner, name, hint in top.updates:  # A number takes the type of what is added to it.
+        if (cls := summary.classes.get(owner)) and cls.attributes[name] & NUMBERS:
+            cls.attributes[name] |= hint
     listed = [literal(value) for value in top.clues.assigned("__all__") if value]
     if len(listed) == 1 and isinstance(listed[0], list | tuple):
         summary.exported = [name for name in listed[0] if isinstance(name, str)]
@@ -112,6 +115,7 @@ class _Reader:
         else:
             self.function = summary.functions.setdefault(scope.name, FunctionSummary(scope.owner))
         self.imported_twice: set[str] = set()
+        self.updates: list[tuple[str, str, Hint]] = outer.updates if outer else []  # of attributes
         self._outer = outer
         self._handed_on: dict[ast.expr, str] = {}
 
@@ -177,10 +181,11 @@ class _Reader:
         is_stored, above = type(node.ctx) is not ast.Load, self.scopes.parents[node]
         is_called = type(above) is ast.Call and above.func is node
         if self.clues.is_self(node.value):
-            if is_stored:  # an update keeps the attribute's type
-                is_update = isinstance(above, ast.AugAssign)
-                hint = frozenset() if is_update else self.clues.of(self.scopes.value_of(node))
-                self._set_attribute(node.attr, hint)
+            if is_stored and isinstance(above, ast.AugAssign):
+                self._set_attribute(node.attr, frozenset())
+                self.updates.append((self.scope.owner or "", node.attr, self.clues.of(above.value)))
+            elif is_stored:
+                self._set_attribute(node.attr, self.clues.of(self.scopes.value_of(node)))
             elif not is_called:
                 self.function.mentions.add(f"self.{node.attr}")
         elif not (is_called and is_super_call(node.value)):
