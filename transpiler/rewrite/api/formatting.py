@@ -17,7 +17,7 @@ from ms_port.transpiler.syntax import literal, walk
 _CONVERSIONS = {**dict.fromkeys("eEfFgG%", "float"), "d": "int"}
 # Converting a number changes nothing, so these only spare the reader.
 _NUMBER_LIKE = re.compile(
-    r"(\b|_)(args|opt|config|cfg|lr|time|elapsed|epochs?|steps?)(\b|_)|item\("
+    r"(self\.)?(args|opt|config|cfg)\b.*|(.*\b|.*_)(lr|time|elapsed|epochs?|steps?)\W*|.*\.item\(\)"
 )
 _PRECISION = re.compile(r"\{[^{}]*:[^{}]*\.\d[^{}]*\}")
 
@@ -66,7 +66,9 @@ def _may_be_tensor(draft: Draft, value: ast.expr, conversion: str) -> bool:
     kind = draft.facts.type_of(value).kind
     if kind is not Kind.UNKNOWN:
         return kind in kinds.TENSOR_LIKE
-    is_number = conversion == "int" or _NUMBER_LIKE.search(ast.unparse(value))
+    if isinstance(value, ast.BinOp):
+        return any(_may_be_tensor(draft, side, conversion) for side in (value.left, value.right))
+    is_number = conversion == "int" or _NUMBER_LIKE.fullmatch(ast.unparse(value))
     return bool(draft.facts.references) and not is_number
 
 
