@@ -33,6 +33,7 @@ class Net(nn.Module):
     [
         "rows = [x * 2]; rows.extend([y]); rows.insert(0, x * y); rows.insert(-1, p); "
         "rows.reverse(); rows.copy(), [row * 2 for row in reversed(rows)]",
+        "[row * 2 for row in reversed({'a': x, 'b': x + 1}.values())]",
         "parts = dict(a=x * 2, b=y * 3); taken = parts.pop('a', None); "
         "taken, {**parts, 'c': x * y}, dict(zip(['d'], [p * 2])), parts.copy()",
         "x / max(1, (x > 0).sum()), x[:, : round(x.size(1) * 0.5)] * 2",

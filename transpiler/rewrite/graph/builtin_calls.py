@@ -125,7 +125,7 @@ def _respelled(draft: Draft, call: ast.Call, name: str, given: list[Type]) -> as
     if name == "round" and kind is not Kind.TENSOR:  # a graph rounds to a float
         return expression("int(call)", call=draft.edits.current(call))
     if name == "reversed" and given[0].sort is not Sort.RANGE:
-        is_sequence = kind in kinds.SEQUENCES | {Kind.MODULE}
+        is_sequence = kind in (Kind.TUPLE, Kind.MODULE)  # A dict's view counts as a list.
         return expression("a[::-1]" if is_sequence else "list(a)[::-1]", **holes)
     if name in ("copy.copy", "copy.deepcopy") and kind is Kind.TENSOR:
         return idiom("copy", t=call.args[0])
