@@ -60,10 +60,12 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
     signs = facts.context.project.usage.signs if is_tensor else facts.hazards.signs
     if NUMPY_INDICES in facts.hazards.signs and _cuts_a_box(facts, node, is_tensor):
         return True
-    for entry in entries_of(node):
-        known = facts.type_of(entry)
-        if kinds.may_be(known, "numpy") and not kinds.may_be(facts.type_of(node.value), "numpy"):
+    entries = entries_of(node)
+    if any(kinds.may_be(facts.type_of(part), "numpy") for part in [*entries, *_bounds(entries)]):
+        if not kinds.may_be(facts.type_of(node.value), "numpy"):
             return True
+    for entry in entries:
+        known = facts.type_of(entry)
         if known.kind is Kind.UNKNOWN and isinstance(entry, ast.Name) and NUMPY_INDICES in signs:
             if is_tensor or (_is_parameter(facts, entry) and _is_passed_in(facts, node.value)):
                 return True
@@ -73,7 +75,7 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
 def _cuts_a_box(facts: Facts, node: ast.Subscript, is_tensor: bool) -> bool:
     """As in `images[:, :, top:bottom, left:right]`. An array's image has its channels last."""
     entries = entries_of(node)
-    bounds = [b for e in entries[-2:] if isinstance(e, ast.Slice) for b in (e.lower, e.upper) if b]
+    bounds = _bounds(entries[-2:])
     types = list(map(facts.type_of, bounds))
     is_open = any(known.kind is Kind.UNKNOWN or kinds.may_be(known, "numpy") for known in types)
     return is_open and len(bounds) == 4 and (is_tensor or len(entries) > 2)
@@ -168,6 +170,10 @@ def entries_of(node: ast.Subscript) -> list[ast.expr]:
     return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
 
 
+def _bounds(entries: list[ast.expr]) -> list[ast.expr]:
+    return [b for e in entries if isinstance(e, ast.Slice) for b in (e.lower, e.upper) if b]
+
+
 def _has_inner_step(facts: Facts, node: ast.Subscript) -> bool:
     """A step has no gradient on CPU, except along the last dimension or as the only index."""
     entries = entries_of(node)
@@ -181,10 +187,9 @@ def _has_inner_step(facts: Facts, node: ast.Subscript) -> bool:
 def _is_special(facts: Facts, node: ast.Subscript) -> bool:
     entries = entries_of(node)
     known = [facts.type_of(entry) for entry in entries]
-    bounds = [b for e in entries if isinstance(e, ast.Slice) for b in (e.lower, e.upper) if b]
     if any(
         kinds.may_be(t, "numpy") or t.sort is Sort.RANGE
-        for t in [*known, *map(facts.type_of, bounds)]
+        for t in [*known, *map(facts.type_of, _bounds(entries))]
     ):
         return True
     if any(t.kind is Kind.LIST and kinds.element(t).kind not in kinds.NUMBERS for t in known):
