@@ -9,6 +9,7 @@ from ms_port import Options
 from ms_port.transpiler.errors import PortError
 from ms_port.transpiler.options import VARIANT_OPTIONS
 from ms_port.transpiler.rulebook.loading import BUILT_IN, load_rulebook
+from ms_port.transpiler.rulebook.parsing import check_against_rules
 from ms_port.transpiler.rulebook.support_index import SUPPORT
 from parity.snippets import codes, ported_body, write_files
 
@@ -45,10 +46,11 @@ def test_every_choice_has_a_folder_whose_rules_parse():
     variants = [Options(**choice).variants for choice in [*chosen, {"mode": "pynative"}]]
     variants.append((load_rulebook().names.placing_variant,))
     assert sorted(variants) == sorted((p.name,) for p in (BUILT_IN / "variants").iterdir())
-    for names in variants:
-        assert len(list(load_rulebook(BUILT_IN, names).rules.values())) >= len(
-            load_rulebook().rules
-        )
+    for names in [(), *variants]:
+        book = load_rulebook(BUILT_IN, names)
+        assert len(list(book.rules.values())) >= len(load_rulebook().rules)
+        for limitation in {item for listed in book.limitations.values() for item in listed}:
+            check_against_rules(limitation, book.rules)
 
 
 def test_an_unknown_choice_is_refused():

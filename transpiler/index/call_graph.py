@@ -39,6 +39,7 @@ class CallGraph:
         self.callees: defaultdict[str, set[str]] = defaultdict(set)
         self.mentioned: defaultdict[str, set[str]] = defaultdict(set)
         self._defined: dict[str, dict[str, bool]] = {}
+        self._run_by_child: dict[tuple[str, str], list[str]] = {}
         # A name runs the same functions throughout a class, unless a function defines its own.
         nesting = {name.rpartition(".")[0] for name in (*self.functions, *project.classes)}
         shared: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
@@ -105,13 +106,21 @@ class CallGraph:
         classes = self.project.classes
         found, summary = sorted(classes.overrides(owner, member)), classes.get(owner)
         for clue in summary.attributes.get(member, ()) if summary else ():
-            called = called_in(clue)
-            if called and self._may_be_own(module, called.partition(".")[0]):
-                target = self.project.names.lookup(module, called)
-                if target and target.name in classes:
-                    for method in (self._forward, "__call__"):
-                        found += filter(None, [classes.find_method(target.name, method)])
+            if (module, clue) not in self._run_by_child:
+                self._run_by_child[module, clue] = self._run_by(module, called_in(clue))
+            found += self._run_by_child[module, clue]
         return found
+
+    def _run_by(self, module: str, spelled: str) -> list[str]:
+        """What calling an instance runs, if `spelled` is one of the project's classes."""
+        classes = self.project.classes
+        if not (spelled and self._may_be_own(module, spelled.partition(".")[0])):
+            return []
+        target = self.project.names.lookup(module, spelled)
+        if not (target and target.name in classes):
+            return []
+        methods = (classes.find_method(target.name, name) for name in (self._forward, "__call__"))
+        return list(filter(None, methods))
 
     @cached_property
     def _used_as_values(self) -> set[str]:

@@ -38,23 +38,22 @@ class Resolver:
         self._members: dict[tuple[str, str], Target | None] = {}
         self._asked: dict[tuple[str, str], Target | None] = {}
         self._has_met_cycle = False
-        self._imports: dict[tuple[str, str], Target] = {}
+        self._imports: dict[tuple[str | None, str], Target] = {}
         self._modules_imported: dict[str, set[str]] = {}
         self._stars = StarImports(self.summaries, modules.folders, self.star_source, book.covers)
 
     def resolve_import(self, module: str, name: str) -> Target:
         """What `import name` or `from ... import name` gives in `module`."""
-        key = (module, name)
+        key = (self.modules.import_start(module, name), name)
         if key in self._imports:
             return self._imports[key]
-        found = self._resolve_import(module, name)
+        found = self._resolve_import(*key)
         if not self._has_met_cycle:
             self._imports[key] = found
         return found
 
-    def _resolve_import(self, module: str, name: str) -> Target:
+    def _resolve_import(self, start: str | None, name: str) -> Target:
         first, *rest = name.lstrip(".").split(".")
-        start = self.modules.import_start(module, name)
         if start is None:
             return self._follow(Target(first), [part for part in rest if part != "*"])
         is_root = not name.startswith(".") and self.modules.names_root(first, start)

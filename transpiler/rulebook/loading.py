@@ -15,6 +15,7 @@ from ms_port.transpiler.rulebook.book import Rulebook
 from ms_port.transpiler.rulebook.model import BUILT_IN, Rule
 from ms_port.transpiler.rulebook.names import Names
 from ms_port.transpiler.rulebook.parsing import (
+    check_against_rules,
     check_choice,
     parse_limitation,
     parse_row,
@@ -57,8 +58,10 @@ def load_rulebook(folder: Path = BUILT_IN, variants: tuple[str, ...] = ()) -> Ru
                     check_choice(key, ("limitation", "row"), "table")
                     if key == "row":
                         book.catalogue.append(parse_row(table))
+                    elif folder == BUILT_IN:
+                        book.add_limitation(parse_limitation(table))
                     else:
-                        book.add_limitation(parse_limitation(table, book.rules))
+                        _add_checked_limitation(book, table)
     return book
 
 
@@ -82,8 +85,14 @@ def load_with_user_rules(paths: Sequence[Path], variants: tuple[str, ...] = ()) 
             raise RuleError(f"{path}: write [[limitation]], with two pairs of brackets")
         for number, table in enumerate(limitations, start=1):
             with _blame(path, f"limitation {number}"):
-                book.add_limitation(parse_limitation(table, book.rules))
+                _add_checked_limitation(book, table)
     return book
+
+
+def _add_checked_limitation(book: Rulebook, table: Any) -> None:
+    limitation = parse_limitation(table)
+    check_against_rules(limitation, book.rules)
+    book.add_limitation(limitation)
 
 
 def is_about_a_library(path: Path) -> bool:

@@ -109,23 +109,27 @@ def parse_rule(name: str, table: Table, file: str, exports: Collection[str]) -> 
     )
 
 
-def parse_limitation(table: Table, rules: Mapping[str, Rule]) -> Limitation:
+def parse_limitation(table: Table) -> Limitation:
     _check_keys(table, _LIMITATION, required=["code", "api", "message", "remedy", "evidence"])
     check_choice(table["code"], CODES, "code")
     check_choice(table["evidence"], ("measured", "documented"), "evidence")
     for key, choices in (("modes", MODES), ("devices", DEVICES)):
         for value in table.get(key, ()):
             check_choice(value, choices, key[:-1])
-    when = None
-    for name in table["api"]:
+    when = _parsed(table["when"]) if "when" in table else None
+    listed = {key: tuple(table[key]) for key in ("api", "modes", "devices") if key in table}
+    return Limitation(**{**table, **listed, "when": when})
+
+
+def check_against_rules(limitation: Limitation, rules: Mapping[str, Rule]) -> None:
+    """Each of its names has a rule, with the parameters that its condition reads."""
+    for name in limitation.api:
         known = name if name in rules else name.removesuffix("_")
         if known not in rules:
             raise RuleError(f"{name} has no rule")
-        if "when" in table:
+        if limitation.when:
             signature = rules[known].signature
-            when = _expression(table["when"], signature.names if signature else (), ())
-    listed = {key: tuple(table[key]) for key in ("api", "modes", "devices") if key in table}
-    return Limitation(**{**table, **listed, "when": when})
+            _check_names(limitation.when, signature.names if signature else (), ())
 
 
 def parse_row(table: Table) -> CatalogueRow:
@@ -181,10 +185,19 @@ def _signature(text: str) -> Signature:
 
 
 def _expression(text: str, parameters: Collection[str], exports: Collection[str]) -> ast.expr:
+    tree = _parsed(text)
+    _check_names(tree, parameters, exports)
+    return tree
+
+
+def _parsed(text: str) -> ast.expr:
     try:
-        tree = parse_template(text)
+        return parse_template(text)
     except SyntaxError as error:
         raise RuleError(f"{text!r} is not a Python expression: {error.msg}") from None
+
+
+def _check_names(tree: ast.expr, parameters: Collection[str], exports: Collection[str]) -> None:
     bound, used = set(parameters), set[str]()
     for node in walk(tree):
         if isinstance(node, ast.Name):
@@ -195,4 +208,3 @@ def _expression(text: str, parameters: Collection[str], exports: Collection[str]
             check_choice(node.attr, exports, "support name")
     for name in used - bound - _GLOBALS:
         check_choice(name, {*bound, *LIBRARIES}, "name")
-    return tree
