@@ -1,5 +1,7 @@
 """Models that run as graphs on the tape, in GRAPH mode or through `torch.compile`."""
 
+import pytest
+
 from parity import ports, reference
 from parity.checks import check_script
 from parity.snippets import HEAD, codes, in_forward
@@ -176,3 +178,39 @@ for _ in range(103):
 result = w
 """
     check_script(HEAD + text, tmp_path)
+
+
+STACKED_ATTENTION = """
+import warnings
+
+warnings.filterwarnings("error", ".*runs uncompiled")
+torch.manual_seed(0)
+
+
+class Stack(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList([nn.Linear(4, 12) for _ in range(3)])
+
+    def forward(self, x):
+        for layer in self.layers:
+            q, k, v = layer(x).split(4, 2)
+            x = x + nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        return x.softmax(-1)
+
+
+net, x = Stack(), torch.arange(40.0).view(2, 5, 4).sin() * 2
+optimizer = torch.optim.SGD(net.parameters(), 1.0)
+for _ in range(2):
+    optimizer.zero_grad()
+    loss = (net(x) * x).sum()
+    loss.backward({})
+    optimizer.step()
+result = net.state_dict()
+"""
+
+
+@pytest.mark.parametrize("arguments", ["", "torch.ones(())"], ids=["value_and_grad", "tape"])
+def test_each_softmax_of_a_graph_has_its_own_gradient(arguments, tmp_path):
+    port = check_script(HEAD + STACKED_ATTENTION.format(arguments), tmp_path, ("graph",), 1e-3)
+    assert ("tape=True" in port) == bool(arguments)

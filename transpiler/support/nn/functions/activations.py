@@ -6,11 +6,10 @@ from typing import Any
 
 import mindspore as ms
 import numpy as np
-from mindspore import Tensor, nn, ops
+from mindspore import Tensor, ops
 
 from ...core.arguments import as_floating
 from ...core.devices import accelerator_available
-from ...core.engine import compiling
 from ...math.not_a_number import is_on_host, keeping_nan, may_hold_nan, nan_or_zero
 from ...math.sums import logsumexp
 from ...random import draws
@@ -183,24 +182,8 @@ def softmax_along(input: Tensor, axis: int) -> Tensor:
         return ops.exp(input - input)
     if axis not in (-1, input.ndim - 1) or _has_finite_peaks(input) or accelerator_available():
         return ops.softmax(input, axis)
-    return _compiled_row_softmax(input) if compiling() else _row_softmax(input)
-
-
-def _row_softmax(input: Tensor) -> Tensor:
+    # Its gradient is slow, but a `bprop` would get the output of a graph's last softmax.
     return ops.softmax(input.expand_dims(-1), -2).squeeze(-1)
-
-
-class _RowSoftmax(nn.Cell):
-    """MindSpore's gradient for an inner axis transposes, and takes ten times as long."""
-
-    def construct(self, input: Tensor) -> Tensor:
-        return _row_softmax(input)
-
-    def bprop(self, input: Tensor, output: Tensor, seed: Tensor) -> tuple[Tensor]:
-        return (softmax_gradient(seed, output, -1),)
-
-
-_compiled_row_softmax = _RowSoftmax()
 
 
 def _has_finite_peaks(input: Tensor) -> bool:
