@@ -37,6 +37,8 @@ class Net(nn.Module):
         "parts = dict(a=x * 2, b=y * 3); taken = parts.pop('a', None); "
         "taken, {**parts, 'c': x * y}, dict(zip(['d'], [p * 2])), parts.copy()",
         "x / max(1, (x > 0).sum()), x[:, : round(x.size(1) * 0.5)] * 2",
+        "count = mask.sum().item(); x / max(count, 1), x / max(count, 1e-6), x * min(count, 0.5)",
+        "top = n.float().max().item(); x * max(1, top), x * min(top, 1), x * max(top, 1000)",
         "rows, rest = divmod(x.size(1), 2); x * (rows + rest)",
         "lowest = np.finfo(torch.tensor(0, dtype=x.dtype).numpy().dtype).min; "
         "x.masked_fill(mask, float(lowest)).softmax(-1)",
@@ -53,7 +55,7 @@ def test_graph_keeps_gradients_through_builtins(code, tmp_path):
 @pytest.mark.parametrize(
     "code",
     [
-        "count = mask.sum().item(); x / max(count, 1)",
+        "count = mask.sum().item(); x / max(count, 1, 2)",
         "x * math.sqrt(p.detach().sum())",
         "sorted([x, y * 2], key=len)",
     ],

@@ -101,6 +101,12 @@ def _is_read_from_tensor(draft: Draft, number: ast.expr) -> bool:
     return any(_reads_a_value(facts, call) for call in calls)
 
 
+def _compares_a_read_number(draft: Draft, call: ast.Call, given: list[Type]) -> bool:
+    is_read = [_is_read_from_tensor(draft, argument) for argument in call.args]
+    are_numbers = all(read or kinds.is_number(known) for read, known in zip(is_read, given))
+    return any(is_read) and are_numbers and not draft.facts.no_grad_around(call)
+
+
 def _reads_a_value(facts: Facts, call: ast.Call) -> bool:
     if call in facts.uses:
         return facts.has(call, Trait.READS_A_NUMBER)
@@ -117,6 +123,8 @@ def _respelled(draft: Draft, call: ast.Call, name: str, given: list[Type]) -> as
         is_mixed = has_tensor and any(map(kinds.is_number, given))
         if name == "divmod" or (name in ("max", "min") and is_mixed):
             return idiom(name, **holes)
+        if name in ("max", "min") and _compares_a_read_number(draft, call, given):
+            return idiom(f"{name}_of_numbers", **holes)
         template = {"typing.cast": "b", "itertools.repeat": "[a] * b"}.get(name)
         return expression(template, **holes) if template else None
     if len(given) != 1:

@@ -7,14 +7,18 @@ from typing import Any
 
 from mindspore import Tensor, ops
 
+from .engine import compiling
+
 __all__ = [
     "chained",
     "inserted",
     "int_product",
+    "larger",
     "merged",
     "partial",
     "quotient_and_remainder",
     "reduce",
+    "smaller",
     "without",
 ]
 
@@ -41,6 +45,23 @@ def int_product(a: Any, b: Any) -> int:
 
 def quotient_and_remainder(a: Any, b: Any) -> tuple[Any, Any]:
     return a // b, a % b
+
+
+def larger(a: Any, b: Any) -> Any:
+    a, b = _of_one_type(a, b)
+    return b if b > a else a
+
+
+def smaller(a: Any, b: Any) -> Any:
+    a, b = _of_one_type(a, b)
+    return b if b < a else a
+
+
+def _of_one_type(a: Any, b: Any) -> tuple[Any, Any]:
+    """A graph cannot choose between an int and a float."""
+    if compiling() and (isinstance(a, float) or isinstance(b, float)):
+        return float(a), float(b)
+    return a, b
 
 
 def inserted(items: list[Any], position: int, item: Any) -> list[Any]:
