@@ -63,7 +63,7 @@ def differs(facts: Facts, op: ast.operator, left: ast.expr, right: ast.expr) -> 
     if isinstance(op, ast.MatMult):
         return not hazards.seldom_empty(left, right)
     if not is_likely:
-        return False
+        return isinstance(op, ast.Pow) and all(known.kind is Kind.UNKNOWN for known in types)
     if isinstance(op, ast.Pow):
         return not hazards.plain_power(left, right)
     if isinstance(op, ast.FloorDiv | ast.Mod):
