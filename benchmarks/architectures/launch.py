@@ -9,7 +9,7 @@ from pathlib import Path
 _, side, *sys.argv = sys.argv
 sys.path[0] = os.path.dirname(sys.argv[0])
 if side == "port":
-    sys.modules["torch"] = None
+    runpy.run_path(str(Path(__file__).parents[1] / "programs/without_torch/sitecustomize.py"))
 elif importlib.util.find_spec("torchvision"):
     helper = Path(__file__).parents[2] / "tests" / "parity" / "torchvision_import.py"
     runpy.run_path(str(helper))["import_torchvision"]()

@@ -3,7 +3,7 @@
 \b
 python benchmarks/libraries/compare.py [-k NAME] [--library-path FOLDER]
 
-It needs diffusers, lightning, peft and transformers, and what they require.
+It needs diffusers, lightning, pytorch_lightning, peft and transformers, and what they require.
 The port runs with torch hidden.
 """
 
