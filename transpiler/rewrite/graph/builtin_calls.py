@@ -101,10 +101,18 @@ def _is_read_from_tensor(draft: Draft, number: ast.expr) -> bool:
     return any(_reads_a_value(facts, call) for call in calls)
 
 
-def _compares_a_read_number(draft: Draft, call: ast.Call, given: list[Type]) -> bool:
-    is_read = [_is_read_from_tensor(draft, argument) for argument in call.args]
-    are_numbers = all(read or kinds.is_number(known) for read, known in zip(is_read, given))
-    return any(is_read) and are_numbers and not draft.facts.no_grad_around(call)
+def _compares_an_item(draft: Draft, call: ast.Call) -> bool:
+    """With a written number. What a graph gets from `len` may lose the gradient all the same."""
+    facts = draft.facts
+    others = [arg for arg in call.args if not isinstance(literal(arg), int | float)]
+    if len(others) != 1 or facts.no_grad_around(call):
+        return False
+    values = others
+    if isinstance(others[0], ast.Name):
+        assignments = (n for n in walk_scope(facts.scope_of(call)) if isinstance(n, ast.Assign))
+        values = [n.value for n in assignments if others[0].id in map(dotted, n.targets)]
+    are_items = all(facts.has(value, Trait.READS_A_NUMBER) for value in values)
+    return bool(values) and are_items and _is_read_from_tensor(draft, others[0])
 
 
 def _reads_a_value(facts: Facts, call: ast.Call) -> bool:
@@ -123,7 +131,7 @@ def _respelled(draft: Draft, call: ast.Call, name: str, given: list[Type]) -> as
         is_mixed = has_tensor and any(map(kinds.is_number, given))
         if name == "divmod" or (name in ("max", "min") and is_mixed):
             return idiom(name, **holes)
-        if name in ("max", "min") and _compares_a_read_number(draft, call, given):
+        if name in ("max", "min") and _compares_an_item(draft, call):
             return idiom(f"{name}_of_numbers", **holes)
         template = {"typing.cast": "b", "itertools.repeat": "[a] * b"}.get(name)
         return expression(template, **holes) if template else None
