@@ -92,11 +92,10 @@ def _is_interpreted(draft: Draft, call: ast.Call, name: str, given: list[Type]) 
 
 def _is_read_from_tensor(draft: Draft, number: ast.expr) -> bool:
     """Whether the number comes from `item()` or counts a mask, directly or through one variable."""
-    facts, names = draft.facts, names_in(number)
+    facts = draft.facts
     if facts.type_of(number).kind in kinds.TENSOR_LIKE:
         return False
-    assignments = (n for n in walk_scope(facts.scope_of(number)) if isinstance(n, ast.Assign))
-    sources = [number, *(n.value for n in assignments if names & set(map(dotted, n.targets)))]
+    sources = [number, *_assigned_to_names_in(facts, number)]
     calls = (node for source in sources for node in walk(source) if isinstance(node, ast.Call))
     return any(_reads_a_value(facts, call) for call in calls)
 
@@ -107,12 +106,15 @@ def _compares_an_item(draft: Draft, call: ast.Call) -> bool:
     others = [arg for arg in call.args if not isinstance(literal(arg), int | float)]
     if len(others) != 1 or facts.no_grad_around(call):
         return False
-    values = others
-    if isinstance(others[0], ast.Name):
-        assignments = (n for n in walk_scope(facts.scope_of(call)) if isinstance(n, ast.Assign))
-        values = [n.value for n in assignments if others[0].id in map(dotted, n.targets)]
+    values = _assigned_to_names_in(facts, others[0]) if isinstance(others[0], ast.Name) else others
     are_items = all(facts.has(value, Trait.READS_A_NUMBER) for value in values)
     return bool(values) and are_items and _is_read_from_tensor(draft, others[0])
+
+
+def _assigned_to_names_in(facts: Facts, node: ast.expr) -> list[ast.expr]:
+    names = names_in(node)
+    assignments = (n for n in walk_scope(facts.scope_of(node)) if isinstance(n, ast.Assign))
+    return [n.value for n in assignments if names & set(map(dotted, n.targets))]
 
 
 def _reads_a_value(facts: Facts, call: ast.Call) -> bool:
