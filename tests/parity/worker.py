@@ -13,6 +13,7 @@ import runpy
 import signal
 import sys
 import traceback
+import warnings
 from pathlib import Path
 
 from parity import higher_derivatives
@@ -53,6 +54,8 @@ def run_script(job):
     os.chdir(path.parent)
     sys.path.insert(0, str(path.parent))
     sys.argv = [str(path)]
+    # A step that fell back would pass for one that compiles.
+    warnings.filterwarnings("error", "from here on the program runs uncompiled")
     return plain(runpy.run_path(str(path), run_name="__main__")["result"])
 
 

@@ -115,7 +115,7 @@ def rewrite(facts: Facts, original: bytes, known: Iterable[Finding] = ()) -> Por
     findings = write_comments(draft)
     if draft.project.is_library:
         announce_findings(draft, findings)
-    elif facts.context.training.tapes and draft.options.mode == "graph":
+    elif facts.context.training.takes_gradients and draft.options.mode == "graph":
         keep_out_of_graphs(draft, findings)
     text = wrap_new_lines(
         render_with_imports(draft), facts.source.lines, draft.renderer.indent_step

@@ -55,5 +55,9 @@ class TrainingPlan:
     libraries: set[str] = field(default_factory=set)
     higher_order: set[str] = field(default_factory=set)  # modules that differentiate gradients
 
+    @property
+    def takes_gradients(self) -> bool:
+        return bool(self.steps or self.tapes)
+
     def is_in_forward_pass(self, module: str, line: int) -> bool:
         return any(line in lines for step in self.steps.get(module, ()) for lines in step.forward)

@@ -31,11 +31,11 @@ def announce_findings(draft: Draft, findings: Sequence[Finding]) -> None:
 
 
 def keep_out_of_graphs(draft: Draft, findings: Sequence[Finding]) -> None:
-    """On the tape a model need not be compiled, so one that a graph would get wrong is not."""
+    """A program that trains need not be compiled, so what a graph would get wrong is not."""
     lines = {f.line for f in findings if f.explanation.announced == "may_differ_in_graphs"}
     statements = filter(None, (_statement_at(draft, line) for line in sorted(lines)))
     for statement in dict.fromkeys(statements):
-        if draft.facts.is_in_model(statement):
+        if draft.facts.is_compiled(statement):
             draft.edits.before[statement].insert(0, ast.Expr(draft.idiom("stay_uncompiled")))
 
 

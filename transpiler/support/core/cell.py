@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copyreg
+import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FrameType
@@ -11,7 +12,7 @@ from typing import Any
 from mindspore import Parameter, Tensor, nn
 
 from .checkpoint_names import weights_for_checkpoint
-from .engine import executor, has_graphs
+from .engine import Graphs, executor, has_graphs
 from .forwarding import guard_forwarding
 from .naming import claim_name, copy_marks, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
@@ -165,9 +166,12 @@ class Cell(nn.Cell):
         self.phase = f"{'train' if self.training else 'predict'}.{graph_key(self)}"
         # Bundled only with: is_grad_enabled
         self.phase += f".{executor().enable_grad()}"
+        run = functools.partial(super().compile_and_run, *args, **kwargs)
         Cell._graphs_running += 1
         try:
-            return super().compile_and_run(*args, **kwargs)
+            if Graphs.first_run and not any(self.phase in name for name in self.compile_cache):
+                return Graphs.first_run(run, lambda: self(*args, **kwargs))
+            return run()
         finally:
             Cell._graphs_running -= 1
             announce_compilations(len(self.compile_cache))

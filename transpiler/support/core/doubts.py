@@ -37,7 +37,7 @@ def _is_plain_data(value: Any, depth: int) -> bool:
 
 
 def stay_uncompiled() -> None:
-    """A model that reaches this while it is compiled for the tape runs operator by operator."""
+    """What reaches this while it is compiled for training runs operator by operator instead."""
     if compiling():
         _refuse_compiling()
 

@@ -34,8 +34,10 @@ class Tape:
 
 class Graphs:
     in_use = False  # by `compiled` models, whatever the mode
-    # Bundled only with: compiled, compile_every_model, may_differ, may_differ_for, stay_uncompiled
-    can_fall_back = False  # a model is being compiled for the tape, and need not be
+    # Bundled only with: may_differ, may_differ_for, stay_uncompiled
+    can_fall_back = False  # something is being compiled for training, and need not be
+    first_run: Any = None  # `or_pynative`, in a program that trains with `value_and_grad`
+    # Bundled only with: autocast, compiled, compile_every_model, backward, grad
     on_tape = False  # GRAPH mode is on, and compiles models for the tape
 
 

@@ -24,7 +24,7 @@ _ADDED_LATER = """
     sequence_modified
 """.split()
 
-_owners: weakref.WeakValueDictionary[str, Parameter] = weakref.WeakValueDictionary()
+named_tensors: weakref.WeakValueDictionary[str, Parameter] = weakref.WeakValueDictionary()
 _serials = itertools.count(2)
 
 
@@ -48,18 +48,18 @@ def claim_name(parameter: Parameter, name: str) -> None:
     A graph or an optimizer refuses two parameters of one name, even from different models.
     """
     previous = parameter.name
-    if _owners.get(previous) is parameter:
-        del _owners[previous]
-    if name in _owners:
+    if named_tensors.get(previous) is parameter:
+        del named_tensors[previous]
+    if name in named_tensors:
         name = f"{name}#{next(_serials)}"
-    _owners[name] = parameter
+    named_tensors[name] = parameter
     parameter.name = name
 
 
 def ensure_unique_name(parameter: Parameter) -> None:
     """Keep a parameter's name unless another parameter has claimed it."""
     name = parameter.name
-    if _owners.get(name) is not parameter:
+    if named_tensors.get(name) is not parameter:
         claim_name(parameter, name.partition("#")[0])
 
 

@@ -45,4 +45,4 @@ default_collate_fn_map = {
 
 
 def default_collate(batch: Any) -> Any:
-    return collate(batch, collate_fn_map=default_collate_fn_map)
+    return containers.collate(batch, collate_fn_map=default_collate_fn_map)

@@ -68,7 +68,6 @@ class Loader:
         self.prefetch_factor = prefetch_factor or (2 if num_workers else None)
         self.multiprocessing_context, self.in_order = multiprocessing_context, in_order
         self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
-        self._iterator: Any = None
 
     def __class_getitem__(cls, item: Any) -> type[Loader]:
         return cls
@@ -88,13 +87,7 @@ class Loader:
         raise NotImplementedError("a Loader has no workers; use ms_support.data.DataLoader")
 
     def __iter__(self) -> Any:
-        if not (self.persistent_workers and self.num_workers):
-            return self._get_iterator()
-        if self._iterator is None:
-            self._iterator = self._get_iterator()
-        else:
-            self._iterator._reset(self)
-        return self._iterator
+        return self._get_iterator()
 
     def __len__(self) -> int:
         if not isinstance(self.dataset, dataloader.IterableDataset):
@@ -104,6 +97,17 @@ class Loader:
 
 
 class DataLoader(Loader):
+    _iterator: Any = None
+
+    def __iter__(self) -> Any:
+        if not (self.persistent_workers and self.num_workers):
+            return self._get_iterator()
+        if self._iterator is None:
+            self._iterator = self._get_iterator()
+        else:
+            self._iterator._reset(self)
+        return self._iterator
+
     def _start_workers(self, fetcher: Fetcher, base_seed: int) -> Any:
         return Workers(self, fetcher, base_seed)
 
@@ -117,15 +121,14 @@ class Batches:
         # PyTorch draws the workers' seed even if there are none.
         self._base_seed = new_seed(or_default(loader.generator))
         self._fetcher = Fetcher(loader)
-        self._workers = None
-        if loader.num_workers:
-            self._workers = loader._start_workers(self._fetcher, self._base_seed)
+        self._workers = loader.num_workers and loader._start_workers(self._fetcher, self._base_seed)
         self._reset(loader)
 
     def _reset(self, loader: Loader) -> None:
         self._num_yielded = 0
         (self._workers or self._fetcher).start()
 
+    # Bundled only with: DataLoader
     def _shutdown_workers(self) -> None:
         self._workers, self._sampler_iter = None, iter(())
 

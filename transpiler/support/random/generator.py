@@ -71,6 +71,7 @@ class Generator:
         return STATE.pack(self._seed, 625 - used, 1, place, *words, *spare)
 
     def _restore(self, state: bytes) -> None:
+        # Bundled only with: load, picklable, set_rng_state
         if len(state) < STATE.size and state.startswith(b'{"seed"'):
             # Earlier ports saved another algorithm's state, as JSON. It now serves as a seed.
             self._start(zlib.crc32(state))

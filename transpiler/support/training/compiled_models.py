@@ -22,11 +22,11 @@ from ..core.engine import (
     run_backward,
     run_compiled,
 )
-from ..core.overwriting import overwrite
 from ..core.package import is_support_module
 from ..core.recompiling import announce_compilations, signature
 from ..core.user_code import user_place
 from .autocast import present_autocast
+from .falling_back import attempt
 from .idle_weights import zeros_among
 from .nesting import Layout, put_together, take_apart
 
@@ -118,21 +118,10 @@ class _Cache:
         return self._try(cell, self.graphs[key], leaves)
 
     def _try(self, cell: Cell, graph: _Graph, leaves: Sequence[Any]) -> Any:
-        held = (x for _, part in walk(cell) for x in part._buffers.values() if x is not None)
-        buffers = [(x, ops.deepcopy(x)) for x in held]
-        was_recording, was_enabled = executor().grad_flag(), executor().enable_grad()
-        Graphs.can_fall_back = True
-        try:
-            return graph(leaves)
-        except Exception as error:
-            executor().set_grad_flag(was_recording)
-            executor().set_enable_grad(was_enabled)
-            for buffer, contents in buffers:
-                overwrite(buffer, contents)
-            self.has_failed = True
-            return _uncompiled(cell, str(error).strip("-\n ").partition("\n")[0])
-        finally:
-            Graphs.can_fall_back = False
+        buffers = (x for _, part in walk(cell) for x in part._buffers.values())
+        result, reason = attempt(lambda: graph(leaves), buffers)
+        self.has_failed = bool(reason)
+        return _uncompiled(cell, reason) if reason else result
 
 
 def _uncompiled(cell: Cell, reason: str) -> Any:

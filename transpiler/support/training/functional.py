@@ -12,6 +12,7 @@ from ..core.cell import graph_key
 from ..core.engine import Graphs, compiled_phases, executor, run_backward
 from ..core.naming import ensure_unique_name
 from ..core.recompiling import announce_compilations, signature
+from .falling_back import or_pynative
 from .gradients import add_grads
 from .idle_weights import IdleInGraph, idle_on_tape
 
@@ -84,31 +85,31 @@ def value_and_grad(
         idle = idle_on_tape(value[0] if has_aux else value, weights)
         return value
 
-    def in_graph(*args: Any) -> Any:
-        nonlocal idle
-        key = *map(graph_key, cells), signature(args)
-        if key in graphs:
-            value, gradients = graphs[key][0](*args)
-        else:
-            run = ms.value_and_grad(function, None, weights, has_aux=has_aux)
-            earlier = set(compiled_phases())
-            value, gradients = run(*args)
-            (phase,) = (name for name in compiled_phases() - earlier if "after_grad" in name)
-            graphs[key] = run, IdleInGraph(phase, gradients)
-            announce_compilations(len(graphs))
-        idle = graphs[key][1](weights, gradients)
-        return value, gradients
+    def compile_for(key: Any, args: Any) -> Any:
+        run, earlier = ms.value_and_grad(function, None, weights, has_aux), set(compiled_phases())
+        value, gradients = run(*args)
+        (phase,) = (name for name in compiled_phases() - earlier if "after_grad" in name)
+        graphs[key] = run, IdleInGraph(phase, gradients)
+        announce_compilations(len(graphs))
+        return value, _without(graphs[key][1](weights, gradients), gradients)
 
     def call(*args: Any) -> Any:
-        is_graph = ms.get_context("mode") == ms.GRAPH_MODE
+        if ms.get_context("mode") == ms.GRAPH_MODE:
+            if (key := (*map(graph_key, cells), signature(args))) not in graphs:
+                return or_pynative(lambda: compile_for(key, args), lambda: call(*args))
+            value, gradients = graphs[key][0](*args)
+            return value, _without(graphs[key][1](weights, gradients), gradients)
         # Bundled only with: compiled
-        if Graphs.in_use and not is_graph:
+        if Graphs.in_use:
             return _on_tape(function, args, weights, has_aux)
-        run = in_graph if is_graph else ms.value_and_grad(noting_idle, None, weights, has_aux)
-        value, gradients = run(*args)
-        return value, tuple(None if n in idle else g for n, g in enumerate(gradients))
+        value, gradients = ms.value_and_grad(noting_idle, None, weights, has_aux)(*args)
+        return value, _without(idle, gradients)
 
     return call
+
+
+def _without(idle: set[int], gradients: Sequence[Tensor]) -> tuple[Tensor | None, ...]:
+    return tuple(None if n in idle else g for n, g in enumerate(gradients))
 
 
 def _on_tape(function: Callable[..., Any], args: Any, weights: Any, has_aux: bool) -> Any:

@@ -106,7 +106,7 @@ def cross_entropy(
         log_probs = input - ops.logsumexp(input, axis, True)
     has_probabilities = target.ndim == input.ndim and target.is_floating_point()
     if not has_probabilities and label_smoothing == 0:
-        return nll_loss(log_probs, target, weight, ignore_index, reduction)
+        return _reduce_scaled(*_target_losses(log_probs, target, weight, ignore_index), reduction)
     share = label_smoothing / input.shape[axis]
     costs = -log_probs if weight is None else -log_probs * weight.reshape(channel_shape(input.ndim))
     if has_probabilities:

@@ -1,0 +1,59 @@
+"""What a training program does when MindSpore cannot compile a part of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import mindspore as ms
+from mindspore import Tensor, ops
+
+from ..core.cell import is_buffer
+from ..core.engine import Graphs, executor
+from ..core.naming import named_tensors
+from ..core.overwriting import overwrite
+from ..core.user_code import user_place
+from ..random.seeds import default_generator
+
+
+def attempt(graph: Callable[[], Any], tensors: Iterable[Tensor]) -> tuple[Any, str]:
+    """A graph's first result, or else why it failed. Then the buffers are as they were."""
+    buffers = [(x, ops.deepcopy(x)) for x in tensors if is_buffer(x)]
+    was_recording, was_enabled = executor().grad_flag(), executor().enable_grad()
+    # Bundled only with: _drawing
+    drawn = default_generator.get_state()
+    # Bundled only with: may_differ, may_differ_for, stay_uncompiled
+    graph = _refusing_doubts(graph)
+    try:
+        return graph(), ""
+    except Exception as error:
+        executor().set_grad_flag(was_recording)
+        executor().set_enable_grad(was_enabled)
+        for buffer, contents in buffers:
+            overwrite(buffer, contents)
+        # Bundled only with: _drawing
+        default_generator.set_state(drawn)
+        return None, str(error).strip("-\n ").partition("\n")[0] or repr(error)
+
+
+def _refusing_doubts(graph: Callable[[], Any]) -> Callable[[], Any]:
+    """A line that may differ in a graph then stops the compiler."""
+
+    def run() -> Any:
+        Graphs.can_fall_back = True
+        try:
+            return graph()
+        finally:
+            Graphs.can_fall_back = False
+
+    return run
+
+
+def or_pynative(graph: Callable[[], Any], call_again: Callable[[], Any]) -> Any:
+    """Run a graph for the first time, and leave GRAPH mode for good if that fails."""
+    result, reason = attempt(graph, named_tensors.values())
+    if not reason:
+        return result
+    user_place().warn(f"from here on the program runs uncompiled, in PyNative mode: {reason}")
+    ms.set_context(mode=ms.PYNATIVE_MODE)
+    return call_again()
