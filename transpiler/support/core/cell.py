@@ -16,7 +16,7 @@ from .engine import Graphs, executor, has_graphs
 from .forwarding import guard_forwarding
 from .naming import claim_name, copy_marks, ensure_unique_name, member_name, reserved_names
 from .overwriting import overwrite, own_memory
-from .recompiling import announce_compilations
+from .recompiling import announce_compilations, signature
 from .watched_settings import watched_settings
 
 __all__ = ["Cell"]
@@ -166,11 +166,13 @@ class Cell(nn.Cell):
         self.phase = f"{'train' if self.training else 'predict'}.{graph_key(self)}"
         # Bundled only with: is_grad_enabled
         self.phase += f".{executor().enable_grad()}"
+        # Bundled only with: _drawing
+        self.phase += f".{abs(hash(signature((args, kwargs))))}" * bool(Graphs.first_run)
         run = functools.partial(super().compile_and_run, *args, **kwargs)
         Cell._graphs_running += 1
         try:
             if Graphs.first_run and not any(self.phase in name for name in self.compile_cache):
-                return Graphs.first_run(run, lambda: self(*args, **kwargs))
+                return Graphs.first_run(self.phase, run, lambda: self(*args, **kwargs))
             return run()
         finally:
             Cell._graphs_running -= 1

@@ -17,6 +17,7 @@ from ..core.engine import compiling
 from ..core.user_code import user_place
 from . import recipes, rejection
 from .layouts import arranged, is_packed, order_of, stored_in
+from .rehearsal import NEEDS_REHEARSAL, ROW_BY_ROW, Script
 from .seeds import or_default
 
 # An operator refers to its function only by address.
@@ -33,10 +34,13 @@ def _drawing(recipe: Callable[..., Any]) -> Callable[..., Tensor]:
 
     @ops.constexpr(reuse_result=False)
     def operator(shape: Any, dtype: Any, order: Any, constants: Any) -> Any:
+        script = Script.being_compiled or Script()
+
         def run(first: Any, second: Any, third: Any) -> Any:
             given = iter((first, second, third))
             parameters = [next(given) if value is None else value for value in constants]
-            return _values(recipe, shape, dtype, None, order, parameters).ravel()
+            followed = script.follow(recipe, shape, order, parameters)
+            return _values(recipe, shape, dtype, None, *followed).ravel()
 
         _CALLED_BY_GRAPHS.append(run)
         kind = ms.float32 if dtype == ms.bfloat16 else dtype
@@ -47,6 +51,8 @@ def _drawing(recipe: Callable[..., Any]) -> Callable[..., Tensor]:
     def draw(shape: Any, dtype: Any, generator: Any, order: Any, parameters: Any) -> Tensor:
         if not compiling():
             given = [_on_host(value) for value in parameters]
+            if Script.being_written and 0 not in shape:
+                Script.being_written.note(shape, order, given)
             drawn = _as_tensor(_values(recipe, shape, dtype, generator, order, given), dtype)
             return drawn if order is None else stored_in(drawn, order)
         if generator is not None:
@@ -87,16 +93,17 @@ def _order(like: Tensor | None) -> tuple[int, ...] | None:
 
 
 @ops.constexpr(reuse_result=False)
-def _guess_order(rank: int) -> None:
+def _guess_order(rank: int | None) -> None:
     least = 3
     # Bundled only with: matrices_may_be_transposed
     least = 2
-    if rank >= least:
-        user_place().warn(
-            "a graph cannot tell how PyTorch would store a tensor, and draws dropout masks and "
-            "noise row by row; if their input was transposed, the numbers land on other elements "
-            "than in PyTorch, so compare the two in PyNative mode"
-        )
+    script = Script.being_compiled
+    if rank is not None and rank < least:
+        return
+    if script is None:
+        user_place().warn(ROW_BY_ROW)
+    elif not script.is_written:
+        raise TypeError(NEEDS_REHEARSAL)
 
 
 def _complex(parts: Tensor) -> Tensor:

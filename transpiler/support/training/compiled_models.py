@@ -7,7 +7,7 @@ import inspect
 import math
 import os
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import mindspore as ms
@@ -25,6 +25,7 @@ from ..core.engine import (
 from ..core.package import is_support_module
 from ..core.recompiling import announce_compilations, signature
 from ..core.user_code import user_place
+from ..random.rehearsal import NEEDS_REHEARSAL, rehearsed
 from .autocast import present_autocast
 from .falling_back import attempt
 from .idle_weights import zeros_among
@@ -64,7 +65,8 @@ def _intercept_calls() -> None:
 def _call(cell: Cell, *args: Any, **kwargs: Any) -> Any:
     is_plain_graph_mode = ms.get_context("mode") == ms.GRAPH_MODE and not Graphs.on_tape
     is_wanted = Graphs.on_tape or "_is_compiled" in cell.__dict__
-    if is_wanted and not (is_plain_graph_mode or Tape.higher_order or _is_single_layer(cell)):
+    is_ruled_out = is_plain_graph_mode or Tape.higher_order or _Cache.is_paused
+    if is_wanted and not (is_ruled_out or _is_single_layer(cell)):
         if not isinstance(cell.__dict__.get("_graphs"), _Cache):
             cell.__dict__["_graphs"] = _Cache()
         if (result := cell._graphs.run(cell, args, kwargs)) is not _FAILED:
@@ -80,16 +82,19 @@ def _is_single_layer(cell: Cell) -> bool:
 class _Cache:
     """The graphs of one cell."""
 
+    is_paused = False  # for all cells, during a call that may let the next one compile
+
     def __init__(self) -> None:
         self.graphs: dict[Any, _Graph] = {}
-        self.has_failed = False
+        self.failed_modes: set[bool] = set()  # values of `training`
+        self.may_settle = True
 
     def __reduce__(self) -> Any:
         """A copy of the cell compiles graphs of its own."""
         return dict, ()
 
     def run(self, cell: Cell, args: Any, kwargs: Any) -> Any:
-        if self.has_failed:
+        if cell.training in self.failed_modes and not self.graphs:
             return _FAILED
         layout, leaves = take_apart((args, kwargs))
         leaves = tuple(ops.stop_gradient(x) if hasattr(x, "_is_spent") else x for x in leaves)
@@ -109,19 +114,41 @@ class _Cache:
         key += (present_autocast().dtype,)
         if key in self.graphs:
             return self.graphs[key](leaves)
-        if len(self.graphs) == _MOST_GRAPHS:
+        if len(self.graphs) == _MOST_GRAPHS or cell.training in self.failed_modes:
             return _FAILED
         if _carries_gradient(cell):
             return _uncompiled(cell, "it holds a tensor with a gradient that is no Parameter")
-        self.graphs[key] = _Graph(cell, layout)
-        announce_compilations(len({known[:2] for known in self.graphs}))
-        return self._try(cell, self.graphs[key], leaves)
-
-    def _try(self, cell: Cell, graph: _Graph, leaves: Sequence[Any]) -> Any:
+        graph, kind_of_call = _Graph(cell, layout), (id(cell), cell.training, key[0])
         buffers = (x for _, part in walk(cell) for x in part._buffers.values())
-        result, reason = attempt(lambda: graph(leaves), buffers)
-        self.has_failed = bool(reason)
-        return _uncompiled(cell, reason) if reason else result
+        result, reason = attempt(kind_of_call, lambda: graph(leaves), buffers)
+        if not reason:
+            self.graphs[key] = graph
+            announce_compilations(len({known[:2] for known in self.graphs}))
+            return result
+        run = functools.partial(_run_whole_uncompiled, cell, args, kwargs)
+        # Bundled only with: _drawing
+        if reason == NEEDS_REHEARSAL:
+            return rehearsed(kind_of_call, run)()
+        return self._after_failure(cell, run, reason)
+
+    def _after_failure(self, cell: Cell, run: Callable[[], Any], reason: str) -> Any:
+        """A model that sets itself up in its first call may compile in its second."""
+        before = graph_key(cell)
+        result = run()
+        if self.may_settle and graph_key(cell) != before:
+            self.may_settle = False
+        else:
+            self.failed_modes.add(cell.training)
+            _uncompiled(cell, reason)
+        return result
+
+
+def _run_whole_uncompiled(cell: Cell, args: Any, kwargs: Any) -> Any:
+    _Cache.is_paused = True
+    try:
+        return nn.Cell.__call__(cell, *args, **kwargs)
+    finally:
+        _Cache.is_paused = False
 
 
 def _uncompiled(cell: Cell, reason: str) -> Any:

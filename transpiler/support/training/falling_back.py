@@ -8,20 +8,21 @@ from typing import Any
 import mindspore as ms
 from mindspore import Tensor, ops
 
-from ..core.cell import is_buffer
+from ..core.cell import Cell, is_buffer
 from ..core.engine import Graphs, executor
 from ..core.naming import named_tensors
 from ..core.overwriting import overwrite
 from ..core.user_code import user_place
+from ..random.rehearsal import NEEDS_REHEARSAL, rehearsed, with_script
 from ..random.seeds import default_generator
 
 
-def attempt(graph: Callable[[], Any], tensors: Iterable[Tensor]) -> tuple[Any, str]:
+def attempt(key: Any, graph: Callable[[], Any], tensors: Iterable[Tensor]) -> tuple[Any, str]:
     """A graph's first result, or else why it failed. Then the buffers are as they were."""
     buffers = [(x, ops.deepcopy(x)) for x in tensors if is_buffer(x)]
     was_recording, was_enabled = executor().grad_flag(), executor().enable_grad()
     # Bundled only with: _drawing
-    drawn = default_generator.get_state()
+    drawn, graph = default_generator.get_state(), with_script(key, graph)
     # Bundled only with: may_differ, may_differ_for, stay_uncompiled
     graph = _refusing_doubts(graph)
     try:
@@ -33,7 +34,7 @@ def attempt(graph: Callable[[], Any], tensors: Iterable[Tensor]) -> tuple[Any, s
             overwrite(buffer, contents)
         # Bundled only with: _drawing
         default_generator.set_state(drawn)
-        return None, str(error).strip("-\n ").partition("\n")[0] or repr(error)
+        return None, str(error).strip("-\n ").replace(":\n", ": ").split("\n")[0] or repr(error)
 
 
 def _refusing_doubts(graph: Callable[[], Any]) -> Callable[[], Any]:
@@ -49,11 +50,27 @@ def _refusing_doubts(graph: Callable[[], Any]) -> Callable[[], Any]:
     return run
 
 
-def or_pynative(graph: Callable[[], Any], call_again: Callable[[], Any]) -> Any:
+def or_pynative(key: Any, graph: Callable[[], Any], call_again: Callable[[], Any]) -> Any:
     """Run a graph for the first time, and leave GRAPH mode for good if that fails."""
-    result, reason = attempt(graph, named_tensors.values())
+    result, reason = attempt(key, graph, named_tensors.values())
     if not reason:
         return result
+    # Bundled only with: _drawing
+    if reason == NEEDS_REHEARSAL:
+        return _once_in_pynative(rehearsed(key, call_again))
     user_place().warn(f"from here on the program runs uncompiled, in PyNative mode: {reason}")
     ms.set_context(mode=ms.PYNATIVE_MODE)
     return call_again()
+
+
+def _once_in_pynative(run: Callable[[], Any]) -> Any:
+    """It stands in for a graph, so it keeps buffers' memory and outdates no graph."""
+    was_in_use, Graphs.in_use = Graphs.in_use, True
+    Cell._graphs_running += 1
+    ms.set_context(mode=ms.PYNATIVE_MODE)
+    try:
+        return run()
+    finally:
+        ms.set_context(mode=ms.GRAPH_MODE)
+        Cell._graphs_running -= 1
+        Graphs.in_use = was_in_use

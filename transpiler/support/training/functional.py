@@ -96,7 +96,7 @@ def value_and_grad(
     def call(*args: Any) -> Any:
         if ms.get_context("mode") == ms.GRAPH_MODE:
             if (key := (*map(graph_key, cells), signature(args))) not in graphs:
-                return or_pynative(lambda: compile_for(key, args), lambda: call(*args))
+                return or_pynative((call, key), lambda: compile_for(key, args), lambda: call(*args))
             value, gradients = graphs[key][0](*args)
             return value, _without(graphs[key][1](weights, gradients), gradients)
         # Bundled only with: compiled
