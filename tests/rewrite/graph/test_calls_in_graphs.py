@@ -89,6 +89,31 @@ class Net(nn.Module):
     check_model(text, tmp_path)
 
 
+def test_graph_compiles_map_and_callable(tmp_path):
+    text = """
+from functools import partial
+
+def default(value, other):
+    if value is not None:
+        return value
+    return other() if callable(other) else other
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.squash, self.absent = nn.Tanh(), None
+
+    def forward(self, x):
+        y = default(None, lambda: x * 2) * default(None, x) + default(None, 3)
+        k, v = map(partial(torch.cat, dim=-1), ((x, y), (y, x)))
+        k, v = map(self.squash, (k, v))
+        k, v = map(lambda a, b: a * b * x.sum(), (k, v), (v, v))
+        rows, *_ = map(int, x.shape)
+        return k * rows + v * (2 if callable(self.squash) and not callable(self.absent) else 3)
+"""
+    check_model(text, tmp_path)
+
+
 def test_decorator_that_a_graph_skips_is_flagged(tmp_path):
     text = """
 import functools

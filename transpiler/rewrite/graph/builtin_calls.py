@@ -6,6 +6,7 @@ The compiler hands these to the interpreter, and whatever comes back has lost it
 from __future__ import annotations
 
 import ast
+import builtins
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.evaluation_order import runs_exactly_once
@@ -65,8 +66,10 @@ def _function(draft: Draft, call: ast.Call, name: str) -> ast.expr | None:
     given = list(map(draft.facts.type_of, call.args))
     if name == "dict":
         return _dict(draft, call, given)
-    if name == "map" and len(given) == 2 and isinstance(call.args[0], ast.Lambda):
-        return _comprehension(call.args[0], call.args[1])
+    if name == "map" and given[1:] and not any(isinstance(a, ast.Starred) for a in call.args):
+        return _comprehension(draft, call)
+    if name == "functools.partial" and given and not _is_class(draft, given[0].name):
+        draft.edits.replace(call.func, draft.idiom("partial"))
     if name == "super" and not given:
         return _explicit_super(draft, call)
     is_plain = not call.keywords and not any(isinstance(a, ast.Starred) for a in call.args)
@@ -140,6 +143,8 @@ def _respelled(draft: Draft, call: ast.Call, name: str, given: list[Type]) -> as
     if len(given) != 1:
         return None
     kind = given[0].kind
+    if name == "callable":
+        return idiom("callable", **holes)
     if name == "round" and kind is not Kind.TENSOR:  # a graph rounds to a float
         return expression("int(call)", call=draft.edits.current(call))
     if name == "reversed" and given[0].sort is not Sort.RANGE:
@@ -167,13 +172,22 @@ def _dict(draft: Draft, call: ast.Call, given: list[Type]) -> ast.expr | None:
     return expression("{key: value for key, value in a}", a=call.args[0])
 
 
-def _comprehension(function: ast.Lambda, items: ast.expr) -> ast.expr | None:
-    """A graph's `map` refuses a function that reads variables from around it."""
-    own = [arg.arg for arg in parameters(function.args)]
-    if len(own) != 1 or not function.args.args:
+def _comprehension(draft: Draft, call: ast.Call) -> ast.expr | None:
+    """A graph's `map` refuses a function that reads variables from around it, or binds keywords."""
+    function, *sequences = call.args
+    if isinstance(function, ast.Lambda) and len(sequences) == 1:
+        own = [arg.arg for arg in parameters(function.args)]
+        if len(own) == 1 and function.args.args:
+            loop = ast.comprehension(Text(own[0]), sequences[0], [], 0)
+            return ast.ListComp(function.body, [loop])
+    named = draft.facts.type_of(function)
+    if named.kind is Kind.NAME and hasattr(builtins, named.name):
         return None
-    loop = ast.comprehension(Text(own[0]), items, [], 0)
-    return ast.ListComp(function.body, [loop])
+    return draft.idiom.call("mapped", *call.args)
+
+
+def _is_class(draft: Draft, name: str) -> bool:
+    return bool(draft.project.classes.get(name) or draft.book.is_layer(name))
 
 
 def _explicit_super(draft: Draft, call: ast.Call) -> ast.expr | None:
@@ -268,7 +282,6 @@ def _stored_partials(draft: Draft) -> None:
             continue
         if facts.type_of(call.func).name != "functools.partial" or dotted(target.value) != "self":
             continue
-        bound = facts.type_of(call.args[0]).name
-        is_class = draft.project.classes.get(bound) or draft.book.is_layer(bound)
+        is_class = _is_class(draft, facts.type_of(call.args[0]).name)
         if facts.type_of(target.value).kind is Kind.MODULE and not is_class:
             draft.edits.replace(call.func, draft.idiom("partial"))

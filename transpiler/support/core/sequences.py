@@ -13,7 +13,9 @@ __all__ = [
     "chained",
     "inserted",
     "int_product",
+    "is_callable",
     "larger",
+    "mapped",
     "merged",
     "partial",
     "quotient_and_remainder",
@@ -94,3 +96,21 @@ def partial(function: Callable[..., Any], *first: Any, **fixed: Any) -> Callable
         return function(*first, *args, **keywords, **kwargs)
 
     return bound
+
+
+def mapped(function: Callable[..., Any], *sequences: Iterable[Any]) -> list[Any]:
+    return [function(*items) for items in zip(*sequences)]
+
+
+def is_callable(value: Any) -> bool:
+    if not compiling():
+        return callable(value)
+    if value is None or isinstance(value, (Tensor, bool, int, float, str, tuple, list, dict)):
+        return False
+    return _is_callable(value)  # type: ignore[no-any-return]
+
+
+@ops.constexpr(check=False)
+def _is_callable(value: Any) -> bool:
+    """A graph's own functions arrive as None."""
+    return value is None or callable(value)
