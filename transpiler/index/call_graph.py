@@ -10,6 +10,7 @@ from ms_port.transpiler.index.libraries import is_in_library
 from ms_port.transpiler.index.project import Project
 from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.index.summary import CallSummary, FunctionSummary, called_in
+from ms_port.transpiler.rulebook.traits import Trait
 
 # Calling one of these on an unknown object says nothing about the project's classes.
 _BUILTIN_METHODS = frozenset({*dir(list), *dir(dict), *dir(str), *dir(set)})
@@ -202,11 +203,23 @@ class CallGraph:
 
     @cached_property
     def _methods(self) -> dict[str, list[str]]:
+        """Those that a model may call on an unknown object. A trainer's are not among them."""
         found = defaultdict(list)
-        names = self.project.book.names
+        names, trainers = self.project.book.names, self._trainers()
         common = {*_BUILTIN_METHODS, *names.tensor_members, *names.common_methods}
         for name, function in self.functions.items():
             method = name.rpartition(".")[2]
-            if function.owner is not None and method not in common:
+            if function.owner is not None and method not in common and name not in trainers:
                 found[method].append(name)
+        return found
+
+    def _trainers(self) -> set[str]:
+        """The functions that run a backward pass, by themselves or through others."""
+        passes = self.project.book.members(Trait.DIFFERENTIATES)
+        pending = [name for name, f in self.functions.items() if not passes.isdisjoint(f.methods)]
+        found = set(pending)
+        while pending:
+            callers = {call.caller for call in self.callers.get(pending.pop(), ())} - found
+            found |= callers
+            pending += callers
         return found
