@@ -131,6 +131,18 @@ def test_a_model_that_needs_the_tape_inside_is_flagged():
     assert codes(model + "Net()(torch.ones(1, requires_grad=True)).backward()\n") == ["MP501"]
 
 
+def test_a_trainer_is_not_taken_for_what_a_model_calls_by_the_same_name():
+    trainer = """
+class Trainer:
+    def fit(self, loss):
+        self.learn(loss)
+
+    def learn(self, loss):
+        loss.sum().backward()
+"""
+    assert codes(in_forward("return self.regressor.fit(x)") + trainer) == []
+
+
 def test_results_keep_their_classes_and_gradients(tmp_path):
     text = """
 from collections import OrderedDict, namedtuple
@@ -214,3 +226,67 @@ result = net.state_dict()
 def test_each_softmax_of_a_graph_has_its_own_gradient(arguments, tmp_path):
     port = check_script(HEAD + STACKED_ATTENTION.format(arguments), tmp_path, ("graph",), 1e-3)
     assert ("tape=True" in port) == bool(arguments)
+
+
+def test_a_weight_that_one_pass_leaves_idle_gets_its_gradient_in_another(tmp_path):
+    text = """
+class Step(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.mix, self.head = nn.Linear(2, 2), nn.Linear(2, 2)
+
+    def forward(self, x, hidden):
+        hidden = torch.tanh(self.mix(x) + hidden)
+        return self.head(hidden), hidden
+
+torch.manual_seed(0)
+net, x, seen = Step(), torch.ones(1, 2), []
+first, hidden = net(x, torch.zeros(1, 2))
+hidden = hidden * 2
+hidden.register_hook(lambda gradient: seen.append(gradient.clone()))
+second, last = net(x, hidden)
+last.sum().backward(retain_graph=True)
+result = [net.head.bias.grad is None]
+(first.sum() + 10 * second.sum()).backward()
+result += [seen, [p.grad for p in net.parameters()]]
+"""
+    check_script(HEAD + text + COUNT.format(2), tmp_path, ("graph",))
+
+
+def test_a_function_may_give_none_in_one_pass_and_a_gradient_in_the_next(tmp_path):
+    text = """
+class Gate(torch.autograd.Function):
+    is_open = False
+
+    @staticmethod
+    def forward(ctx, a, b):
+        return a * b
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient, gradient * 3 if Gate.is_open else None
+
+a, b = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
+total = Gate.apply(a, b).sum()
+total.backward(retain_graph=True)
+Gate.is_open = True
+total.backward()
+result = [a.grad, b.grad]
+"""
+    check_script(HEAD + text, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "line", ["features.retain_grad()", "torch.autograd.grad(score + features.sum(), features)"]
+)
+def test_the_gradient_of_a_result_that_its_graph_may_use_again_is_doubted(line, tmp_path):
+    text = f"""import warnings
+warnings.simplefilter("error", RuntimeWarning)
+score, features = Net()(torch.ones(2, requires_grad=True))
+{line}
+score.backward()
+"""
+    model = in_forward("y = x * 2\nreturn y.sum(), y")
+    port = ports.port_text(HEAD + model + text, tmp_path)[1]
+    with pytest.raises(ports.PortFailure, match="one of several results"):
+        ports.run_script(port, "graph")

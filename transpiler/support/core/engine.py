@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import mindspore as ms
@@ -71,7 +72,21 @@ def run_backward(
     """The gradient of each input, or None. `keep` leaves the tape fit for another pass."""
     # The engine's own accumulation needs a kernel that the CPU lacks.
     arguments = tuple(outputs), tuple(seeds), keep, record, tuple(inputs), True
-    return tuple(backward_runner()(*arguments, accumulate_grad=False))
+    with edges_kept(nodes_under(outputs) if keep else ()):
+        return tuple(backward_runner()(*arguments, accumulate_grad=False))
+
+
+@contextlib.contextmanager
+def edges_kept(nodes: Iterable[Any]) -> Iterator[None]:
+    """Where a hook or a Function gives None, the engine cuts that edge for all later passes."""
+    before = [(node, node.next_functions) for node in list(nodes)]
+    try:
+        yield
+    finally:
+        for node, edges in before:
+            for edge, (old, new) in enumerate(zip(edges, node.next_functions)):
+                if new[0] is None and old[0] is not None:
+                    node._set_next_edge(edge, old)
 
 
 @functools.cache

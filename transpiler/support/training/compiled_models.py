@@ -17,6 +17,7 @@ from ..core.cell import Cell, graph_key, walk
 from ..core.engine import (
     Graphs,
     Tape,
+    edges_kept,
     executor,
     keep_all_graph_gradients,
     run_backward,
@@ -97,7 +98,7 @@ class _Cache:
         if cell.training in self.failed_modes and not self.graphs:
             return _FAILED
         layout, leaves = take_apart((args, kwargs))
-        leaves = tuple(ops.stop_gradient(x) if hasattr(x, "_is_spent") else x for x in leaves)
+        leaves = tuple(map(_as_input, leaves))
         if not (leaves and all(isinstance(leaf, _PLAIN) for leaf in leaves)):
             return _uncompiled(cell, "a graph takes only tensors, numbers and their containers")
         if any(isinstance(leaf, Tensor) and leaf.size == 0 for leaf in leaves):
@@ -141,6 +142,14 @@ class _Cache:
             self.failed_modes.add(cell.training)
             _uncompiled(cell, reason)
         return result
+
+
+def _as_input(leaf: Any) -> Any:
+    if hasattr(leaf, "_is_spent"):
+        return ops.stop_gradient(leaf)
+    # The compiler would read the source of its hooks, which only the tape runs.
+    is_hooked = type(leaf) is Tensor and leaf._requires_grad and leaf.hooks()
+    return ops.deepcopy(leaf) if is_hooked else leaf
 
 
 def _run_whole_uncompiled(cell: Cell, args: Any, kwargs: Any) -> Any:
@@ -231,6 +240,8 @@ class _Graph:
         recorded = [y for y in tensors if y._requires_grad and y.is_floating_point()]
         if not recorded:
             return
+        for y in recorded if len(recorded) > 1 else ():
+            y._is_one_of_several_results = True
         node = recorded[0]._grad_node
         if not self.has_run:
             parents = [parent and parent._unique_id() for parent, _ in node.next_functions]
@@ -238,7 +249,11 @@ class _Graph:
                 w._grad_node._unique_id(): w for w in self.cell.get_parameters() if w._grad_node
             }
             self.weights = {n: weights[key] for n, key in enumerate(parents) if key in weights}
-            self.reach = {y._output_index: self._reached_from(y) for y in recorded}
+            with edges_kept([node]):
+                # The trial passes must not reach the hooks and Functions before this call.
+                for edge in set(range(len(parents))).difference(self.weights):
+                    node._set_next_edge(edge, None)
+                self.reach = {y._output_index: self._reached_from(y) for y in recorded}
         if any(len(reached) < len(self.weights) for reached in self.reach.values()):
             node.register_hook(self._without_idle)
         detached = [weakref.ref(y) for y in recorded if not self.reach.get(y._output_index)]

@@ -34,7 +34,7 @@ def attempt(key: Any, graph: Callable[[], Any], tensors: Iterable[Tensor]) -> tu
             overwrite(buffer, contents)
         # Bundled only with: _drawing
         default_generator.set_state(drawn)
-        return None, str(error).strip("-\n ").replace(":\n", ": ").split("\n")[0] or repr(error)
+        return None, next((x for x in str(error).split("\n") if x[-1:] not in "-:"), repr(error))
 
 
 def _refusing_doubts(graph: Callable[[], Any]) -> Callable[[], Any]:

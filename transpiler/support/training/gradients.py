@@ -10,6 +10,7 @@ from mindspore import Parameter, Tensor, nn, ops
 
 from ..core.engine import compiling
 from ..core.overwriting import overwrite
+from ..core.user_code import user_place
 from .grad_mode import no_grad
 
 __all__ = [
@@ -66,13 +67,24 @@ def retain_grad(tensor: Tensor) -> None:
     """Have `backward` store the gradient of an intermediate tensor too."""
     if not requires_grad(tensor):
         raise RuntimeError("cannot retain the gradient of a tensor that does not require one")
+    warn_if_used_inside_graph(tensor)
     watched[id(tensor)] = tensor
+
+
+def warn_if_used_inside_graph(tensor: Tensor) -> None:
+    if hasattr(tensor, "_is_one_of_several_results"):
+        user_place().warn(
+            "this tensor is one of several results of a compiled model, and its gradient leaves "
+            "out what the others owe to it; run in PyNative mode, without compiling that model"
+        )
 
 
 def register_hook(tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Any:
     """`Tensor.register_hook`, for a hook that may return None to keep the gradient."""
     if compiling():
         raise RuntimeError("a graph has no tape for a tensor's hook")
+
+    warn_if_used_inside_graph(tensor)
 
     def replace(gradient: Tensor) -> Tensor:
         changed = hook(gradient)

@@ -16,7 +16,7 @@ from ..core.engine import Graphs, Tape, executor, nodes_under, run_backward, uns
 from ..core.user_code import user_place
 from .compiled_models import compile_every_model
 from .grad_mode import GradMode, enable_grad
-from .gradients import add_grads, requires_grad_, watched
+from .gradients import add_grads, requires_grad_, warn_if_used_inside_graph, watched
 
 __all__ = ["backward", "grad", "start_tape"]
 
@@ -116,6 +116,8 @@ def _run(
     if len(seeds) != len(outputs):
         raise RuntimeError(f"got {len(seeds)} gradients for {len(outputs)} outputs")
     seeds = tuple(map(_seed, outputs, seeds))
+    for tensor in inputs:
+        warn_if_used_inside_graph(tensor)
     keep = bool(create_graph if retain_graph is None else retain_graph)
 
     def run(seeds: tuple[Tensor, ...]) -> tuple[Any, ...]:
