@@ -19,6 +19,7 @@ import torch
 from mindspore import nn, ops
 
 from ms_port.transpiler.support import hub
+from ms_port.transpiler.support.checkpoints.formats.port_format import written_here
 from ms_port.transpiler.support.checkpoints.formats.storages import STORED_AS
 from ms_port.transpiler.support.checkpoints.formats.unpickling import CheckpointError
 from ms_port.transpiler.support.checkpoints.saving import load, safe_globals, save
@@ -73,6 +74,7 @@ def importable(monkeypatch, request):
 def saved(value):
     stream = io.BytesIO()
     save(value, stream)
+    written_here.clear()  # as if another process had saved it
     return io.BytesIO(stream.getvalue())
 
 
@@ -151,6 +153,20 @@ def test_other_classes_need_to_be_trusted():
         assert load(saved(Meter(3))).total == 3
     with pytest.raises(CheckpointError, match=r"add_safe_globals\(\[Meter\]\)"):
         load(saved(Meter(3)))
+
+
+def test_a_process_trusts_what_it_saved_itself_until_that_is_changed():
+    save([Meter(3), functools.partial(Meter, total=4)], stream := io.BytesIO())
+    stream.seek(0)
+    meter, build = load(stream)
+    assert (meter.total, build().total) == (3, 4)
+    changed = io.BytesIO()
+    with zipfile.ZipFile(stream) as before, zipfile.ZipFile(changed, "w") as after:
+        for name in before.namelist():
+            after.writestr(name, before.read(name).replace(b"K\x03", b"K\x05"))
+    changed.seek(0)
+    with pytest.raises(CheckpointError, match="never runs code"):
+        load(changed)
 
 
 class Calls:

@@ -66,7 +66,7 @@ def reduce_object(obj: Any) -> Any:
     return NotImplemented
 
 
-def find_object(module: str, name: str, trusted: Sequence[Any]) -> Global:
+def find_object(module: str, name: str, trusted: Sequence[Any], is_own_file: bool) -> Global:
     path = f"{module}.{name}"
     named = (item for item in trusted if isinstance(item, tuple) and item[1] == path)
     found = next(named, (_imported(module, name),))[0]
@@ -80,6 +80,7 @@ def find_object(module: str, name: str, trusted: Sequence[Any]) -> Global:
         return Global(found, call=_empty_cell, fill=_fill_cell)
     permitted = _class_permissions(found) if isinstance(found, type) else None
     is_trusted = any(found is (item[0] if isinstance(item, tuple) else item) for item in trusted)
+    is_trusted |= is_own_file and permitted is None
     if is_trusted and not (permitted and issubclass(found, (nn.Cell, ops.Primitive))):
         new = functools.partial(found.__new__, found)
         return Global(found, call=found, new=new, fill=_set_state)

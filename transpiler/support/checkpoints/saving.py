@@ -40,7 +40,7 @@ def save(obj: Any, f: str | os.PathLike[str] | IO[bytes]) -> None:
 
 
 def load(f: str | os.PathLike[str] | IO[bytes]) -> Any:
-    """Read what `save` or `torch.save` wrote, without importing or running what the file names."""
+    """Read what `save` or `torch.save` wrote, without running another process's code."""
     return load_with(TensorBuilders(), f)
 
 
@@ -107,4 +107,4 @@ class TensorBuilders(Builders):
     def other(self, module: str, name: str) -> Global:
         if name == Version.__name__ and is_support_module(module):
             return Global(Version, new=Version)
-        return find_object(module, name, _trusted)
+        return find_object(module, name, _trusted, self.is_own_file)

@@ -15,6 +15,8 @@ from .unpickling import CheckpointError, Global
 class Builders:
     """Gives NumPy arrays for tensors, and strings for dtypes and devices, unless overridden."""
 
+    is_own_file = False  # this process wrote it
+
     def member(self, archive: zipfile.ZipFile, name: str) -> Any:
         """The bytes of a storage in a zip."""
         return archive.read(name)

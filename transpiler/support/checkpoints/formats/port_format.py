@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import json
 import pickle
@@ -19,6 +20,8 @@ from .unpickling import CheckpointError, unpickle
 HEADER = "ms-port.json"
 VERSION = 1
 _OBJECT = "object.pkl"
+# The digests of the pickles that this process made, which can do only what its own objects ask.
+written_here: set[bytes] = set()
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Writer(pickle.Pickler):
             self._add(HEADER, json.dumps({"version": VERSION}).encode())
             self.dump(value)
             self._add(_OBJECT, self._pickled.getvalue())
+        written_here.add(hashlib.sha256(self._pickled.getvalue()).digest())
 
     def as_tensor(self, value: Any) -> SavedTensor | None:
         return value if isinstance(value, SavedTensor) else None
@@ -84,4 +88,6 @@ def read_port_zip(archive: zipfile.ZipFile, builders: Builders) -> Any:
             tensors[key] = tensor if parameter is None else builders.parameter(tensor, *parameter)
         return tensors[key]
 
-    return unpickle(io.BytesIO(archive.read(_OBJECT)), builders.resolve, persistent)
+    pickled = archive.read(_OBJECT)
+    builders.is_own_file = hashlib.sha256(pickled).digest() in written_here
+    return unpickle(io.BytesIO(pickled), builders.resolve, persistent)
