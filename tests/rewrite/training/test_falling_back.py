@@ -15,6 +15,7 @@ said = []
 warnings.filterwarnings("always", ".*runs uncompiled")
 warnings.showwarning = lambda message, *_: said.append(str(message))
 torch.manual_seed(0)
+np.random.seed(0)
 
 
 class Net(nn.Module):
@@ -46,7 +47,7 @@ WITH_A_DISTRIBUTION = "y = torch.distributions.Normal(y, 1.0).log_prob(x)"
 
 @pytest.mark.parametrize(
     ("line", "before"),
-    [(ON_NUMPY, ""), (WITH_A_DISTRIBUTION, ""), (WITH_A_DISTRIBUTION, "net(x, 0).item()")],
+    [(ON_NUMPY, ""), ("y = y * np.random.rand()", ""), (WITH_A_DISTRIBUTION, "net(x, 0).item()")],
     ids=["the compiler fails", "a finding", "a call before the first step"],
 )
 def test_it_says_so_once_and_computes_what_pytorch_does(line, before, tmp_path):
@@ -89,6 +90,7 @@ for step in range(3):
     optimizer.step()
     result.append(loss.item())
 result += [net(x).item() for _ in range(2)]
+result.append(torch.randn_like(x.transpose(0, 2) + 1))
 """
 COMPILED = """
 if "mindspore" in sys.modules and "ms_support" in globals():

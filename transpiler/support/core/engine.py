@@ -38,7 +38,7 @@ class Graphs:
     # Bundled only with: may_differ, may_differ_for, stay_uncompiled
     can_fall_back = False  # something is being compiled for training, and need not be
     first_run: Any = None  # `or_pynative`, in a program that trains with `value_and_grad`
-    # Bundled only with: autocast, backward, compiled, compile_every_model, grad, _drawing
+    # Bundled only with: autocast, backward, compiled, compile_every_model, grad
     on_tape = False  # GRAPH mode is on, and compiles models for the tape
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import mindspore as ms
+import numpy as np
 from mindspore import Tensor, ops
 
 from ..core.cell import Cell, is_buffer
@@ -38,12 +40,17 @@ def attempt(key: Any, graph: Callable[[], Any], tensors: Iterable[Tensor]) -> tu
 
 
 def _refusing_doubts(graph: Callable[[], Any]) -> Callable[[], Any]:
-    """A line that may differ in a graph then stops the compiler."""
+    """A line that may differ in a graph then stops the compiler, which may have drawn for it."""
 
     def run() -> Any:
         Graphs.can_fall_back = True
+        of_numpy, of_python = np.random.get_state(), random.getstate()
         try:
             return graph()
+        except Exception:
+            np.random.set_state(of_numpy)
+            random.setstate(of_python)
+            raise
         finally:
             Graphs.can_fall_back = False
 

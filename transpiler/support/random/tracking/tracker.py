@@ -16,7 +16,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, ops
 
-from ...core.engine import Graphs, compiling
+from ...core.engine import compiling
 from ...core.user_code import user_place
 from ..layouts import memory_order
 from .operators import FOURIER, LIKE_OPERANDS, ON_IMAGES, RESHAPING, ROW_BY_ROW
@@ -80,12 +80,9 @@ def in_format(value: Any, memory_format: str) -> Any:
 
 
 def after_seeding() -> None:
-    """A mode belongs to its thread. In GRAPH mode only a program that trains has use for it."""
-    runs_operators = (
-        ms.get_context("mode") == ms.PYNATIVE_MODE or Graphs.on_tape or Graphs.first_run
-    )
+    """A mode belongs to its thread. It does not see what a graph runs."""
     # Bundled only with: dropout, kept, rand_like, randn_like, normal_like, uniform_like
-    if runs_operators and current_thread() is main_thread():
+    if current_thread() is main_thread():
         _start_tracking()
 
 
