@@ -58,9 +58,8 @@ def claim_name(parameter: Parameter, name: str) -> None:
 
 def ensure_unique_name(parameter: Parameter) -> None:
     """Keep a parameter's name unless another parameter has claimed it."""
-    name = parameter.name
-    if named_tensors.get(name) is not parameter:
-        claim_name(parameter, name.partition("#")[0])
+    if named_tensors.get(parameter.name) is not parameter:
+        claim_name(parameter, parameter.name.partition("#")[0])
 
 
 def copy_marks(source: Tensor, copy: Tensor) -> None:

@@ -56,9 +56,10 @@ def apply_update(update: Update, rows: Sequence[Tensors], maximize: bool) -> Non
 
 
 def _compile(options: Any, count: int, width: int) -> Any:
-    def update_all(*flat: Tensor) -> None:
+    def update_all(*flat: Tensor) -> Tensor:
         for start in range(0, count * width, width):
             _update_one(options, flat[start : start + width], flat[count * width :])
+        return flat[-1]  # For None, the graph would call Python.
 
     return ms.jit(update_all)
 
