@@ -16,6 +16,7 @@ from ms_port.transpiler.support.nn.functions import activations, losses
 from ms_port.transpiler.support.nn.functions.attention import scaled_dot_product_attention
 from ms_port.transpiler.support.nn.functions.linear import linear
 from ms_port.transpiler.support.nn.spatial import pooling
+from ms_port.transpiler.support.nn.spatial.convolution import conv, conv_transpose
 from ms_port.transpiler.support.nn.spatial.padding import pad
 from ms_port.transpiler.support.nn.spatial.pooling import max_pool
 from parity import ports
@@ -37,6 +38,27 @@ def test_linear(leading, has_bias):
 def test_padding_with_zeros(amounts):
     flat = [amount for pair in amounts for amount in pair]
     assert_same_with_gradients(lambda x: F.pad(x, flat), lambda x: pad(x, flat), [normal(2, 3, 4)])
+
+
+@quick
+@given(kernel=st.lists(st.integers(1, 3), min_size=1, max_size=3), has_bias=st.booleans())
+def test_a_convolution_that_gives_one_number(kernel, has_bias):
+    arrays = [normal(2, 3, *kernel), normal(1, 3, *kernel), *[normal(1)] * has_bias]
+    assert_same_with_gradients(getattr(F, f"conv{len(kernel)}d"), conv, arrays)
+
+
+pairs = st.tuples(st.integers(1, 3), st.integers(1, 3))
+
+
+@quick
+@given(kernel=pairs, stride=pairs, padding=pairs, dilation=pairs, groups=st.integers(1, 2))
+def test_a_transposed_convolution_cuts_its_own_edges(kernel, stride, padding, dilation, groups):
+    options = None, stride, padding, 0, groups, dilation
+    assert_same_with_gradients(
+        lambda x, w: F.conv_transpose2d(x, w, *options),
+        lambda x, w: conv_transpose(x, w, *options),
+        [normal(2, 2, 7, 8), normal(2, 3, *kernel)],
+    )
 
 
 @pytest.mark.parametrize("unusual", [np.nan, np.inf])

@@ -70,6 +70,10 @@ def convolve(
     groups: int,
 ) -> Tensor:
     """By the kernels, for a batch that has elements."""
+    is_one_sum = ops.isconstant(input.shape) and (1,) + input.shape[1:] == weight.shape
+    if is_one_sum and input.dtype == ms.float32 and max(padding) == 0 and max(dilation) == 1:
+        # For a single number, as at the end of a GAN's critic, the CPU has only a slow kernel.
+        return _add_bias(ops.sum(input * weight, tuple(range(1, input.ndim)), True), bias)
     if weight.ndim == 4:
         return ops.conv2d(input, weight, bias, stride, "pad", padding, dilation, groups)
     if weight.ndim == 3:
@@ -102,7 +106,10 @@ def conv_transpose(
     if has_no_elements(input):
         shape = (input.shape[0], weight.shape[1] * groups) + sizes
         return constant_for(shape[0 if batched else 1 :], 0, input.dtype, input, weight, bias)
-    output = _spread(input, weight, stride, dilation, groups, full)
+    if weight.ndim == 4 and input.dtype == ms.float32 and _cuts_evenly(full, starts, sizes):
+        output = _spread_images(input, weight, stride, dilation, groups, sizes, starts)
+    else:
+        output = _spread(input, weight, stride, dilation, groups, full)
     if extra:
         output = pad(output, extra)
     for axis in range(len(sizes)):
@@ -157,6 +164,11 @@ def _transposed_plan(
     return stride, dilation, full, extra, padding, sizes
 
 
+@ops.constexpr(reuse_result=False)
+def _cuts_evenly(full: Sizes, starts: Sizes, sizes: Sizes) -> bool:
+    return all(n - 2 * cut == size for n, cut, size in zip(full, starts, sizes))
+
+
 def _end_padding(amounts: list[int]) -> Sizes:
     return last_axis_first([(0, amount) for amount in amounts]) if any(amounts) else ()
 
@@ -174,16 +186,34 @@ def _spread(
         )
     if weight.ndim == 5 and dilation[0] > 1:
         return _spread_by_plane(input, weight, stride, dilation, groups, sizes)
-    channels, width, kernel = weight.shape[0], weight.shape[1], weight.shape[2:]
     if weight.ndim == 4:
-        spread = ops.Conv2DTranspose(
-            channels, kernel, stride=stride, dilation=dilation, group=groups
-        )
-        return spread(input, weight, (input.shape[0], width * groups) + sizes)
+        return _spread_images(input, weight, stride, dilation, groups, sizes, (0, 0))
+    channels, width, kernel = weight.shape[0], weight.shape[1], weight.shape[2:]
     spread = ops.Conv3DTranspose(
         channels // groups, width, kernel, stride=stride, dilation=dilation
     )
     return ops.cat([spread(part, kernel) for part, kernel in _groups(input, weight, groups)], 1)
+
+
+def _spread_images(
+    input: Tensor,
+    weight: Tensor,
+    stride: Sizes,
+    dilation: Sizes,
+    groups: int,
+    sizes: Sizes,
+    cut: Sizes,
+) -> Tensor:
+    spread = ops.Conv2DTranspose(
+        weight.shape[0],
+        weight.shape[2:],
+        pad_mode="pad",
+        pad=(cut[0], cut[0], cut[1], cut[1]),
+        stride=stride,
+        dilation=dilation,
+        group=groups,
+    )
+    return spread(input, weight, (input.shape[0], weight.shape[1] * groups) + sizes)
 
 
 def _spread_by_plane(
