@@ -127,7 +127,7 @@ def test_a_bad_file_is_named_with_its_fault(site, text, said):
     assert "library.toml" in output and said in output
 
 
-@pytest.mark.parametrize("name", ["einops", "timm", "torchvision"])
+@pytest.mark.parametrize("name", ["einops", "einx", "timm", "torchvision"])
 def test_our_patches_fit_the_installed_version(name):
     library = Chooser(Options(), load_rulebook()).installed.imported_as(name)
     source = LibrarySource(library, ())

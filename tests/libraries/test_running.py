@@ -68,7 +68,10 @@ def results(done):
     return [float(word) for line in lines for word in line]
 
 
-@pytest.mark.parametrize(("name", "start"), [("patterns", IN_GRAPHS), ("vision", HIDING_TORCH)])
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("patterns", IN_GRAPHS), ("vision", HIDING_TORCH), ("named_axes", HIDING_TORCH)],
+)
 def test_a_program_prints_pytorchs_numbers(site, name, start):
     shutil.copy(FIXTURES / "libraries" / name / "main.py", "src")
     output = site.convert("--with", "all", "--random", "pytorch")
