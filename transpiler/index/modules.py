@@ -59,9 +59,30 @@ class Modules:
             return ""
         # Scripts are often kept beside a stray __init__.py.
         candidates = (
-            (folder, "") if folder not in self.packages or not self._is_relative(module) else ()
+            [folder, ""] if folder not in self.packages or not self._is_relative(module) else []
         )
+        candidates += [f for f in _folders_above(self.paths[module]) if f in self._run_from]
         return next((f for f in candidates if self.exists(join_path(f, first))), None)
+
+    @cached_property
+    def _run_from(self) -> set[str]:
+        """The packages with a script that imports its neighbours as top-level modules."""
+        scripts = (key for key, summary in self.summaries.items() if summary.has_main_guard)
+        return {
+            folder
+            for script in scripts
+            if (folder := folder_of(self.paths[script])) in self.packages
+            and not self._is_relative(script)
+            and any(self._holds(folder, name) for name in self.summaries[script].imported_modules)
+        }
+
+    def _holds(self, folder: str, name: str) -> bool:
+        """By its first two parts, since a file may only be the namesake of a library."""
+        first, second, *_ = f"{name}.".split(".")
+        key = join_path(folder, first)
+        summary = self.summaries.get(key)
+        defines = summary is not None and second in {*summary.functions, *summary.classes}
+        return bool(second) and (defines or self.exists(join_path(key, second)))
 
     @cached_property
     def _own_names(self) -> set[str]:
