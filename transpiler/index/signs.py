@@ -14,6 +14,7 @@ ANY_LENGTH = "any length"  # data whose length only the running program knows
 UNBATCHED = "unbatched"  # a tensor of three axes that a script makes
 HUGE = "huge"  # an integer whose square float64 cannot hold
 NUMPY_INDICES = "numpy indices"
+RANGES = "ranges"  # a model is given a `range`, which it may index with
 # Each of these three is followed by a function's name.
 COUNTS = "makes as many as it is told: "
 TOLD_ANYTHING = "is told any number: "
@@ -113,6 +114,8 @@ class _ScopeSigns:
             yield EMPTY
         if name in names.index_makers and (dotted(node.func) or "").startswith(("np.", "numpy.")):
             yield NUMPY_INDICES
+        if names.module_like.search(name) and any(map(self._is_range, given)):
+            yield RANGES
         if name in names.sized_calls and given:
             yield from self._sizes(name, given)
         elif name in names.converting_calls:
@@ -132,6 +135,11 @@ class _ScopeSigns:
             written = [(type(value), value) for value in map(literal, values)]
             yield from [TOLD_ZERO + name] * ((int, 0) in written)
             yield from [ZERO] * ((list, []) in written and isinstance(node.func, ast.Name))
+
+    def _is_range(self, node: ast.expr) -> bool:
+        return any(
+            isinstance(v, ast.Call) and dotted(v.func) == "range" for v in self._values(node)
+        )
 
     def _sizes(self, name: str, given: list[ast.expr]) -> Iterator[str]:
         first = given[-1] if name in self.names.size_comes_last else given[0]

@@ -6,7 +6,7 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.index.signs import NUMPY_INDICES, ROWS
+from ms_port.transpiler.index.signs import NUMPY_INDICES, RANGES, ROWS
 from ms_port.transpiler.kinds import Kind, Sort
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
@@ -55,7 +55,11 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
     is_tensor = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
     if not is_tensor and any(facts.type_of(e).sort is Sort.RANGE for e in entries_of(node)):
         return facts.context.project.usage.uses_torch
-    if not (is_tensor or facts.references) or facts.is_in_model(node):
+    if facts.is_in_model(node):
+        given = (e for e in entries_of(node) if facts.type_of(e).kind in kinds.UNDECIDED)
+        has_ranges = RANGES in facts.context.project.usage.signs
+        return has_ranges and is_tensor and any(_is_parameter(facts, entry) for entry in given)
+    if not (is_tensor or facts.references):
         return False
     signs = facts.context.project.usage.signs if is_tensor else facts.hazards.signs
     if NUMPY_INDICES in facts.hazards.signs and _cuts_a_box(facts, node, is_tensor):
@@ -64,12 +68,20 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
     if any(kinds.may_be(facts.type_of(part), "numpy") for part in [*entries, *_bounds(entries)]):
         if not kinds.may_be(facts.type_of(node.value), "numpy"):
             return True
+        if not is_tensor and _ends_as_tensor(facts, node.value):
+            return True
     for entry in entries:
         known = facts.type_of(entry)
         if known.kind is Kind.UNKNOWN and isinstance(entry, ast.Name) and NUMPY_INDICES in signs:
             if is_tensor or (_is_parameter(facts, entry) and _is_passed_in(facts, node.value)):
                 return True
     return False
+
+
+def _ends_as_tensor(facts: Facts, container: ast.expr) -> bool:
+    """As after `self.table = np.empty(n)` and `self.table = torch.Tensor(self.table)`."""
+    is_open = facts.type_of(container).kind in kinds.UNDECIDED
+    return is_open and facts.type_of(facts.hazards.origins(container)[-1]).kind is Kind.TENSOR
 
 
 def _cuts_a_box(facts: Facts, node: ast.Subscript, is_tensor: bool) -> bool:

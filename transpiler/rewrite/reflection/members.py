@@ -11,7 +11,7 @@ from ms_port.transpiler.rulebook.dispatch import Dispatch
 from ms_port.transpiler.rulebook.model import COMMON_ARGUMENTS, MODULE, SYNONYMS, TENSOR, Rule
 from ms_port.transpiler.rulebook.templates import expression, support_name
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import dotted, is_cheap, literal
+from ms_port.transpiler.syntax import dotted, is_cheap, literal, walk
 
 
 def rewrite_member_lookups(draft: Draft) -> None:
@@ -58,12 +58,27 @@ def _by_name(draft: Draft, call: ast.Call, owner: ast.expr) -> None:
     is_telling = kind is not Kind.UNKNOWN or is_called or _marks_its_owner(draft, member, rule)
     if not is_telling:
         return
+    sort = Dispatch.BOUND if rule.signature else Dispatch.GET
     if is_test:
         draft.edits.replace(call, expression("isinstance(owner, classes) or test", **holes))
+        for read in _taken_after(draft, call, f"{dotted(owner)}.{member}"):
+            draft.edits.replace(read, _dispatched(draft, sort, member, read.value))
         return
-    found = _dispatched(draft, Dispatch.BOUND if rule.signature else Dispatch.GET, member, owner)
+    found = _dispatched(draft, sort, member, owner)
     template = "found if isinstance(owner, classes) else test" if call.args[2:] else "found"
     draft.edits.replace(call, expression(template, found=found, **holes))
+
+
+def _taken_after(draft: Draft, test: ast.Call, spelled: str) -> list[ast.Attribute]:
+    """Where the code that a `hasattr` guards takes that member as a value, and no rule has."""
+    facts = draft.facts
+    return [
+        node
+        for node in walk(facts.statement_of(test))
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)
+        if dotted(node) == spelled and getattr(facts.parents[node], "func", None) is not node
+        if not (node in facts.uses or draft.edits.is_replaced(node))
+    ]
 
 
 def _respelled(draft: Draft, name: str) -> Rule | None:

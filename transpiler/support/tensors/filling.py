@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import mindspore as ms
@@ -9,7 +10,7 @@ from mindspore import ops
 
 from .creation import as_tensor
 
-__all__ = ["diagonal_filled", "filled"]
+__all__ = ["diagonal_filled", "each_mapped", "filled"]
 
 
 def filled(input: ms.Tensor, values: Any) -> ms.Tensor:
@@ -31,3 +32,9 @@ def diagonal_filled(input: ms.Tensor, value: Any, wrap: bool = False) -> ms.Tens
         positions = ops.arange(input.shape[dim]).reshape((-1,) + (1,) * (input.ndim - 1 - dim))
         on_diagonal = ops.logical_and(on_diagonal, rows == positions)
     return input.masked_fill(on_diagonal, value)
+
+
+def each_mapped(input: ms.Tensor, function: Callable[[Any], Any]) -> ms.Tensor:
+    """What `function` makes of each element, as a Python number."""
+    values = [function(value) for value in input.reshape(-1).tolist()]
+    return ms.Tensor(values, input.dtype).reshape(input.shape) if values else input
