@@ -64,6 +64,8 @@ def _rewrite_use(draft: Draft, node: ast.expr, use: Use, match: Match, sparse: S
     is_plain = not use.is_in_place and not any(
         literal(arguments[name]) for name in {OUTPUT_ARGUMENT, GRADIENT_ARGUMENT} & arguments.keys()
     )
+    if idiom and isinstance(node, ast.Call) and _may_be_anothers_method(draft, use, operands):
+        return  # SciPy's `multiply` is not its `*`. A sparse tensor has these methods itself.
     if idiom and is_plain and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         template = parse_template(draft.idiom.templates[idiom])
         if match_template(match, template):
@@ -73,3 +75,8 @@ def _rewrite_use(draft: Draft, node: ast.expr, use: Use, match: Match, sparse: S
     if Chance.SURE in chances and use.member not in names.keeps_sparse | names.sparse_readers:
         message = f"the port's {use.name} takes no sparse tensor"
         draft.warn(node, "MP205", message, "call to_dense() first, or work on its values()")
+
+
+def _may_be_anothers_method(draft: Draft, use: Use, operands: list[ast.expr]) -> bool:
+    has_tensor = any(draft.facts.type_of(value).kind is kinds.Kind.TENSOR for value in operands)
+    return not (use.certain or has_tensor) and use.member in draft.book.names.foreign_members

@@ -202,6 +202,8 @@ class SparseTensor:
             other = self.read_from(other)
         return self.holding(self.entries * other)
 
+    mul = multiply = __mul__
+
     def __truediv__(self, number: Any) -> SparseTensor:
         return self.holding(self.entries / number)
 
