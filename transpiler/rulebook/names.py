@@ -55,6 +55,7 @@ class Names:
     size_members: Words
     reducing_calls: Words
     huge_members: Words
+    array_takers: Words
     index_makers: Words
     non_finite: dict[str, list[str]]
     unusual_dtypes: dict[str, list[str]]

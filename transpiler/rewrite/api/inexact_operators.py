@@ -6,8 +6,8 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
-from ms_port.transpiler.index.signs import looks_like_mask
-from ms_port.transpiler.kinds import Kind
+from ms_port.transpiler.index.signs import NUMPY_INDICES, looks_like_mask
+from ms_port.transpiler.kinds import Kind, Sort
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import assignment
 
@@ -20,11 +20,9 @@ def rewrite_inexact_operators(draft: Draft) -> None:
             draft.edits.replace(unary, draft.idiom("exact_Invert", a=unary.operand))
     for test in facts.all(ast.Compare):
         idiom, right = f"exact_{type(test.ops[0]).__name__}", test.comparators[0]
-        if (
-            len(test.ops) == 1
-            and idiom in draft.idiom
-            and _narrows_a_float(facts, test.left, right)
-        ):
+        if len(test.ops) > 1 or idiom not in draft.idiom:
+            continue
+        if _narrows_a_float(facts, test.left, right) or _may_meet_numpy(facts, test):
             draft.edits.replace(test, draft.idiom(idiom, a=test.left, b=right))
     for update in facts.all(ast.AugAssign):
         # The mutation pass replaces this again, unless no other name sees the change.
@@ -89,6 +87,24 @@ def _narrows_a_float(facts: Facts, left: ast.expr, right: ast.expr) -> bool:
     """PyTorch compares in the dtype of the operand with axes, which rounds the other."""
     is_likely = {facts.type_of(left).kind, facts.type_of(right).kind} & kinds.TENSOR_LIKE
     return bool(is_likely) and not facts.hazards.alike(left, right)
+
+
+def _may_meet_numpy(facts: Facts, test: ast.Compare) -> bool:
+    """A tensor never equals a NumPy value, and one on the left makes the result an array."""
+    left, right = test.left, test.comparators[0]
+    pairs = [(right, left)] * (facts.type_of(right).kind in kinds.TENSOR_LIKE)
+    if isinstance(test.ops[0], ast.Eq | ast.NotEq):
+        pairs = [(left, right), (right, left)]
+    return any(_is_numpy_beside(facts, *pair) for pair in pairs)
+
+
+def _is_numpy_beside(facts: Facts, tensor: ast.expr, other: ast.expr) -> bool:
+    first, second = facts.type_of(tensor), facts.type_of(other)
+    if first.kind in kinds.TENSOR_LIKE and second.kind is Kind.UNKNOWN:
+        if NUMPY_INDICES in facts.context.project.usage.signs:
+            return True
+    is_open = first.sort is not Sort.NO_TENSOR and not kinds.may_be(first, "numpy")
+    return is_open and _may_be_tensor(facts, tensor) and kinds.may_be(second, "numpy")
 
 
 def _may_invert_integers(facts: Facts, node: ast.UnaryOp) -> bool:

@@ -10,7 +10,8 @@ from ms_port.transpiler.index.signs import NUMPY_INDICES, RANGES, ROWS
 from ms_port.transpiler.kinds import Kind, Sort
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import NOT_LITERAL, children, literal, walk
+from ms_port.transpiler.rulebook.traits import Trait
+from ms_port.transpiler.syntax import NOT_LITERAL, children, dotted, literal, walk
 
 
 def rewrite_subscripts(draft: Draft) -> None:
@@ -55,6 +56,8 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
     is_tensor = facts.type_of(node.value).kind in kinds.TENSOR_LIKE
     if not is_tensor and any(facts.type_of(e).sort is Sort.RANGE for e in entries_of(node)):
         return facts.context.project.usage.uses_torch
+    if facts.is_in_cell(node) and any(_is_handed_to_numpy(facts, e) for e in entries_of(node)):
+        return not kinds.may_be(facts.type_of(node.value), "numpy")
     if facts.is_in_model(node):
         given = (e for e in entries_of(node) if facts.type_of(e).kind in kinds.UNDECIDED)
         has_ranges = RANGES in facts.context.project.usage.signs
@@ -65,6 +68,8 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
     if NUMPY_INDICES in facts.hazards.signs and _cuts_a_box(facts, node, is_tensor):
         return True
     entries = entries_of(node)
+    if any(_is_made_with_axes(facts, part) for bound in _bounds(entries) for part in walk(bound)):
+        return True
     if any(kinds.may_be(facts.type_of(part), "numpy") for part in [*entries, *_bounds(entries)]):
         if not kinds.may_be(facts.type_of(node.value), "numpy"):
             return True
@@ -76,6 +81,26 @@ def _may_have_numpy_index(facts: Facts, node: ast.Subscript) -> bool:
             if is_tensor or (_is_parameter(facts, entry) and _is_passed_in(facts, node.value)):
                 return True
     return False
+
+
+def _is_handed_to_numpy(facts: Facts, index: ast.expr) -> bool:
+    """A variable of unknown type that its function also treats as an array."""
+    if not (isinstance(index, ast.Name) and facts.type_of(index).kind in kinds.UNDECIDED):
+        return False
+    takers = facts.context.book.names.array_takers
+    calls = (n for n in facts.scopes[facts.scope_of(index)].nodes if isinstance(n, ast.Call))
+    given = (c.args[0] for c in calls if c.args and facts.type_of(c.func).name in takers)
+    return any(index.id in map(dotted, getattr(value, "elts", [value])) for value in given)
+
+
+def _is_made_with_axes(facts: Facts, bound: ast.AST) -> bool:
+    """As `torch.randint(n, (1,))` is. MindSpore takes only a tensor without axes for a bound."""
+    if not (isinstance(bound, ast.Name) and facts.type_of(bound).kind is Kind.TENSOR):
+        return False
+    is_made = any(facts.has(made, Trait.CREATES) for made in facts.hazards.origins(bound))
+    return is_made and not isinstance(
+        facts.parents[bound], ast.Attribute | ast.Subscript | ast.Call
+    )
 
 
 def _ends_as_tensor(facts: Facts, container: ast.expr) -> bool:

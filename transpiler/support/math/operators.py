@@ -14,6 +14,8 @@ import numpy as np
 from mindspore import ops
 
 from ..core.arguments import is_integral
+from ..core.engine import compiling
+from ..tensors.creation import as_tensor
 from ..tensors.promotion import alike, promoted
 
 __all__ = [
@@ -113,33 +115,39 @@ def bitwise_xor(a: Any, b: Any) -> Any:
     return a ^ b
 
 
+def _comparable(a: Any, b: Any) -> tuple[Any, Any]:
+    return alike(a, b) if compiling() else alike(operand_for(a, b), operand_for(b, a))
+
+
 def eq(a: Any, b: Any) -> Any:
-    a, b = alike(a, b)
+    if not compiling() and (isinstance(a, ms.Tensor) or isinstance(b, ms.Tensor)):
+        a, b = [as_tensor(x) if isinstance(x, np.ndarray) else x for x in (a, b)]
+    a, b = _comparable(a, b)
     return a == b
 
 
 def ne(a: Any, b: Any) -> Any:
-    a, b = alike(a, b)
+    a, b = _comparable(a, b)
     return a != b
 
 
 def lt(a: Any, b: Any) -> Any:
-    a, b = alike(a, b)
+    a, b = _comparable(a, b)
     return a < b
 
 
 def le(a: Any, b: Any) -> Any:
-    a, b = alike(a, b)
+    a, b = _comparable(a, b)
     return a <= b
 
 
 def gt(a: Any, b: Any) -> Any:
-    a, b = alike(a, b)
+    a, b = _comparable(a, b)
     return a > b
 
 
 def ge(a: Any, b: Any) -> Any:
-    a, b = alike(a, b)
+    a, b = _comparable(a, b)
     return a >= b
 
 
@@ -149,5 +157,5 @@ def where(condition: ms.Tensor, a: Any, b: Any) -> ms.Tensor:
 
 
 def operand_for(value: Any, other: Any) -> Any:
-    """A NumPy scalar on the left of a tensor would turn that into an array."""
+    """A NumPy scalar is unequal to any tensor, and on its left turns that into an array."""
     return value.item() if isinstance(value, np.generic) and isinstance(other, ms.Tensor) else value
