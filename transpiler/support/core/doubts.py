@@ -39,13 +39,13 @@ def _is_plain_data(value: Any, depth: int) -> bool:
 def stay_uncompiled() -> None:
     """What reaches this while it is compiled for training runs operator by operator instead."""
     if compiling():
-        _refuse_compiling()
+        refuse_compiling("a graph would differ at a line that has an `ms-port:` comment")
 
 
 @ops.constexpr(check=False, reuse_result=False)
-def _refuse_compiling() -> None:
+def refuse_compiling(reason: str) -> None:
     if Graphs.can_fall_back:
-        raise TypeError("a graph would differ at a line that has an `ms-port:` comment")
+        raise TypeError(reason)
 
 
 def _warn(message: str) -> None:

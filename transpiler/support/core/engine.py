@@ -35,7 +35,7 @@ class Tape:
 
 class Graphs:
     in_use = False  # by `compiled` models, whatever the mode
-    # Bundled only with: may_differ, may_differ_for, stay_uncompiled
+    # Bundled only with: may_differ, may_differ_for, refuse_compiling
     can_fall_back = False  # something is being compiled for training, and need not be
     first_run: Any = None  # `or_pynative`, in a program that trains with `value_and_grad`
     # Bundled only with: autocast, backward, compiled, compile_every_model, grad

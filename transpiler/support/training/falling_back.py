@@ -25,7 +25,7 @@ def attempt(key: Any, graph: Callable[[], Any], tensors: Iterable[Tensor]) -> tu
     was_recording, was_enabled = executor().grad_flag(), executor().enable_grad()
     # Bundled only with: _drawing
     drawn, graph = default_generator.get_state(), with_script(key, graph)
-    # Bundled only with: may_differ, may_differ_for, stay_uncompiled
+    # Bundled only with: may_differ, may_differ_for, refuse_compiling
     graph = _refusing_doubts(graph)
     try:
         return graph(), ""

@@ -9,6 +9,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
+from ..core.doubts import refuse_compiling
 from ..core.engine import compiling
 from .grad_mode import no_grad
 
@@ -27,6 +28,8 @@ class Function(ms._Function):
         # A graph does not bind a classmethod, so each subclass gets a function of its own.
         def apply(*args: Any) -> Any:
             if compiling():
+                # Bundled only with: _drawing
+                refuse_compiling("a graph with a Function would abort at a draw that NumPy makes")
                 return bridge(args)
             return eager(*args)
 
