@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from functools import cached_property
 
 from ms_port.transpiler.index import signs
@@ -106,6 +107,16 @@ class Usage:
         imported = (name for s in self._summaries.values() for name in s.imported_modules)
         spelled = self.attributes_used | {name.rpartition(".")[2] for name in imported}
         return self._is_library or not spelled.isdisjoint(self._book.members(Trait.SEEDS))
+
+    @cached_property
+    def changers(self) -> dict[str, set[str]]:
+        """For each attribute, the functions that change it in place, without their modules."""
+        found = defaultdict(set)
+        for sign in self.signs:
+            if sign.startswith(signs.CHANGES):
+                attribute, _, function = sign.removeprefix(signs.CHANGES).partition(" ")
+                found[attribute].add(function)
+        return found
 
     @cached_property
     def attributes_written(self) -> set[str]:

@@ -29,7 +29,8 @@ def check_state(
     graph, compiled, book = program.context.calls, program.context.compiled, program.context.book
     in_place = book.names.written_in_place
     code = list(_run_by(program, facts, loop, skip=compiled))
-    stored = {name for node in code for name in _stored_attributes(node)} - in_place
+    data = book.names.data_member
+    stored = {name for node in code for name in _stored_attributes(node, data)} - in_place
     called = {name for node in code for name in _called_methods(node)}
     if (stored | called) & (book.members(Trait.ASKS_FOR_GRADIENTS) | book.names.adds_parameters):
         raise NeedsTape(loop.lineno, "this loop changes which parameters are trained")
@@ -96,13 +97,18 @@ def _run_by(
         yield from filter(None, [program.definition(name)[1]])
 
 
-def _stored_attributes(node: ast.AST) -> Iterator[str]:
+def _stored_attributes(node: ast.AST, data: str) -> Iterator[str]:
     for part in walk(node):
         if isinstance(part, ast.Attribute) and not isinstance(part.ctx, ast.Load):
             yield part.attr
-    for target in changed_objects(node):
-        while isinstance(target, ast.Subscript):
-            target = target.value
+    swapped = (
+        part
+        for part in walk(node)
+        if isinstance(part, ast.Attribute) and part.attr == data and isinstance(part.ctx, ast.Store)
+    )
+    for target in (*changed_objects(node), *swapped):
+        while isinstance(target, ast.Subscript) or getattr(target, "attr", "") == data:
+            target = target.value  # type: ignore[attr-defined]
         if isinstance(target, ast.Attribute):
             yield target.attr
 

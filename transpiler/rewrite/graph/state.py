@@ -7,6 +7,7 @@ import ast
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.mutation.views import is_ambiguous
 from ms_port.transpiler.flow.assignments import Assignments
+from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import assignment
@@ -38,6 +39,19 @@ def rewrite_graph_state(draft: Draft) -> None:
         _changing_globals(draft, function, nodes)
         if any(_reads_inner_setting(draft, node) for node in nodes):
             draft.bundle("watch_settings")
+        if any(_reads_changing_tensor(draft, node) for node in nodes):
+            draft.bundle("watch_settings")
+            draft.bundle("watch_contents")
+
+
+def _reads_changing_tensor(draft: Draft, node: ast.AST) -> bool:
+    """Whether this may be a plain tensor that code outside the graphs changes in place."""
+    if not isinstance(node, ast.Attribute) or node.attr in draft.book.names.written_in_place:
+        return False
+    known, changers = draft.facts.type_of(node), draft.project.usage.changers.get(node.attr)
+    if not changers or known.state or known.kind not in {*kinds.MAY_BE_TENSOR, *kinds.CONTAINERS}:
+        return False
+    return not changers <= {split_name(name)[1] for name in draft.facts.context.compiled}
 
 
 def _reads_inner_setting(draft: Draft, node: ast.AST) -> bool:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import enum
 import functools
 import types
+import zlib
 from typing import Any
 
-from mindspore import Tensor, nn
+from mindspore import Tensor, bfloat16, nn
 
 from .naming import reserved_names
 from .package import is_support_module
 
-__all__ = ["watched_settings"]
+__all__ = ["watched_contents", "watched_settings"]
 
 _VALUES = (bool, int, float, str, type(None), enum.Enum)
 _DEPTH, _MOST_ITEMS = 4, 256
@@ -26,7 +27,15 @@ def watched_settings(cell: nn.Cell) -> tuple[Any, ...]:
     return tuple(_frozen(value, names, _DEPTH) for value in own + shared)
 
 
+def watched_contents(tensor: Tensor) -> int:
+    """A graph takes a tensor that is no Parameter for a constant."""
+    return zlib.crc32((tensor.float() if tensor.dtype == bfloat16 else tensor).asnumpy().tobytes())
+
+
 def _frozen(value: Any, names: tuple[str, ...], depth: int) -> Any:
+    # Bundled only with: watched_contents
+    if type(value) is Tensor:
+        return watched_contents(value)
     if isinstance(value, _VALUES):
         return repr(value)  # -1 and -2 have one hash
     if depth == 0 or isinstance(value, (Tensor, types.ModuleType)) or callable(value):

@@ -5,12 +5,14 @@ MindSpore's own in-place methods do nothing on CPU, and each mode has one way th
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 import mindspore as ms
 from mindspore import ops
 
 from ..core.engine import compiling, has_graphs
+from ..core.naming import named_tensors
 from ..core.overwriting import overwrite, replace_data
 from ..core.user_code import user_place
 from ..training.grad_mode import enable_grad, is_grad_enabled
@@ -35,6 +37,9 @@ __all__ = [
     "write_item",
     "write_output",
 ]
+
+# What `set_data` has moved into a tensor's memory, by that tensor's id
+_lodgers: weakref.WeakValueDictionary[int, ms.Tensor] = weakref.WeakValueDictionary()
 
 
 def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
@@ -93,9 +98,28 @@ def set_data(tensor: Any, values: Any) -> None:
     elif compiling():
         write_data(tensor, values)
     elif has_graphs() and (tensor.shape, tensor.dtype) == (values.shape, values.dtype):
-        overwrite(tensor, values)  # graphs that are already compiled keep the old memory
+        _take_in(tensor, values)
     else:
         replace_data(tensor, values)
+
+
+def _take_in(tensor: ms.Tensor, values: ms.Tensor) -> None:
+    """Graphs keep the old memory, so the two come to share that, until the next assignment."""
+    lodger = _lodgers.pop(id(tensor), None)
+    with ms._no_grad():
+        if lodger is not None and lodger is not values:
+            lodger.data = ops.deepcopy(lodger)
+        overwrite(tensor, values)
+        if values is not tensor and _can_move(values):
+            values.data = tensor.data
+            _lodgers[id(tensor)] = values
+
+
+def _can_move(tensor: ms.Tensor) -> bool:
+    """A model's own weight stays where its graphs expect it. A copy in a `state_dict` need not."""
+    if isinstance(tensor, ms.Parameter):
+        return named_tensors.get(tensor.name) is not tensor
+    return not tensor._requires_grad
 
 
 def cast_or_same(cast: ms.Tensor, tensor: ms.Tensor) -> ms.Tensor:
