@@ -143,6 +143,15 @@ class Trainer:
     assert codes(in_forward("return self.regressor.fit(x)") + trainer) == []
 
 
+def test_a_cell_without_weights_takes_any_object_without_a_word(tmp_path):
+    text = """import warnings
+warnings.simplefilter("error", RuntimeWarning)
+result = torch.compile(Net())(range(3))
+"""
+    port = ports.port_text(HEAD + in_forward("return len(x)") + text, tmp_path)[1]
+    assert ports.run_script(port) == 3
+
+
 def test_results_keep_their_classes_and_gradients(tmp_path):
     text = """
 from collections import OrderedDict, namedtuple

@@ -100,7 +100,9 @@ class _Cache:
         layout, leaves = take_apart((args, kwargs))
         leaves = tuple(map(_as_input, leaves))
         if not (leaves and all(isinstance(leaf, _PLAIN) for leaf in leaves)):
-            return _uncompiled(cell, "a graph takes only tensors, numbers and their containers")
+            is_model = any(True for _ in cell.get_parameters())  # and no transform of images
+            reason = "a graph takes only tensors, numbers and their containers"
+            return _uncompiled(cell, reason) if is_model else _FAILED
         if any(isinstance(leaf, Tensor) and leaf.size == 0 for leaf in leaves):
             return _FAILED  # The compiler may die of an empty tensor.
         if any(_is_watched(part) for _, part in walk(cell)):
