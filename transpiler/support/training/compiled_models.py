@@ -200,6 +200,16 @@ def _mark_as_spent(results: list[weakref.ref[Tensor]], _: Any) -> None:
             result._is_spent = True
 
 
+def _try_backward(outputs: Sequence[Any], leaves: Sequence[Any]) -> None:
+    """MindSpore compiles it when it first runs, and by then it is too late to run uncompiled."""
+    results, inputs = (
+        [x for x in values if isinstance(x, Tensor) and x._requires_grad and x.is_floating_point()]
+        for values in (outputs, leaves)
+    )
+    if results and inputs:
+        run_backward(results, map(ops.ones_like, results), inputs, keep=True)
+
+
 class _Graph:
     """One compilation of a cell, for one kind of input."""
 
@@ -233,6 +243,8 @@ class _Graph:
         if len(set(self.results)) != 1:
             raise TypeError("the form of its result depends on its data")
         self._spare_idle_weights(outputs)
+        if not (self.has_run or self.weights):
+            _try_backward(outputs, leaves)
         self.has_run = True
         return put_together(self.results[0], outputs)
 
