@@ -299,3 +299,16 @@ score.backward()
     port = ports.port_text(HEAD + model + text, tmp_path)[1]
     with pytest.raises(ports.PortFailure, match="one of several results"):
         ports.run_script(port, "graph")
+
+
+def test_a_mask_that_a_compiled_model_uses_twice_has_no_gradient_to_add_up(tmp_path):
+    text = """
+class Net(nn.Module):
+    def forward(self, x, mask):
+        filled = x.masked_fill(mask, 2.0) * mask + torch.where(mask, x, -x) * mask.float()
+        return filled + torch.cat([mask[:1], mask[1:]]) * x
+
+x = torch.tensor([-1.0, 3.0], requires_grad=True)
+result = [torch.autograd.grad(Net()(x, x > 0).sum(), x)[0]]
+"""
+    check_script(HEAD + text + COUNT.format(1), tmp_path, ("graph",))

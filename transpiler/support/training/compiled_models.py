@@ -200,6 +200,11 @@ def _mark_as_spent(results: list[weakref.ref[Tensor]], _: Any) -> None:
             result._is_spent = True
 
 
+def _without_gradient(leaf: Any) -> Any:
+    """A graph computes one for every input, and cannot add up those of a mask."""
+    return ops.stop_gradient(leaf) if isinstance(leaf, Tensor) and leaf.dtype == ms.bool_ else leaf
+
+
 def _try_backward(outputs: Sequence[Any], leaves: Sequence[Any]) -> None:
     """MindSpore compiles it when it first runs, and by then it is too late to run uncompiled."""
     results, inputs = (
@@ -222,7 +227,7 @@ class _Graph:
             return 0
 
         def run(*leaves: Any) -> Any:
-            args, kwargs = put_together(layout, leaves)
+            args, kwargs = put_together(layout, [_without_gradient(leaf) for leaf in leaves])
             result, outputs = take_apart(cell(*args, **kwargs))
             return outputs[remember(result) :]
 
