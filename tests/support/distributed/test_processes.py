@@ -1,6 +1,7 @@
 """Forked processes compute, share tensors, and fail together."""
 
 import os
+import signal
 import time
 
 import mindspore as ms
@@ -18,6 +19,7 @@ def test_a_child_computes_and_its_writes_reach_shared_tensors():
         return ops.conv2d(ms.Tensor(normal(4, 3, 30, 30)), ops.ones((4, 3, 3, 3))).max().item()
 
     def work(_):
+        signal.alarm(60)  # a child that deadlocks then fails the test, and does not stall the run
         ops.assign(layer.weight, layer.weight * convolve())
         ops.assign(layer.num_batches_tracked, layer.num_batches_tracked + 2)
         ops.assign(count, count + 1)
