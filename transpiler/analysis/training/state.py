@@ -98,15 +98,13 @@ def _run_by(
 
 
 def _stored_attributes(node: ast.AST, data: str) -> Iterator[str]:
+    changed = list(changed_objects(node))
     for part in walk(node):
         if isinstance(part, ast.Attribute) and not isinstance(part.ctx, ast.Load):
             yield part.attr
-    swapped = (
-        part
-        for part in walk(node)
-        if isinstance(part, ast.Attribute) and part.attr == data and isinstance(part.ctx, ast.Store)
-    )
-    for target in (*changed_objects(node), *swapped):
+            if part.attr == data and isinstance(part.ctx, ast.Store):
+                changed.append(part)
+    for target in changed:
         while isinstance(target, ast.Subscript) or getattr(target, "attr", "") == data:
             target = target.value  # type: ignore[attr-defined]
         if isinstance(target, ast.Attribute):

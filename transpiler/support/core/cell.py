@@ -167,7 +167,7 @@ class Cell(nn.Cell):
         # Bundled only with: is_grad_enabled
         self.phase += f".{executor().enable_grad()}"
         # Bundled only with: _drawing
-        self.phase += f".{abs(hash(signature((args, kwargs))))}" * bool(Graphs.first_run)
+        self.phase += f".{abs(hash(signature((args, kwargs))))}" if Graphs.first_run else ""
         run = functools.partial(super().compile_and_run, *args, **kwargs)
         Cell._graphs_running += 1
         try:
