@@ -19,6 +19,7 @@ from typing import Any
 from mindspore import multiprocessing as ms_multiprocessing
 
 from .core.engine import executor
+from .core.forking import fork_only_at_rest
 from .tensors.shared_memory import send_tensors_shared
 
 _SECONDS_TO_STOP = 30
@@ -63,6 +64,7 @@ class Process(_SharesTensors, ms_multiprocessing.Process):
 
     def start(self) -> None:
         self._was_recording = executor().grad_flag()
+        fork_only_at_rest()
         util.register_after_fork(self, _resume_mindspore)
         super().start()
 

@@ -9,6 +9,7 @@ import pytest
 from mindspore import ops
 
 from ms_port.transpiler.support import processes
+from ms_port.transpiler.support.core.forking import pool_is_awake
 from ms_port.transpiler.support.nn.layers.batch_norm import BatchNorm1d
 from ms_port.transpiler.support.tensors.shared_memory import share_memory
 from parity.in_process import normal
@@ -30,6 +31,15 @@ def test_a_child_computes_and_its_writes_reach_shared_tensors():
     processes.spawn(work, start_method="fork")
     assert layer.weight.tolist() == [expected] * 2
     assert (layer.num_batches_tracked.item(), count.item(), private.item()) == (2, 5, 0)
+
+
+def test_a_fork_waits_until_mindspores_threads_sleep():
+    """One child in a hundred deadlocked otherwise, which is too rare to test for directly."""
+    ops.conv2d(ms.Tensor(normal(4, 3, 30, 30)), ops.ones((4, 3, 3, 3))).asnumpy()
+    child = processes.Process(target=int)
+    child.start()
+    assert not pool_is_awake()
+    child.join()
 
 
 def test_parameters_and_views_travel_through_a_queue():

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from mindspore.dataset import dataloader
 
+from ..core.forking import fork_only_at_rest
 from ..random.seeds import manual_seed
 from .fetching import Fetcher
 from .packing import Parcel
@@ -37,6 +38,7 @@ class Workers:
         )
 
     def start(self) -> None:
+        fork_only_at_rest()
         self._results = iter(self._loader)
 
     def take(self) -> Any:
