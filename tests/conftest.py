@@ -14,3 +14,8 @@ os.environ.setdefault(
 # The tests start ms-port hundreds of times.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# MindSpore's idle threads spin. The scheduler takes them for work, and would give them a core
+# while two workers share another.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
