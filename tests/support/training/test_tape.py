@@ -1,7 +1,10 @@
 """The tape stores the gradients that PyTorch stores, and says why when it cannot."""
 
+import random
+
 import mindspore as ms
 import pytest
+import torch
 from mindspore import nn, ops
 
 from ms_port.transpiler.support.tensors.writing import write_data
@@ -11,7 +14,12 @@ from ms_port.transpiler.support.training.grad_mode import (
     no_grad,
     set_grad_enabled,
 )
-from ms_port.transpiler.support.training.gradients import grad_of, requires_grad_, zero_grad
+from ms_port.transpiler.support.training.gradients import (
+    grad_of,
+    requires_grad_,
+    retain_grad,
+    zero_grad,
+)
 from ms_port.transpiler.support.training.tape import backward, grad
 
 
@@ -34,6 +42,30 @@ def test_a_mask_may_be_used_twice_and_passes_no_gradient_on(recording):
     mask, order = gate > 0, ops.sort(gate)[1]
     backward((mask * p + mask * p * p + p[order] * order).sum())
     assert (grad_of(p).tolist(), grad_of(gate)) == ([0, 6], None)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_gradients_pass_through_the_intermediates_that_are_asked_for(recording, seed):
+    def gradients(values, differentiate):
+        rng = random.Random(seed)
+        for _ in range(8):
+            a, b = rng.choice(values), rng.choice(values)
+            values += rng.choice([[a * b], [a + b * 2], [a.flip([0])], (a * 3).split(1)])
+        loss = sum(value.sum() for value in values[-3:])
+        found = differentiate(loss, rng.sample(values, 5), allow_unused=True)
+        return [None if gradient is None else gradient.tolist() for gradient in found]
+
+    leaves = [torch.tensor(pair, requires_grad=True) for pair in ([1.0, 2.0], [-1.0, 0.5])]
+    want = gradients(leaves, torch.autograd.grad)
+    assert gradients([parameter(1, 2), parameter(-1, 0.5)], grad) == want
+
+
+def test_weights_behind_a_retained_gradient_get_theirs(recording):
+    p = parameter(1, 2)
+    hidden = p * 3
+    retain_grad(hidden)
+    backward((hidden * hidden + p).sum())
+    assert (grad_of(hidden).tolist(), grad_of(p).tolist()) == ([6, 12], [19, 37])
 
 
 def test_gradients_do_not_share_memory(recording):

@@ -12,11 +12,12 @@ from typing import Any
 import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
-from ..core.engine import Graphs, Tape, executor, nodes_under, run_backward, unsupported_release
+from ..core.engine import Graphs, Tape, executor, nodes_under, unsupported_release
 from ..core.user_code import user_place
 from .compiled_models import compile_every_model
 from .grad_mode import GradMode, enable_grad
 from .gradients import add_grads, requires_grad_, warn_if_used_inside_graph, watched
+from .intermediates import gradients_for
 
 __all__ = ["backward", "grad", "start_tape"]
 
@@ -121,7 +122,7 @@ def _run(
     keep = bool(create_graph if retain_graph is None else retain_graph)
 
     def run(seeds: tuple[Tensor, ...]) -> tuple[Any, ...]:
-        return run_backward(outputs, seeds, inputs, keep, bool(create_graph))
+        return gradients_for(outputs, seeds, inputs, keep, bool(create_graph))
 
     if Tape.higher_order and create_graph:
         return Tape.higher_order.record(run, outputs, seeds)  # type: ignore[no-any-return]
