@@ -90,11 +90,12 @@ def test_float64_is_sorted_to_its_last_digit():
         np.testing.assert_array_equal(got.asnumpy(), wanted.numpy())
 
 
-def test_tanh_is_exact_and_never_exceeds_one():
-    x = np.linspace(-9, 9, 2000, dtype="float32")
+@pytest.mark.parametrize("largest", [2, 3, 9])
+def test_tanh_is_exact_and_never_exceeds_one(largest):
+    x = np.linspace(-largest, largest, 2000, dtype="float32")
     got = activations.tanh(ms.Tensor(x)).asnumpy()
     assert np.abs(got).max() <= 1
-    np.testing.assert_allclose(got, np.tanh(x), atol=1e-6)
+    np.testing.assert_allclose(got, np.tanh(x), atol=3e-7)
 
 
 @quick

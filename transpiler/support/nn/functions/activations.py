@@ -111,7 +111,7 @@ def log_sigmoid(input: Tensor) -> Tensor:
 
 
 def tanh(input: Tensor) -> Tensor:
-    """Between 3 and 5 the CPU kernel is off by up to 1e-4, and can exceed 1."""
+    """From 2 to 7 the CPU kernel is off by up to 1e-4, and can exceed 1."""
     input = as_floating(input)
     if input.dtype not in (ms.float32, ms.float16) or _has_exact_tanh(input):
         return ops.tanh(input)
@@ -122,7 +122,7 @@ def tanh(input: Tensor) -> Tensor:
 def _has_exact_tanh(input: Tensor) -> bool:
     if not is_on_host(input):
         return bool(accelerator_available())
-    return bool(np.abs(input.asnumpy()).max(initial=0) <= 3)
+    return bool(np.abs(input.asnumpy()).max(initial=0) <= 2)
 
 
 def elu(input: Tensor, alpha: float = 1.0) -> Tensor:
