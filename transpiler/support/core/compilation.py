@@ -7,7 +7,15 @@ from typing import Any, Final, Optional
 
 import mindspore as ms
 
-__all__ = ["TORCH_VERSION", "Final", "Optional", "check_that", "require", "uncompiled"]
+__all__ = [
+    "TORCHVISION_VERSION",
+    "TORCH_VERSION",
+    "Final",
+    "Optional",
+    "check_that",
+    "require",
+    "uncompiled",
+]
 
 
 def uncompiled(target: Any = None, *options: Any, **named_options: Any) -> Any:
@@ -47,5 +55,6 @@ class Version(str):
         return _release(self) >= _release(other)
 
 
-# The release whose behaviour the port has, so that version checks take the branch for it.
+# The releases whose behaviour the port has, so that version checks take the branches for them.
 TORCH_VERSION = Version("2.13.0")
+TORCHVISION_VERSION = "0.28.0"

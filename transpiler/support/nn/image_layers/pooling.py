@@ -20,18 +20,22 @@ __all__ = [
     "AdaptiveAvgPool1d",
     "AdaptiveAvgPool2d",
     "AdaptiveAvgPool3d",
+    "AdaptiveAvgPoolNd",
     "AdaptiveMaxPool1d",
     "AdaptiveMaxPool2d",
     "AdaptiveMaxPool3d",
+    "AdaptiveMaxPoolNd",
     "AvgPool1d",
     "AvgPool2d",
     "AvgPool3d",
+    "AvgPoolNd",
     "LPPool1d",
     "LPPool2d",
     "LPPool3d",
     "MaxPool1d",
     "MaxPool2d",
     "MaxPool3d",
+    "MaxPoolNd",
     "MaxUnpool1d",
     "MaxUnpool2d",
     "MaxUnpool3d",
@@ -50,7 +54,7 @@ class _WindowPool(Cell):
         return f"kernel_size={self.kernel_size}, stride={self.stride}, padding={self.padding}"
 
 
-class _MaxPool(_WindowPool):
+class MaxPoolNd(_WindowPool):
     def __init__(
         self,
         kernel_size: Any,
@@ -76,19 +80,19 @@ class _MaxPool(_WindowPool):
         )
 
 
-class MaxPool1d(_MaxPool):
+class MaxPool1d(MaxPoolNd):
     _spatial_rank = 1
 
 
-class MaxPool2d(_MaxPool, nn.MaxPool2d):
+class MaxPool2d(MaxPoolNd, nn.MaxPool2d):
     _spatial_rank = 2
 
 
-class MaxPool3d(_MaxPool):
+class MaxPool3d(MaxPoolNd):
     _spatial_rank = 3
 
 
-class _AvgPool(_WindowPool):
+class AvgPoolNd(_WindowPool):
     def __init__(
         self,
         kernel_size: Any,
@@ -115,15 +119,15 @@ class _AvgPool(_WindowPool):
         )
 
 
-class AvgPool1d(_AvgPool):
+class AvgPool1d(AvgPoolNd):
     _spatial_rank = 1
 
 
-class AvgPool2d(_AvgPool, nn.AvgPool2d):
+class AvgPool2d(AvgPoolNd, nn.AvgPool2d):
     _spatial_rank = 2
 
 
-class AvgPool3d(_AvgPool):
+class AvgPool3d(AvgPoolNd):
     _spatial_rank = 3
 
 
@@ -180,7 +184,7 @@ class MaxUnpool3d(_MaxUnpool):
     _spatial_rank = 3
 
 
-class _AdaptiveAvgPool(Cell):
+class AdaptiveAvgPoolNd(Cell):
     _spatial_rank: int
 
     def __init__(self, output_size: Any) -> None:
@@ -191,19 +195,19 @@ class _AdaptiveAvgPool(Cell):
         return adaptive_avg_pool(input, self._spatial_rank, self.output_size)
 
 
-class AdaptiveAvgPool1d(_AdaptiveAvgPool):
+class AdaptiveAvgPool1d(AdaptiveAvgPoolNd):
     _spatial_rank = 1
 
 
-class AdaptiveAvgPool2d(_AdaptiveAvgPool, nn.AdaptiveAvgPool2d):
+class AdaptiveAvgPool2d(AdaptiveAvgPoolNd, nn.AdaptiveAvgPool2d):
     _spatial_rank = 2
 
 
-class AdaptiveAvgPool3d(_AdaptiveAvgPool):
+class AdaptiveAvgPool3d(AdaptiveAvgPoolNd):
     _spatial_rank = 3
 
 
-class _AdaptiveMaxPool(Cell):
+class AdaptiveMaxPoolNd(Cell):
     _spatial_rank: int
 
     def __init__(self, output_size: Any, return_indices: bool = False) -> None:
@@ -214,13 +218,13 @@ class _AdaptiveMaxPool(Cell):
         return adaptive_max_pool(input, self._spatial_rank, self.output_size, self.return_indices)
 
 
-class AdaptiveMaxPool1d(_AdaptiveMaxPool):
+class AdaptiveMaxPool1d(AdaptiveMaxPoolNd):
     _spatial_rank = 1
 
 
-class AdaptiveMaxPool2d(_AdaptiveMaxPool):
+class AdaptiveMaxPool2d(AdaptiveMaxPoolNd):
     _spatial_rank = 2
 
 
-class AdaptiveMaxPool3d(_AdaptiveMaxPool):
+class AdaptiveMaxPool3d(AdaptiveMaxPoolNd):
     _spatial_rank = 3

@@ -7,10 +7,18 @@ from mindspore import Tensor, nn
 from ...core.cell import Cell
 from ..functions.dropout import alpha_dropout, channel_dropout, dropout
 
-__all__ = ["AlphaDropout", "Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "FeatureAlphaDropout"]
+__all__ = [
+    "AlphaDropout",
+    "Dropout",
+    "Dropout1d",
+    "Dropout2d",
+    "Dropout3d",
+    "DropoutNd",
+    "FeatureAlphaDropout",
+]
 
 
-class _Dropout(Cell):
+class DropoutNd(Cell):
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         super().__init__()
         if not 0 <= p <= 1:
@@ -21,33 +29,33 @@ class _Dropout(Cell):
         return f"p={self.p}"
 
 
-class Dropout(_Dropout, nn.Dropout):
+class Dropout(DropoutNd, nn.Dropout):
     by_step = False
 
     def construct(self, input: Tensor) -> Tensor:
         return dropout(input, self.p, self.training, self.by_step)
 
 
-class Dropout1d(_Dropout):
+class Dropout1d(DropoutNd):
     def construct(self, input: Tensor) -> Tensor:
         return channel_dropout(input, self.p, self.training, batched_rank=3)
 
 
-class Dropout2d(_Dropout):
+class Dropout2d(DropoutNd):
     def construct(self, input: Tensor) -> Tensor:
         return channel_dropout(input, self.p, self.training)
 
 
-class Dropout3d(_Dropout):
+class Dropout3d(DropoutNd):
     def construct(self, input: Tensor) -> Tensor:
         return channel_dropout(input, self.p, self.training, batched_rank=5)
 
 
-class AlphaDropout(_Dropout):
+class AlphaDropout(DropoutNd):
     def construct(self, input: Tensor) -> Tensor:
         return alpha_dropout(input, self.p, self.training)
 
 
-class FeatureAlphaDropout(_Dropout):
+class FeatureAlphaDropout(DropoutNd):
     def construct(self, input: Tensor) -> Tensor:
         return alpha_dropout(input, self.p, self.training, channels=True)

@@ -11,7 +11,7 @@ from ...core.package import is_support_module
 from ...tensors.writing import write
 from .activations import _Activation
 from .containers import Sequential
-from .dropout import _Dropout
+from .dropout import DropoutNd
 
 __all__ = ["call_in_place", "in_place"]
 
@@ -42,7 +42,7 @@ def call_in_place(layer: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         for child in layer:
             x = call_in_place(child, x)
         return x
-    if not (isinstance(layer, (_Activation, _Dropout)) and layer.inplace):
+    if not (isinstance(layer, (_Activation, DropoutNd)) and layer.inplace):
         return layer(x, *args, **kwargs)
     written = write(x, layer(ops.deepcopy(x), *args, **kwargs))
     return ops.deepcopy(written) if compiling() else written
