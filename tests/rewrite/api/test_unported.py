@@ -7,6 +7,7 @@ import pytest
 
 from ms_port.transpiler.rulebook.loading import load_rulebook
 from parity import ports
+from parity.snippets import codes
 
 SOURCE = """
 import torch
@@ -82,3 +83,7 @@ def test_the_remedies_name_what_mindspore_has():
     for name in named:
         package, _, member = name.rpartition(".")
         assert hasattr(importlib.import_module(package), member), name
+
+
+def test_a_class_with_no_rule_in_a_module_that_has_one():
+    assert codes("torch.optim.Muon([])\ntorch.optim.lr_scheduler.Unheard(1)") == ["MP101"] * 2

@@ -114,12 +114,17 @@ class ExpressionTypes(ABC):
         target = self.project.names.attribute(owner.name, node.attr)
         if target is None or (is_torch and owner.ported):
             return self._named(node, kinds.UNKNOWN)
-        if is_torch and owner.name in self.book.rules:
+        if is_torch and owner.name in self.book.rules and not self._is_class_in(owner, node.attr):
             if not self.book.knows(target.name) and target.name not in self.book.namespaces:
                 return self._named(node, kinds.UNKNOWN)
         if target.name in self.book.names.float_constants:
             return kinds.FLOAT
         return self._named(node, self.of_target(target))
+
+    def _is_class_in(self, owner: Type, member: str) -> bool:
+        """As in `torch.optim.Muon`, whose module has a rule for its use as a value."""
+        is_module = owner.name in self.book.namespaces and owner.name.islower()
+        return is_module and member[:1].isupper() and not member.isupper()
 
     def _is_unbound_method(self, node: ast.Attribute, owner: Type) -> bool:
         """As in `nn.Module.cuda(self)`."""

@@ -1,7 +1,7 @@
 """Optimizers that step on stored gradients, with PyTorch's update rules and state layout."""
 
 from . import lr_scheduler, swa_utils
-from .adam import Adam, Adamax, AdamW, NAdam, RAdam
+from .adam import Adam, Adamax, AdamW, NAdam, RAdam, SparseAdam
 from .adaptive import Adadelta, Adagrad, RMSprop, Rprop
 from .lbfgs import LBFGS
 from .optimizer import Optimizer, required
@@ -21,6 +21,7 @@ __all__ = [
     "RAdam",
     "RMSprop",
     "Rprop",
+    "SparseAdam",
     "lr_scheduler",
     "required",
     "swa_utils",

@@ -87,6 +87,32 @@ class AdamW(Adam):
         )
 
 
+class SparseAdam(ElementwiseOptimizer):
+    """Adam on the rows of an embedding that a step used, to judge by their dense gradient."""
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        maximize: bool = False,
+    ) -> None:
+        super().__init__(params, {"maximize": maximize}, lr=lr, betas=betas, eps=eps)
+
+    def plan(self, parameter: Tensor, state: State, group: Group) -> Plan:
+        step, (beta1, beta2) = advance(state), group["betas"]
+        rate = group["lr"] * math.sqrt(1 - beta2**step) / (1 - beta1**step)
+        update = Update(_sparse_adam, (rate, beta1, beta2, group["eps"], 0.0))
+        return update, moments(state, parameter, "exp_avg", "exp_avg_sq")
+
+
+def _sparse_adam(p: Tensor, g: Tensor, mean: Tensor, square: Tensor, *numbers: Any) -> Tensors:
+    is_used = (g != 0).any(1, True)
+    updated = _adam(p, g, mean, square, *numbers)
+    return tuple([ops.where(is_used, new, old) for new, old in zip(updated, (p, mean, square))])
+
+
 class Adamax(ElementwiseOptimizer):
     def __init__(
         self,
