@@ -16,10 +16,12 @@ from .grad_mode import no_grad
 __all__ = [
     "grad_fn",
     "grad_of",
+    "private_grad",
     "register_hook",
     "requires_grad",
     "requires_grad_",
     "retain_grad",
+    "set_private_grad",
     "zero_grad",
 ]
 
@@ -96,6 +98,15 @@ def register_hook(tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> An
 def grad_of(tensor: Any) -> Any:
     """The stored gradient, or None. The program may hold it and change it."""
     return claim(stored_grad(tensor)) if isinstance(tensor, Tensor) else tensor.grad
+
+
+def private_grad(owner: Any) -> Any:
+    """`owner._grad`, which for a tensor is another name for `grad`."""
+    return grad_of(owner) if isinstance(owner, Tensor) else owner._grad
+
+
+def set_private_grad(owner: Any, gradient: Any) -> None:
+    setattr(owner, "grad" if isinstance(owner, Tensor) else "_grad", gradient)
 
 
 def claim(gradient: Any) -> Any:
