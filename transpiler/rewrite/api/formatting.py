@@ -51,8 +51,10 @@ def _has_hidden_template(draft: Draft, call: ast.Call, has_numbers: bool) -> boo
     if not (isinstance(call.func, ast.Attribute) and call.func.attr == "format"):
         return False
     template = call.func.value
-    if isinstance(template, ast.Constant) or facts.is_compiled(call):
+    if facts.is_compiled(call):
         return False
+    if isinstance(text := literal(template), str):
+        return draft.project.usage.uses_torch and _formats_hidden_numbers(draft, text, call)
     if facts.type_of(template).kind not in (Kind.STR, Kind.UNKNOWN):
         return False
     values = [*call.args, *(keyword.value for keyword in call.keywords)]
@@ -60,6 +62,21 @@ def _has_hidden_template(draft: Draft, call: ast.Call, has_numbers: bool) -> boo
     if draft.project.is_library:  # whose users write the templates
         return any(facts.type_of(v).kind in kinds.MAY_BE_TENSOR | kinds.CONTAINERS for v in values)
     return is_sure or (has_numbers and any(_may_be_tensor(draft, v, "float") for v in values))
+
+
+def _formats_hidden_numbers(draft: Draft, template: str, call: ast.Call) -> bool:
+    """As in `"{meter.avg:.3f}"`, where no argument of its own holds the number."""
+    given = _given(call)
+    for key, specification, is_own in _fields(template, given):
+        holder = given.get(re.split(r"[.\[]", key)[0])
+        if not is_own and _CONVERSIONS.get(specification[-1:]) == "float":
+            if holder is None:  # It comes from `*` or `**`.
+                return True
+            known = draft.facts.type_of(holder)
+            is_plain = kinds.is_number(known) or known == kinds.PLAIN or known.kind is Kind.ARRAY
+            if not (is_plain or _NUMBER_LIKE.fullmatch(ast.unparse(holder))):
+                return True
+    return False
 
 
 def _may_be_tensor(draft: Draft, value: ast.expr, conversion: str) -> bool:
@@ -86,9 +103,19 @@ def _formatted(draft: Draft) -> Iterator[tuple[ast.expr, str]]:
 
 
 def _arguments(template: str, call: ast.Call) -> Iterator[tuple[ast.expr, str]]:
+    given = _given(call)
+    fields = _fields(template, given)
+    return ((given[key], specification) for key, specification, is_own in fields if is_own)
+
+
+def _given(call: ast.Call) -> dict[str, ast.expr]:
     positional = itertools.takewhile(lambda value: not isinstance(value, ast.Starred), call.args)
     given = {str(position): value for position, value in enumerate(positional)}
-    given.update((keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg)
+    return given | {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+
+
+def _fields(template: str, given: dict[str, ast.expr]) -> Iterator[tuple[str, str, bool]]:
+    """Those with a specification: the key, that, and whether it is an argument's only field."""
     try:
         fields = [part[1:] for part in string.Formatter().parse(template) if part[1] is not None]
     except ValueError:
@@ -102,5 +129,5 @@ def _arguments(template: str, call: ast.Call) -> Iterator[tuple[ast.expr, str]]:
         for name, *_ in fields
     ]
     for key, (_, specification, conversion) in zip(keys, fields):
-        if key in given and keys.count(key) == 1 and specification and not conversion:
-            yield given[key], specification
+        if specification and not conversion:
+            yield key, specification, key in given and keys.count(key) == 1
