@@ -1,7 +1,9 @@
 """Training idioms from published programs."""
 
+from parity import ports, reference
 from parity.checks import check_script
 from parity.models import IMPORTS
+from parity.values import difference
 
 
 def test_tape_survives_a_parameter_made_from_a_view(tmp_path):
@@ -28,3 +30,50 @@ result = [nn.Parameter(torch.ones(2, dtype=dtype)) for dtype in (torch.float32, 
 Descent(result, {}).step()
 """
     check_script(IMPORTS + text, tmp_path)
+
+
+def test_a_step_asserts_that_its_input_has_no_gradient_and_deletes_its_variables(tmp_path):
+    text = """
+def squared(weight, data):
+    assert not (data * 2).requires_grad
+    return (weight * data) ** 2
+
+result = nn.Parameter(torch.ones(2))
+optimizer = torch.optim.SGD([result], 0.1)
+for data in torch.ones(3, 2):
+    terms = squared(result, data)
+    loss = terms.sum()
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+    del terms, loss
+"""
+    assert "value_and_grad" in check_script(IMPORTS + text, tmp_path)
+
+
+def test_an_optimizer_steps_on_what_an_earlier_loop_left_it(tmp_path):
+    text = """
+result = first, second = nn.Parameter(torch.ones(2)), nn.Parameter(torch.ones(2))
+inner, outer = torch.optim.SGD([first], 0.1), torch.optim.SGD([second], 0.1)
+for _ in range(2):
+    inner.zero_grad()
+    (first * second).sum().backward()
+    inner.step()
+outer.step()
+"""
+    check_script(IMPORTS + text, tmp_path)
+
+
+def test_sparse_adam_moves_only_the_rows_that_were_looked_up(tmp_path):
+    text = """
+table = nn.Embedding.from_pretrained(torch.arange(1.0, 9).view(4, 2), freeze=False, sparse=True)
+optimizer = torch.optim.SparseAdam(table.parameters(), 0.1)
+for rows in torch.tensor([[0, 1], [2, 2], [0, 2]]):
+    optimizer.zero_grad()
+    table(rows).pow(2).sum().backward()
+    optimizer.step()
+result = table.weight
+"""
+    source, port, findings = ports.port_text(IMPORTS + text, tmp_path)
+    assert [finding.code for finding in findings] == ["MP201"]
+    assert difference(reference.run_script(source), ports.run_script(port)) is None

@@ -31,6 +31,18 @@ def owners_in(facts: Facts, loop: Loop) -> list[str]:
     return list(dict.fromkeys(spelled))
 
 
+def check_later_steps(facts: Facts, loop: Loop, owners: list[str]) -> None:
+    """An optimizer that steps after the loop may use the gradients that the loop left it."""
+    scope, clearing = facts.scope_of(loop), facts.context.book.names.clearing_method
+    calls = (node for node in facts.scopes[scope].nodes if isinstance(node, ast.Call))
+    later = (call for call in calls if call.lineno > (loop.end_lineno or loop.lineno))
+    for call in sorted(later, key=facts.source.span):
+        if getattr(call.func, "attr", "") == clearing:
+            return
+        if (optimizer := stepped(facts, call)) and dotted(optimizer) not in owners:
+            raise NeedsTape(call.lineno, "this step may use gradients from an earlier loop")
+
+
 def stepped(facts: Facts, call: ast.Call) -> ast.expr | None:
     """The optimizer that a call may step."""
     func, names = call.func, facts.context.book.names

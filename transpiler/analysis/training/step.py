@@ -9,7 +9,7 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.analysis.training.draws import lifted_draws
 from ms_port.transpiler.analysis.training.history import History, Tracer, Variables
-from ms_port.transpiler.analysis.training.owners import owners_in
+from ms_port.transpiler.analysis.training.owners import check_later_steps, owners_in
 from ms_port.transpiler.analysis.training.plan import NeedsTape, Step
 from ms_port.transpiler.analysis.training.program import Program
 from ms_port.transpiler.analysis.training.region import Region, find_region, loss_of
@@ -56,6 +56,7 @@ class _Planner:
         self.tracer = Tracer(self.program, self.facts, self._models(draft.forward))
         region = self._region(bound(*draft.forward))
         forward, owners = region.forward, owners_in(self.facts, self.loops[-1])
+        check_later_steps(self.facts, self.loops[-1], owners)
         self._check_layout([*forward, region.call_before, self.backward])
         models = self._models(forward)
         loop = self._outermost_loop([*owners, *models], forward)
@@ -206,6 +207,8 @@ class _Planner:
         _, block, position = next(surroundings(self.facts, region.call_before))
         deferred = [s for s in block[position : block.index(last)] if s not in region.forward]
         inner = [n for n in walk(scope) if isinstance(n, Function | ast.Lambda) and n is not scope]
+        deleted = (n for n in walk(scope) if isinstance(getattr(n, "ctx", None), ast.Del))
+        found.update(name.id for name in deleted if isinstance(name, ast.Name))
         return found.union(*map(reads, [*deferred, *inner]))
 
     def _kind(self, name: str, forward: list[ast.stmt]) -> Kind:

@@ -79,9 +79,9 @@ def value_and_grad(
     graphs: dict[Any, tuple[Callable[..., Any], IdleInGraph]] = {}
     idle: set[int] = set()
 
-    def noting_idle(*args: Any) -> Any:
+    def noting_idle(args: Any) -> Any:
         nonlocal idle
-        value = function(*args)
+        value = function(*args)  # not MindSpore's own arguments, which would require gradients
         idle = idle_on_tape(value[0] if has_aux else value, weights)
         return value
 
@@ -102,7 +102,7 @@ def value_and_grad(
         # Bundled only with: compiled
         if Graphs.in_use:
             return _on_tape(function, args, weights, has_aux)
-        value, gradients = ms.value_and_grad(noting_idle, None, weights, has_aux)(*args)
+        value, gradients = ms.value_and_grad(lambda: noting_idle(args), None, weights, has_aux)()
         return value, _without(idle, gradients)
 
     return call
