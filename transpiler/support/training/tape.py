@@ -188,7 +188,7 @@ def _require_recorded(outputs: Sequence[Tensor]) -> None:
     if not executor().grad_flag():
         raise RuntimeError(
             "nothing was recorded: call ms_support.start_tape() before the forward pass, "
-            "in this thread and after any use of mindspore.grad or value_and_grad"
+            "in this thread and after any use of mindspore.grad, or a TypeError from an operator"
         )
     raise RuntimeError(
         "the output does not depend on any tensor that requires a gradient, "
