@@ -19,6 +19,7 @@ _SOURCE_TESTS = (
     "contiguous",
     "indexed",
     "displayed",
+    "new_parameter",
     "literal",
     "may_be",
     "mixed",

@@ -125,7 +125,9 @@ def tensor_type(input: ms.Tensor) -> str:
 def cast(input: ms.Tensor, target: Any) -> ms.Tensor:
     """Cast to a dtype, to a tensor type such as `LongTensor`, or to the name of one."""
     if isinstance(target, str):
-        return input.to(_dtype_named(target))
-    if isinstance(target, ms.Type):
-        return input.to(target)
-    return input.to(target.dtype if isinstance(target, TensorType) else ms.float32)
+        dtype = _dtype_named(target)
+    elif isinstance(target, ms.Type):
+        dtype = target
+    else:
+        dtype = target.dtype if isinstance(target, TensorType) else ms.float32
+    return input if dtype == input.dtype else input.to(dtype)  # A Parameter stays one.
