@@ -79,6 +79,7 @@ DEVICE = Type(Kind.DEVICE)
 SHAPE = Type(Kind.TUPLE, sort=Sort.SHAPE, item=INT)
 NUMBER = Type(Kind.OBJECT, sort=Sort.NUMBER)
 PLAIN = Type(Kind.OBJECT, sort=Sort.PLAIN)
+COMPLEX_NUMBER = Type(Kind.OBJECT, dtype="complex")
 
 NUMBERS = frozenset({Kind.INT, Kind.FLOAT, Kind.BOOL})
 SEQUENCES = frozenset({Kind.LIST, Kind.TUPLE})
@@ -92,7 +93,14 @@ NARROW_FAMILIES = ("bool", "short", "half")
 
 IN_PLACE = "in place"  # suspected of a layer that may overwrite its input, or of what builds one
 _SUSPECT_KINDS = {Kind.ARRAY: "numpy", Kind.LIST: "list"}
-_CONSTANTS: dict[type, Type] = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
+_CONSTANTS: dict[type, Type] = {
+    bool: BOOL,
+    int: INT,
+    float: FLOAT,
+    complex: COMPLEX_NUMBER,
+    str: STR,
+    type(None): NONE,
+}
 
 
 def tensor_of(dtype: str) -> Type:

@@ -17,6 +17,35 @@ def test_foreign_functions_of_a_tensor_give_a_tensor(code, tmp_path):
     check_code(code, tmp_path, eager=True)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "std = np.array([1.0, 2.0, 4.0]); x * std[None] + std, x ** std, x / np.array(2.0)",
+        "x @ np.eye(3, dtype=np.float32)[::-1]",
+        "z = x * 1; z -= np.ones(3, np.float32); z",
+        "count = torch.tensor(2); [0] * (5 - count), count * (1,), 'ab' * count",
+        "z = x * 1; z[range(2), [1, 1]] += 1; z[np.arange(2), np.array([0, 2])] *= 2; z",
+    ],
+)
+def test_arrays_lists_and_ranges_meet_tensors(code, tmp_path):
+    check_code(code, tmp_path, eager=True)
+
+
+def test_a_numpy_scalar_beside_a_tensor_stays_as_written(tmp_path):
+    assert "x / np.sqrt(3)" in check_code("x / np.sqrt(3)", tmp_path, eager=True)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "(2j * x).imag, (x + 1j * y).abs(), (-1j * math.pi * n).imag, (x / 2j).imag",
+        "def turn(value): return value * 1j\nturn(eval('x')).imag, turn(eval('2')).imag",
+    ],
+)
+def test_a_complex_number_beside_a_real_tensor(code, tmp_path):
+    check_code(f"import math\n{code}", tmp_path, eager=True)
+
+
 def test_operators_on_complex_and_integer_tensors(tmp_path):
     code = "z = torch.fft.fft(x); (z * z + y).real, (x * z).imag, n / 2 + n * x"
     check_code(f"{code}, (z / (z + 9) / p + z**2).real", tmp_path)
@@ -41,5 +70,19 @@ class Net(nn.Module):
     def forward(self, x, **kwargs):
         kwargs.update(dim=1)
         return torch.cumsum(x.matmul((self.scale * self.weight).t()), **kwargs)
+"""
+    check_model(text, tmp_path)
+
+
+def test_an_array_and_a_scalar_from_one_follow_a_tensor_in_a_graph(tmp_path):
+    text = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.std = np.array([1, 2, 3, 4], np.float32)
+        self.scale = np.sqrt(np.array([2.0, 3.0]).prod())
+
+    def forward(self, x):
+        return (x + 1) * self.std + (x + 2) / self.scale
 """
     check_model(text, tmp_path)

@@ -44,6 +44,8 @@ def arithmetic(op: ast.operator, left: Type, right: Type) -> Type:
         if other.kind is Kind.INT and tensor.dtype == "short" and not isinstance(op, ast.Div):
             return kinds.tensor_of("short")
         return kinds.tensor_of(_promote(left, right, at_least_float=isinstance(op, ast.Div)))
+    if kinds.COMPLEX_NUMBER in (left, right) and both <= kinds.NUMBERS | {Kind.OBJECT}:
+        return kinds.COMPLEX_NUMBER
     if both <= kinds.NUMBERS:
         return kinds.FLOAT if Kind.FLOAT in both or isinstance(op, ast.Div) else kinds.INT
     sequences = [side._replace(items=()) for side in (left, right) if side.kind in kinds.SEQUENCES]
@@ -79,7 +81,7 @@ def _family(value: Type) -> str:
     if value.kind in kinds.SEQUENCES:
         families = {_family(item) for item in value.items or (kinds.element(value),)}
         return "" if "" in families else max(families, key=kinds.DTYPE_FAMILIES.index)
-    if value.kind in (Kind.TENSOR, Kind.DTYPE, Kind.ARRAY):
+    if value.kind in (Kind.TENSOR, Kind.DTYPE, Kind.ARRAY) or value == kinds.COMPLEX_NUMBER:
         return value.dtype
     return _NUMBER_FAMILIES.get(value.kind, "")
 

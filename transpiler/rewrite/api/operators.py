@@ -28,6 +28,8 @@ def rewrite_operators(draft: Draft) -> None:
         if new := _binary(draft, node):
             draft.edits.replace(node, new)
     rewrite_inexact_operators(draft)
+    for operated in facts.all(ast.BinOp, ast.AugAssign):
+        _foreign_operand(draft, operated)
     for attribute in facts.all(ast.Attribute):
         _member(draft, attribute)
     for call in facts.all(ast.Call):
@@ -49,10 +51,39 @@ def _foreign_function(draft: Draft, call: ast.Call) -> ast.expr | None:
     return None
 
 
+def _foreign_operand(draft: Draft, node: ast.AST) -> None:
+    """PyTorch lets an array follow a tensor, and a tensor repeat a list."""
+    assert isinstance(node, ast.BinOp | ast.AugAssign)
+    facts, edits = draft.facts, draft.edits
+    left, right = (
+        (node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value)
+    )
+    if facts.type_of(left).kind in kinds.TENSOR_LIKE and _has_axes(draft, right):
+        edits.replace(right, draft.idiom("array_operand", value=edits.current(right)))
+    for items, count in ((left, right), (right, left)) if isinstance(node.op, ast.Mult) else ():
+        is_repeated = facts.type_of(items).kind in kinds.SEQUENCES | {Kind.STR}
+        is_read = count is right or isinstance(node, ast.BinOp)
+        if is_repeated and is_read and facts.type_of(count).kind is Kind.TENSOR:
+            edits.replace(count, expression("int(count)", count=edits.current(count)))
+
+
+def _has_axes(draft: Draft, value: ast.expr) -> bool:
+    """Most NumPy values beside a tensor are scalars, such as `np.sqrt(width)`."""
+    facts = draft.facts
+    if facts.type_of(value).kind is not Kind.ARRAY:
+        return False
+    parts = (part for origin in {value, *facts.hazards.origins(value)} for part in walk(origin))
+    made = (
+        p for p in parts if isinstance(p, ast.expr) and facts.type_of(p).sort is Sort.CONTIGUOUS
+    )
+    draws = tuple(draft.book.names.random_libraries)
+    return any(not facts.type_of(getattr(p, "func", p)).name.startswith(draws) for p in made)
+
+
 def _binary(draft: Draft, node: ast.BinOp) -> ast.expr | None:
     left, right = draft.facts.type_of(node.left), draft.facts.type_of(node.right)
     on_complex = f"complex_{type(node.op).__name__}"
-    if on_complex in draft.idiom and (kinds.is_complex(left) or kinds.is_complex(right)):
+    if on_complex in draft.idiom and _may_be_complex_tensor(draft, node):
         return draft.idiom(on_complex, a=node.left, b=node.right)
     if differs(draft.facts, node.op, node.left, node.right):
         return operation(draft, node, node.left, node.right)
@@ -87,6 +118,17 @@ def _binary(draft: Draft, node: ast.BinOp) -> ast.expr | None:
             if is_mask and type(literal(factor)) is int and literal(factor) == 1:
                 return expression("mask + 0", mask=mask)
     return None
+
+
+def _may_be_complex_tensor(draft: Draft, node: ast.BinOp) -> bool:
+    types = [draft.facts.type_of(side) for side in (node.left, node.right)]
+    if kinds.COMPLEX_NUMBER not in types:
+        return any(map(kinds.is_complex, types))
+    if any(known.kind is Kind.TENSOR for known in types):
+        return True
+    is_open = any(known.kind is Kind.DATA for known in types)
+    is_open |= _may_be_a_tensor(draft, node.left) or _may_be_a_tensor(draft, node.right)
+    return is_open and isinstance(node.op, ast.Add | ast.Mult)  # whose functions take any value
 
 
 def _may_be_a_tensor(draft: Draft, node: ast.expr) -> bool:

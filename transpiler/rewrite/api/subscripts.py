@@ -31,6 +31,13 @@ def rewrite_subscripts(draft: Draft) -> None:
             draft.edits.replace(node, ast.Subscript(base, node.slice, ast.Store()))
 
 
+def read_before_update(draft: Draft, target: ast.expr) -> ast.expr:
+    """The old value in `x[key] += y`."""
+    if isinstance(target, ast.Subscript) and _is_special(draft.facts, target):
+        return draft.idiom("get_item", tensor=target.value, key=key_of(draft, target.slice))
+    return target
+
+
 def assigned_base(draft: Draft, target: ast.Subscript, container: ast.expr) -> ast.expr:
     """What stands before the brackets of an assignment that stays one."""
     facts = draft.facts

@@ -10,6 +10,7 @@ from ms_port.transpiler.analysis.mutation.sites import Change
 from ms_port.transpiler.kinds import Kind, Type
 from ms_port.transpiler.rewrite.api.calls import translate
 from ms_port.transpiler.rewrite.api.inexact_operators import operation
+from ms_port.transpiler.rewrite.api.subscripts import read_before_update
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import is_in_place_name
@@ -35,6 +36,8 @@ def new_value(
     if isinstance(node, ast.AugAssign):
         old = receiver if isinstance(node.op, ast.Add | ast.Sub) else kept
         is_tensor = facts.type_of(receiver).kind is Kind.TENSOR
+        if is_tensor and not is_overwritten:
+            old = read_before_update(draft, old)
         value = (
             operation(draft, node, old, node.value)
             if is_tensor

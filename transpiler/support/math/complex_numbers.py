@@ -97,15 +97,20 @@ def complex_exp(z: ms.Tensor) -> ms.Tensor:
     return ops.polar(ops.exp(ops.real(z)), ops.imag(z))
 
 
+def _give_complex_tensor(a: Any, b: Any) -> bool:
+    has_tensor = isinstance(a, ms.Tensor) or isinstance(b, ms.Tensor)
+    return has_tensor and (holds_complex(a) or holds_complex(b))
+
+
 def add(a: Any, b: Any) -> Any:
-    if not (holds_complex(a) or holds_complex(b)):
+    if not _give_complex_tensor(a, b):
         a, b = alike(a, b)
         return a + b
     return make_complex(real_part(a) + real_part(b), imaginary_part(a) + imaginary_part(b))
 
 
 def multiply(a: Any, b: Any) -> Any:
-    if not (holds_complex(a) or holds_complex(b)):
+    if not _give_complex_tensor(a, b):
         a, b = alike(a, b)
         return a * b
     a_real, a_imag = real_part(a), imaginary_part(a)

@@ -19,6 +19,7 @@ from ..tensors.creation import as_tensor
 from ..tensors.promotion import alike, promoted
 
 __all__ = [
+    "array_operand",
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
@@ -159,3 +160,10 @@ def where(condition: ms.Tensor, a: Any, b: Any) -> ms.Tensor:
 def operand_for(value: Any, other: Any) -> Any:
     """A NumPy scalar is unequal to any tensor, and on its left turns that into an array."""
     return value.item() if isinstance(value, np.generic) and isinstance(other, ms.Tensor) else value
+
+
+def array_operand(value: Any) -> Any:
+    """PyTorch takes an array on the right of a tensor, and MindSpore does not."""
+    if not isinstance(value, np.ndarray):
+        return value
+    return as_tensor(value) if value.ndim else value.item()

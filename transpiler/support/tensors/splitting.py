@@ -16,7 +16,7 @@ __all__ = ["chunk", "hsplit", "split", "tensor_split"]
 def split(input: ms.Tensor, sizes: Any, dim: int = 0) -> tuple[ms.Tensor, ...]:
     """The gradient of `ops.split` fails if a part is empty, as for an image with no boxes."""
     if not isinstance(sizes, int):
-        sizes = [int(size) for size in sizes]
+        sizes = int(sizes) if getattr(sizes, "ndim", 1) == 0 else [int(size) for size in sizes]
     if isinstance(sizes, int) or 0 not in sizes or sum(sizes) != input.shape[dim]:
         return tuple(ops.split(input, sizes, dim))
     return tuple([narrow(input, dim, sum(sizes[:n]), sizes[n]) for n in range(len(sizes))])
