@@ -290,8 +290,12 @@ class Evaluator:
                     else:
                         self.store(part, Value(), None)
                 return
-        is_number = self.facts.type_of(iterated).item == kinds.INT
-        self.store(target, Value() if is_number else self.item(iterated), None)
+        known = self.facts.type_of(iterated)
+        item = Value() if known.item == kinds.INT else self.item(iterated)
+        if known.kind is Kind.TENSOR and not self.facts.is_compiled(iterated):
+            for memory in item.may_be:
+                memory.is_row = memory.base is memory.root
+        self.store(target, item, None)
 
     def _forget_slots(self, lists: list[Value]) -> None:
         tokens = [value.token for value in lists if value.slots]

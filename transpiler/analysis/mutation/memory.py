@@ -23,6 +23,7 @@ class Memory:
     origin: ast.expr | None = None  # the expression that made it
     is_constant: bool = False  # made from no other tensor, so a graph may fold it
     is_contiguous: bool = True
+    is_row: bool = False  # from a loop over its base, which a real write to it reaches
     is_cast: bool = False  # shares its base only if the cast changed nothing
 
     @cached_property

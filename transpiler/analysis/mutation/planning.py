@@ -102,13 +102,14 @@ class Planner:
             sharers = []
         is_kept = any(m.owner or m in self.state.escaped for m in value.may_be)
         is_kept = is_kept or self._may_be_the_callers(value)
-        store.writes = bool(sharers) or is_kept
+        is_row = bool(value.may_be) and all(memory.is_row for memory in value.may_be)
+        store.writes = bool(sharers) or is_kept or is_row
         if store.writes:
             self.result.sharers += [f"`{name}`" for name in sharers if name != dotted(store.root)]
             self.result.sharers += [
                 w for m, w in self.state.escaped.items() if m in value.may_be and not m.owner
             ]
-            self.written |= value.may_be
+            self.written |= value.may_be | {memory.root for memory in value.may_be if is_row}
             self.current.update(self._same_object(value))
         elif rebound:
             store.aliases = [n for n in rebound if n in self.waiting and n != dotted(store.root)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.flow.scopes import bound
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT
 from ms_port.transpiler.rulebook.traits import Trait
@@ -30,6 +31,7 @@ class Sharing(Enum):
 REVERSIBLE = frozenset(
     {Sharing.SAME, Sharing.ITEM, Sharing.RESHAPE, Sharing.SWAP, Sharing.VIEW, Sharing.UNTRACKED}
 )
+_WITH_AXES = (Kind.TENSOR, Kind.ARRAY)
 
 
 class Step(NamedTuple):
@@ -84,7 +86,23 @@ def is_ambiguous(facts: Facts, node: ast.Subscript) -> bool:
 
 def _needs_tensor(facts: Facts, index: ast.expr) -> bool:
     known = facts.type_of(index)
-    return isinstance(index, ast.Tuple) or known.kind is Kind.TENSOR or known.dtype == "bool"
+    is_key = known.state or _is_loop_variable(facts, index)  # Weights are keys of dicts.
+    is_index = known.kind is Kind.TENSOR and not is_key
+    return isinstance(index, ast.Tuple) or is_index or known.dtype == "bool"
+
+
+def _is_loop_variable(facts: Facts, node: ast.expr) -> bool:
+    loops = (above for above in facts.ancestors(node) if isinstance(above, ast.For))
+    return isinstance(node, ast.Name) and any(node.id in bound(loop.target) for loop in loops)
+
+
+def _may_have_no_axes(facts: Facts, index: ast.expr) -> bool:
+    """One item of a tensor, as in `for label in labels`, indexes as a number does."""
+    taken = (x for x in facts.hazards.origins(index) if isinstance(x, ast.Subscript))
+    return _is_loop_variable(facts, index) or any(
+        facts.type_of(x.value).kind in _WITH_AXES and facts.type_of(x.slice).kind is Kind.INT
+        for x in taken
+    )
 
 
 def is_basic_index(facts: Facts, index: ast.expr) -> bool | None:
@@ -95,8 +113,15 @@ def is_basic_index(facts: Facts, index: ast.expr) -> bool | None:
     kind = facts.type_of(index).kind
     if isinstance(index, ast.Slice | ast.Constant) or kind is Kind.INT:
         return True
-    is_copy = kind in (Kind.TENSOR, Kind.LIST, Kind.ARRAY) or facts.type_of(index).dtype == "bool"
+    is_copy = kind is Kind.LIST or facts.type_of(index).dtype == "bool"
+    is_copy = is_copy or (kind in _WITH_AXES and not _may_have_no_axes(facts, index))
     return False if is_copy else None
+
+
+def may_be_a_row(facts: Facts, node: ast.expr) -> bool:
+    """Whether a subscript that is taken for a copy would be a view if its index had no axes."""
+    index = facts.type_of(node.slice) if isinstance(node, ast.Subscript) else kinds.UNKNOWN
+    return index.kind in _WITH_AXES and index.dtype != "bool"
 
 
 def root_of(facts: Facts, node: ast.expr, through: frozenset[Sharing] = REVERSIBLE) -> ast.expr:

@@ -15,6 +15,7 @@ from ms_port.transpiler.analysis.mutation.views import (
     Sharing,
     is_ambiguous,
     is_tensor_subscript,
+    may_be_a_row,
     root_of,
     step_of,
 )
@@ -158,6 +159,8 @@ class _Rewriter:
             plan.lost.clear()
         elif not is_named or not (plan.is_seen or is_statement or stores.is_untracked):
             self.edits.replace(call, new_value(self.draft, plan))
+            if is_statement and may_be_a_row(self.facts, root_of(self.facts, plan.site.receiver)):
+                plan.lost.append("the tensor that is indexed")
         elif guards is None or stores.condition is not None:
             self.edits.replace(call, stores.as_expression())
         else:
