@@ -14,6 +14,7 @@ ANY_LENGTH = "any length"  # data whose length only the running program knows
 UNBATCHED = "unbatched"  # a tensor of three axes that a script makes
 HUGE = "huge"  # an integer whose square float64 cannot hold
 NUMPY_INDICES = "numpy indices"
+ITEM_ASSIGNMENTS = "item assignments"  # under a key that is no written-out text
 RANGES = "ranges"  # a model is given a `range`, which it may index with
 # Each of these three is followed by a function's name.
 COUNTS = "makes as many as it is told: "
@@ -74,6 +75,8 @@ class _ScopeSigns:
                 yield from self._call(node)
             elif type(node) is ast.Subscript and type(node.ctx) is ast.Load:
                 yield from self._subscript(node)
+            elif type(node) is ast.Subscript and not isinstance(literal(node.slice), str):
+                yield ITEM_ASSIGNMENTS
             elif type(node) is ast.Constant:
                 if node.value in (NAN, INFINITY, "-inf"):
                     yield str(node.value).lstrip("-")

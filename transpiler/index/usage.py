@@ -109,6 +109,11 @@ class Usage:
         return self._is_library or not spelled.isdisjoint(self._book.members(Trait.SEEDS))
 
     @cached_property
+    def may_have_numpy_values(self) -> bool:
+        libraries = (*self._book.names.array_libraries, *self._book.names.table_libraries)
+        return self._is_library or not self.imported_names.isdisjoint(libraries)
+
+    @cached_property
     def changers(self) -> dict[str, set[str]]:
         """For each attribute, the functions that change it in place, without their modules."""
         found = defaultdict(set)

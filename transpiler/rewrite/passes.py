@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.findings import Finding
+from ms_port.transpiler.index.signs import ITEM_ASSIGNMENTS
 from ms_port.transpiler.rewrite.api.calls import rewrite_calls, rewrite_layer_calls
 from ms_port.transpiler.rewrite.api.class_tests import rewrite_class_tests
 from ms_port.transpiler.rewrite.api.classes import rewrite_classes
@@ -34,7 +35,8 @@ from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_synta
 from ms_port.transpiler.rewrite.graph.selections import warn_of_weights_on_selections
 from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
 from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
-from ms_port.transpiler.rewrite.mutation.parameters import share_parameters
+from ms_port.transpiler.rewrite.mutation.deep_copies import rewrite_deep_copies
+from ms_port.transpiler.rewrite.mutation.parameters import share_parameters, warn_of_kept_views
 from ms_port.transpiler.rewrite.reflection.evaluation import rewrite_evaluation
 from ms_port.transpiler.rewrite.reflection.members import rewrite_member_lookups
 from ms_port.transpiler.rewrite.reflection.pickling import rewrite_pickling
@@ -65,6 +67,8 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_subscripts,
     rewrite_operators,
     share_parameters,
+    warn_of_kept_views,
+    rewrite_deep_copies,
     detach_state_dicts,
     detach_masks,
     rewrite_sparse_operands,
@@ -140,4 +144,11 @@ def _support_names(draft: Draft) -> set[str]:
             draft.bundle("for_empty_tensors")
         if any(draft.book.has(name, Trait.CONVOLVES) for name in draft.converted):
             draft.bundle("for_convolutions")
+        if draft.project.usage.may_have_numpy_values:
+            draft.bundle("for_numpy_scalars")
+            draft.bundle("for_numpy_keys")
+        if ITEM_ASSIGNMENTS in draft.project.usage.signs:
+            draft.bundle("for_item_assignments")
+        if any(draft.book.has(name, Trait.SHARES_ARRAY) for name in draft.converted):
+            draft.bundle("for_shared_arrays")
     return draft.renderer.support_used

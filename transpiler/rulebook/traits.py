@@ -30,6 +30,7 @@ class Trait(str, Enum):
     DTYPE_OF_ARGUMENT = "dtype of its argument"  # as `x.type_as(y)`
     SELECTS = "selects"  # by a mask, so the result may be empty
     MAY_BE_MADE_EMPTY = "may be made empty"  # as `torch.zeros(0)`
+    SHARES_ARRAY = "shares an array"  # a kernel that runs later may read it after a change
     CONVOLVES = "convolves"
     SPARSE = "sparse"  # its use shows that the project has sparse tensors
     MAKES_SPARSE = "makes a sparse tensor"

@@ -6,6 +6,7 @@ import ast
 
 from ms_port.transpiler import kinds
 from ms_port.transpiler.analysis.facts import Facts
+from ms_port.transpiler.analysis.mutation.views import is_basic_index, is_tensor_subscript
 from ms_port.transpiler.index.signs import NUMPY_INDICES, RANGES, ROWS
 from ms_port.transpiler.kinds import Kind, Sort
 from ms_port.transpiler.rewrite.engine.draft import Draft
@@ -44,9 +45,17 @@ def assigned_base(draft: Draft, target: ast.Subscript, container: ast.expr) -> a
     if facts.type_of(target.value).kind in kinds.MAY_BE_TENSOR and not facts.is_compiled(target):
         if _may_have_numpy_index(facts, target) or _may_assign_to_nothing(facts, target):
             return draft.idiom("items_of", tensor=container)
-        if _may_be_given_a_row(facts, target):
+        if _may_be_given_a_row(facts, target) or _is_selection(facts, target.value):
             return draft.idiom("items_of", tensor=container)
     return container
+
+
+def _is_selection(facts: Facts, container: ast.expr) -> bool:
+    """MindSpore would write through it to the tensor that it was selected from."""
+    taken = (x for x in facts.hazards.origins(container) if isinstance(x, ast.Subscript))
+    return any(
+        is_tensor_subscript(facts, x) and is_basic_index(facts, x.slice) is False for x in taken
+    )
 
 
 def _needs_get_item(facts: Facts, node: ast.Subscript) -> bool:

@@ -22,7 +22,7 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
             tensor.copy_(values)
         elif not _assign(tensor, values):
             # `[...]` would swap the memory of a view that covers its whole base.
-            tensor[slice(None) if tensor.ndim else ...] = values
+            (tensor if tensor.ndim else tensor.reshape(1))[:] = values
     return tensor
 
 

@@ -54,7 +54,7 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
         return tensor
     # Bundled only with: replace_grad
     claim(tensor)
-    if not _is_recorded(tensor, values):
+    if not is_recorded(tensor, values):
         overwrite(tensor, values)  # A recorded assignment would give it memory of its own.
     elif tensor.ndim == 0:
         tensor[...] = values
@@ -184,7 +184,7 @@ def put_back(tensor: ms.Tensor, places: ms.Tensor, values: ms.Tensor) -> ms.Tens
 
 def set_item(items: Any, key: Any, values: Any) -> None:
     """`items[key] = values`, which also reaches the tensors that share the memory of `items`."""
-    if isinstance(items, ms.Tensor) and not _is_recorded(items, values):
+    if isinstance(items, ms.Tensor) and not is_recorded(items, values):
         with ms._no_grad():
             items[key] = values
     else:
@@ -201,5 +201,5 @@ def write_output(out: Any, values: Any) -> Any:
     return out
 
 
-def _is_recorded(tensor: ms.Tensor, values: Any) -> bool:
+def is_recorded(tensor: ms.Tensor, values: Any) -> bool:
     return is_grad_enabled() and (tensor._requires_grad or getattr(values, "_requires_grad", False))

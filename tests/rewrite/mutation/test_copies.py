@@ -1,0 +1,140 @@
+"""What is a copy in PyTorch is one in the port, and what is the same object stays so."""
+
+import pytest
+
+from parity.checks import check_script
+from parity.snippets import codes
+
+HEADER = """\
+import copy
+import numpy as np
+import torch
+from torch import nn
+
+x = torch.tensor([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75]])
+"""
+STEPS = """
+optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
+for _ in range(3):
+    optimizer.zero_grad()
+    loss = model(x)
+    loss.backward()
+    optimizer.step()
+"""
+
+
+def model_with(member):
+    return f"""
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(x.clone())
+        self.other = {member}
+
+    def forward(self, data):
+        return (data * self.weight * self.other).sum()
+
+model = Net()
+{STEPS}"""
+
+
+@pytest.mark.parametrize("key", ["x[:, 0] > 0", "[1, 0]", "torch.tensor([1]), :"])
+def test_an_assignment_to_a_selection_leaves_its_source_alone(key, tmp_path):
+    check_script(f"{HEADER}y = x[{key}]\ny[0] = 7\nresult = x, y", tmp_path)
+
+
+def test_only_a_view_passes_on_what_a_function_assigns_to_it(tmp_path):
+    code = """
+def clear(rows):
+    rows[0][1:] = 0
+
+layer, order = nn.Linear(3, 2), torch.tensor([1, 0])
+clear(x[order])
+clear(x[1:])
+result = x
+"""
+    check_script(HEADER + code, tmp_path)
+
+
+def test_a_deep_copy_has_memory_and_a_gradient_of_its_own(tmp_path):
+    code = """
+w = x.clone().requires_grad_()
+w.sum().backward()
+twins = copy.deepcopy({"data": [x], "weight": w})
+twins["data"][0][0] = 7
+(twins["weight"] * twins["weight"]).sum().backward()
+result = x, twins, twins["weight"].grad, w.grad
+"""
+    check_script(HEADER + code, tmp_path)
+
+
+def test_a_kernel_reads_an_array_before_the_program_changes_it(tmp_path):
+    code = """
+buffer = np.ones((2, 3), np.float32)
+doubled = torch.from_numpy(buffer[:]) * 2
+buffer[:] = 7
+result = doubled
+"""
+    check_script(HEADER + code, tmp_path)
+
+
+@pytest.mark.parametrize("cast", ["float()", "type(torch.FloatTensor)", "to('cpu', torch.float32)"])
+def test_a_parameter_that_is_cast_to_its_own_dtype_is_trained(cast, tmp_path):
+    code = model_with(f"nn.Parameter(x.clone()).{cast}")
+    check_script(f"{HEADER}{code}result = model.state_dict()", tmp_path)
+
+
+def test_a_change_in_place_reaches_a_value_whose_key_is_a_weight(tmp_path):
+    code = """
+for weight in model.parameters():
+    optimizer.state[weight]["momentum_buffer"].mul_(0.5)
+result = optimizer.state[model.weight]
+"""
+    check_script(HEADER + model_with("2") + code, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("member", "expected"),
+    [("self.weight[0]", True), ("self.weight.t().t()", True), ("self.weight.data[0]", False)],
+)
+def test_a_view_of_a_weight_that_is_taken_only_once_gets_a_warning(member, expected):
+    assert ("MP301" in codes(HEADER + model_with(member))) is expected
+
+
+@pytest.mark.parametrize("labels", ["torch.tensor([1, 1, 0])", "np.array([1, 1, 0])"])
+def test_an_index_with_no_axes_gives_a_view(labels, tmp_path):
+    code = f"labels = {labels}\nfor k in labels:\n    x[k].mul_(2)\nx[labels[0]].add_(1)\n"
+    check_script(f"{HEADER}{code}result = x", tmp_path)
+
+
+def test_a_change_that_depends_on_the_axes_of_its_index_gets_a_warning():
+    assert codes(f"{HEADER}x[x[:, 0].argmax()].mul_(2)") == ["MP301"]
+
+
+def test_a_change_to_each_row_reaches_the_tensor(tmp_path):
+    code = """
+def restore(image, scales):
+    for channel, scale in zip(image, scales):
+        channel.mul_(scale).add_(1)
+
+y, line = x * 2, x[0].clone()
+for row in y:
+    row /= row.norm()
+for number in line:
+    number *= 2
+restore(x, [2, 3])
+result = x, y, line
+"""
+    check_script(HEADER + code, tmp_path)
+
+
+def test_an_assignment_under_a_mask_reaches_all_that_share_the_memory(tmp_path):
+    code = """
+layer = nn.LayerNorm(3)
+flat, data = eval("lambda *given: given")(x.view(-1), layer.weight.data)
+x[x < 0] = 0
+flat[flat > 1] = 1
+data[torch.tensor([0, 2])] = 5
+result = x, flat, layer.weight
+"""
+    check_script(HEADER + code, tmp_path)

@@ -1,0 +1,77 @@
+"""Corrections to subscripts that no line of the source shows the need for.
+
+They go in MindSpore's table of tensor operators, when a port that has them imports this.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import mindspore as ms
+import numpy as np
+from mindspore import Tensor, bool_
+from mindspore.common._register_for_tensor import tensor_operator_registry
+
+from ..core.overwriting import overwrite
+from .subscripts import get_item, items_of
+from .writing import is_recorded
+
+__all__ = ["NUMPY_KEY_HOOKS", "SELECTION_HOOKS"]
+
+
+def _put_around(hook: Callable[..., Any], *operators: str) -> list[str]:
+    """Returns those of the operators that this release has."""
+    found = [name for name in operators if hasattr(tensor_operator_registry, name)]
+    for name in found:
+        setattr(tensor_operator_registry, name, partial(hook, tensor_operator_registry.get(name)))
+    return found
+
+
+def _assign_to_own(assign: Any, tensor: Tensor, key: Any, value: Any) -> Any:
+    """Reach all that share the tensor's memory, and nothing else."""
+    if not _gives_a_view(tensor.index_of_parent_):
+        tensor.parent_tensor_ = None  # MindSpore writes back to `x` from any `x[key]`.
+    if is_recorded(tensor, value):
+        return assign(tensor, key, value)
+    with ms._no_grad():
+        result = assign(tensor, key, value)
+    # MindSpore swaps the memory for any result but a tuple. `overwrite` itself assigns to `[:]`.
+    is_final = isinstance(result, tuple) or (type(key) is slice and key == slice(None))
+    return result if is_final else (overwrite(tensor, result),)
+
+
+def _gives_a_view(key: Any) -> bool:
+    for entry in key if isinstance(key, tuple) else (key,):
+        if isinstance(entry, Tensor) and (entry.ndim or entry.dtype == bool_):
+            return False
+        if isinstance(entry, (list, tuple, range, np.ndarray, bool)):
+            return False
+    return True
+
+
+def _read(read: Any, tensor: Tensor, key: Any) -> Any:
+    return get_item(tensor, key) if _is_from_numpy(key) else read(tensor, key)
+
+
+def _assign(assign: Any, tensor: Tensor, key: Any, value: Any) -> Any:
+    if not (_is_from_numpy(key) or isinstance(value, np.generic)):
+        return assign(tensor, key, value)
+    items_of(tensor)[key] = value
+    return tensor
+
+
+def _is_from_numpy(key: Any) -> bool:
+    if isinstance(key, slice):
+        key = (key.start, key.stop, key.step)
+    if isinstance(key, (tuple, list)):
+        return any(map(_is_from_numpy, key))
+    return isinstance(key, (np.ndarray, np.integer, range))
+
+
+SELECTION_HOOKS = _put_around(_assign_to_own, "_tensor_setitem_origin")
+NUMPY_KEY_HOOKS = (
+    _put_around(_read, "_tensor_getitem_origin", "_tensor_getitem"),
+    _put_around(_assign, "_tensor_setitem_origin", "_tensor_setitem"),
+)
