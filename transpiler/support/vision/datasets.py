@@ -8,7 +8,7 @@ import os
 import struct
 import tarfile
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import mindspore as ms
 import numpy as np
@@ -125,18 +125,18 @@ class FashionMNIST(MNIST):
 class CIFAR10(_Collection):
     base_folder = "cifar-10-batches-py"
     filename = "cifar-10-python.tar.gz"
-    _train_files = tuple(f"data_batch_{number}" for number in range(1, 6))
-    _test_file = "test_batch"
-    _meta_file = "batches.meta"
-    _label_prefix = ""
+    # Subclasses replace these. Beside each file's name stands its checksum, which is not checked.
+    train_list: Any = tuple((f"data_batch_{number}", None) for number in range(1, 6))
+    test_list: Any = (("test_batch", None),)
+    meta: ClassVar[dict[str, str]] = {"filename": "batches.meta", "key": "label_names"}
 
     def _read(self) -> None:
-        names = self._train_files if self.train else (self._test_file,)
-        meta, *batches = self._read_pickles((self._meta_file, *names))
-        self.classes = meta[f"{self._label_prefix}label_names"]
+        names = (name for name, _ in (self.train_list if self.train else self.test_list))
+        meta, *batches = self._read_pickles((self.meta["filename"], *names))
+        self.classes = meta[self.meta["key"]]
         planes = np.concatenate([batch["data"] for batch in batches]).reshape(-1, 3, 32, 32)
         self.data = np.moveaxis(planes, 1, -1)
-        self.targets = [n for batch in batches for n in batch[f"{self._label_prefix}labels"]]
+        self.targets = [n for part in batches for n in part.get("labels") or part["fine_labels"]]
 
     def _read_pickles(self, names: tuple[str, ...]) -> list[Any]:
         resolve = Builders().resolve
@@ -161,10 +161,9 @@ class CIFAR10(_Collection):
 class CIFAR100(CIFAR10):
     base_folder = "cifar-100-python"
     filename = "cifar-100-python.tar.gz"
-    _train_files = ("train",)
-    _test_file = "test"
-    _meta_file = "meta"
-    _label_prefix = "fine_"
+    train_list = (("train", None),)
+    test_list = (("test", None),)
+    meta: ClassVar[dict[str, str]] = {"filename": "meta", "key": "fine_label_names"}
 
 
 class FakeData(VisionDataset):
