@@ -2,6 +2,7 @@
 
 import pytest
 
+from parity import ports
 from parity.checks import check_script
 from parity.snippets import codes
 
@@ -138,3 +139,30 @@ data[torch.tensor([0, 2])] = 5
 result = x, flat, layer.weight
 """
     check_script(HEADER + code, tmp_path)
+
+
+@pytest.mark.parametrize("change", ["self.bank.add_({})", "self.bank[:] = {}"])
+def test_a_buffer_that_drops_a_gradient_says_so(change, tmp_path):
+    code = """
+import warnings
+warnings.filterwarnings("error", "this buffer")
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(x.clone())
+        self.register_buffer("bank", torch.zeros(2, 3))
+
+    def forward(self, data):
+        features = data * self.weight
+        CHANGE
+        return (self.bank * features).sum()
+
+model = Net()
+"""
+    program = f"{HEADER}{code}{STEPS}result = model.state_dict()"
+    detached = program.replace("CHANGE", change.format("features.detach()"))
+    check_script(detached, tmp_path / "detached", modes=ports.MODES)
+    _, port, _ = ports.port_text(program.replace("CHANGE", change.format("features")), tmp_path)
+    with pytest.raises(ports.PortFailure, match="this buffer drops the gradient"):
+        ports.run_script(port)

@@ -25,7 +25,7 @@ from ms_port.transpiler.rulebook.matching import match_call
 from ms_port.transpiler.rulebook.model import IN_PLACE_ARGUMENT
 from ms_port.transpiler.rulebook.templates import expression, substitute
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import dotted, literal
+from ms_port.transpiler.syntax import dotted, literal, walk
 
 
 class Stores:
@@ -278,6 +278,13 @@ class Stores:
     def _is_assigned(self, store: Store) -> bool:
         return self.facts.type_of(store.root).state or self._hides_gradient(store)
 
+    def _may_lose_gradient(self, store: Store) -> bool:
+        """Whether a tensor goes into a buffer that is then read. `write` looks for a gradient."""
+        if self._hides_gradient(store) or not self.plan.later_reads:
+            return False
+        names = (part for part in walk(self.plan.site.node) if isinstance(part, ast.Name))
+        return any(self.facts.type_of(name).kind in kinds.TENSOR_LIKE for name in names)
+
     def _write(self, store: Store, value: ast.expr, may_assign: bool = True) -> ast.expr:
         root, known = store.root, self.facts.type_of(store.root)
         self.has_written = True
@@ -287,7 +294,8 @@ class Stores:
                 holes = {"items": root.value, "key": key_of(self.draft, root.slice), "value": value}
                 return self.draft.idiom("write_item", **holes)
         is_recorded = self._hides_gradient(store) and not self.facts.no_grad_around(root)
-        if known.state and may_assign and dotted(root) and not is_recorded:
+        may_assign = may_assign and not (is_recorded or self._may_lose_gradient(store))
+        if known.state and may_assign and dotted(root):
             function = "assign"
         else:
             function = "write_data" if self._hides_gradient(store) else "write"

@@ -16,7 +16,7 @@ from mindspore.common._register_for_tensor import tensor_operator_registry
 
 from ..core.overwriting import overwrite
 from .subscripts import get_item, items_of
-from .writing import is_recorded
+from .writing import is_recorded, warn_if_gradient_is_lost
 
 __all__ = ["NUMPY_KEY_HOOKS", "SELECTION_HOOKS"]
 
@@ -33,6 +33,8 @@ def _assign_to_own(assign: Any, tensor: Tensor, key: Any, value: Any) -> Any:
     """Reach all that share the tensor's memory, and nothing else."""
     if not _gives_a_view(tensor.index_of_parent_):
         tensor.parent_tensor_ = None  # MindSpore writes back to `x` from any `x[key]`.
+    if isinstance(tensor, ms.Parameter):
+        warn_if_gradient_is_lost(value)
     if is_recorded(tensor, value):
         return assign(tensor, key, value)
     with ms._no_grad():

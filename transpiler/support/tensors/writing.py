@@ -47,6 +47,8 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     if not isinstance(tensor, ms.Tensor):
         return tensor  # a container, whose item `with_item` has written to
     if isinstance(tensor, ms.Parameter):
+        if not compiling():
+            warn_if_gradient_is_lost(values)
         return write_data(tensor, values)
     values = _fitted(tensor, values)
     if compiling():
@@ -61,6 +63,15 @@ def write(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
     elif tensor.size > 0:
         tensor[:] = values
     return tensor
+
+
+def warn_if_gradient_is_lost(values: Any) -> None:
+    """A buffer is a Parameter here, which cannot take on the history of what it is given."""
+    if getattr(values, "_requires_grad", False) and is_grad_enabled():
+        user_place().warn(
+            "this buffer drops the gradient of the value that it gets; if the loss reads the "
+            "buffer, give it a new tensor with `=` instead, and if not, detach the value"
+        )
 
 
 def write_data(tensor: ms.Tensor, values: ms.Tensor) -> ms.Tensor:
