@@ -2,9 +2,10 @@
 
 import pytest
 
-from parity import ports
+from parity import ports, reference
 from parity.checks import check_script
 from parity.snippets import codes
+from parity.values import difference
 
 HEADER = """\
 import copy
@@ -166,3 +167,35 @@ model = Net()
     _, port, _ = ports.port_text(program.replace("CHANGE", change.format("features")), tmp_path)
     with pytest.raises(ports.PortFailure, match="this buffer drops the gradient"):
         ports.run_script(port)
+
+
+def test_random_subscripts_that_the_source_does_not_show(tmp_path):
+    code = """
+import random
+
+take, put = eval("lambda t, key: t[key]"), eval("lambda t, *given: t.__setitem__(*given)")
+spare = {}
+spare[0] = nn.Linear(1, 1)
+
+def entry(rng, length):
+    some, mask = rng.sample(range(length), 1 + length // 2), np.arange(length) % 2 == 0
+    number, start = rng.randrange(length), rng.randrange(length)
+    basic = [number, np.int64(number), slice(start, None), slice(None, np.int64(start + 1))]
+    return rng.choice([*basic, some, np.array(some), torch.tensor(some), mask, torch.tensor(mask)])
+
+result = []
+for seed in range(25):
+    rng, tensors = random.Random(seed), [torch.arange(24.0).reshape(2, 3, 4)]
+    for step in range(8):
+        tensor = rng.choice([t for t in tensors if t.dim()])
+        axis = rng.randrange(tensor.dim())
+        key = (*[slice(None)] * axis, entry(rng, tensor.shape[axis]))
+        key = key if axis else key[0]
+        if step % 2:
+            put(tensor, key, -1.0 - step)
+        else:
+            tensors.append(take(tensor, key))
+    result.append(tensors)
+"""
+    source, port, _ = ports.port_text(HEADER + code, tmp_path, "pynative")
+    assert difference(reference.run_script(source), ports.run_script(port)) is None
