@@ -20,8 +20,8 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
         values = values.astype(tensor.dtype)
         if tensor.dtype == ms.bfloat16:  # It has no kernel for the other two ways.
             tensor.copy_(values)
-        elif not _assign(tensor, values):
-            # `[...]` would swap the memory of a view that covers its whole base.
+        elif (type(tensor) is Tensor and executor().grad_flag()) or not _assign(tensor, values):
+            # A refused `_assign` would end `value_and_grad`, and `[...]` could swap the memory.
             (tensor if tensor.ndim else tensor.reshape(1))[:] = values
     return tensor
 
