@@ -25,6 +25,7 @@ _SOURCE_TESTS = (
     "mixed",
     "nonnegative",
     "selected",
+    "short",
     *HAZARD_TESTS,
 )
 
