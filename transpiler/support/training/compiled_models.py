@@ -8,6 +8,7 @@ import math
 import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 import mindspore as ms
@@ -38,6 +39,12 @@ _MOST_GRAPHS = 12  # for one model; after that a new kind of input runs uncompil
 _FAILED: Any = object()
 _NESTED = (list, tuple, dict)
 _PLAIN = (Tensor, bool, int, float, str, ms.Type)
+
+
+class Branches:
+    # Some graph has two results that share no weight. PyTorch gives each a backward pass of its
+    # own, so the first must not free the graph's one node.
+    are_independent = False
 
 
 def compiled(model: Any = None, *, disable: bool = False, **_options: Any) -> Any:
@@ -273,6 +280,8 @@ class _Graph:
                 for edge in set(range(len(parents))).difference(self.weights):
                     node._set_next_edge(edge, None)
                 self.reach = {y._output_index: self._reached_from(y) for y in recorded}
+            branches = combinations(filter(None, self.reach.values()), 2)
+            Branches.are_independent |= any(one.isdisjoint(other) for one, other in branches)
         if any(len(reached) < len(self.weights) for reached in self.reach.values()):
             node.register_hook(self._without_idle)
         detached = [weakref.ref(y) for y in recorded if not self.reach.get(y._output_index)]

@@ -14,7 +14,7 @@ from mindspore import Parameter, Tensor, ops
 
 from ..core.engine import Graphs, Tape, executor, nodes_under, unsupported_release
 from ..core.user_code import user_place
-from .compiled_models import compile_every_model
+from .compiled_models import Branches, compile_every_model
 from .grad_mode import GradMode, enable_grad
 from .gradients import add_grads, requires_grad_, warn_if_used_inside_graph, watched
 from .intermediates import gradients_for
@@ -119,7 +119,7 @@ def _run(
     seeds = tuple(map(_seed, outputs, seeds))
     for tensor in inputs:
         warn_if_used_inside_graph(tensor)
-    keep = bool(create_graph if retain_graph is None else retain_graph)
+    keep = bool(create_graph if retain_graph is None else retain_graph) or Branches.are_independent
 
     def run(seeds: tuple[Tensor, ...]) -> tuple[Any, ...]:
         return gradients_for(outputs, seeds, inputs, keep, bool(create_graph))
