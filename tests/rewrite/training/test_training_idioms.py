@@ -77,3 +77,49 @@ result = table.weight
     source, port, findings = ports.port_text(IMPORTS + text, tmp_path)
     assert [finding.code for finding in findings] == ["MP201"]
     assert difference(reference.run_script(source), ports.run_script(port)) is None
+
+
+def test_a_step_writes_to_a_view_and_to_a_number_that_others_hold(tmp_path):
+    text = """
+def clear(data, count):
+    data[data < 0] = 0
+    data.mul_(2)
+    count.add_(1)
+    return data
+
+weight, count = nn.Parameter(torch.ones(2)), torch.tensor(0)
+rows = torch.tensor([[1.0, -1], [-2, 3]])
+optimizer = torch.optim.SGD([weight], 0.1)
+for row in rows:
+    loss = (clear(row, count) * weight * count).sum()
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+result = weight, rows, count
+"""
+    assert "value_and_grad" in check_script(IMPORTS + text, tmp_path)
+
+
+def test_each_branch_of_a_compiled_model_has_a_backward_pass_of_its_own(tmp_path):
+    text = """
+class Twins(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Parameter(torch.ones(2)), nn.Parameter(torch.ones(2))
+
+    def forward(self, x):
+        return (self.first * x) ** 2, (self.second * x) ** 3
+
+model = Twins()
+optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
+for x in torch.tensor([[1.0, 2], [3, 1]]):
+    one, other = model(x)
+    optimizer.zero_grad()
+    one.sum().backward()
+    optimizer.step()
+    optimizer.zero_grad()
+    other.sum().backward()
+    optimizer.step()
+result = model.state_dict()
+"""
+    check_script(IMPORTS + text, tmp_path, modes=ports.MODES)
