@@ -71,17 +71,17 @@ def value_and_grad(
     cells: Iterable[Any] = (),
     has_aux: bool = False,
 ) -> Callable[..., Any]:
-    """`mindspore.value_and_grad`, with None for the weights that the loss does not use.
-
-    In GRAPH mode it is compiled again when `cells` change mode or attributes.
-    """
+    """`mindspore.value_and_grad`, with None for unused weights. A change to `cells` recompiles."""
     cells = [cell for cell in cells if isinstance(cell, nn.Cell)]
     graphs: dict[Any, tuple[Callable[..., Any], IdleInGraph]] = {}
     idle: set[int] = set()
 
-    def noting_idle(args: Any) -> Any:
+    def noting_idle(*args: Any) -> Any:
         nonlocal idle
-        value = function(*args)  # not MindSpore's own arguments, which would require gradients
+        # MindSpore has set this. In a closure instead, they would slow a convolution's gradient.
+        for given in (x for x in args if type(x) is Tensor and x._is_leaf):
+            given._requires_grad = False
+        value = function(*args)
         idle = idle_on_tape(value[0] if has_aux else value, weights)
         return value
 
@@ -102,7 +102,7 @@ def value_and_grad(
         # Bundled only with: compiled
         if Graphs.in_use:
             return _on_tape(function, args, weights, has_aux)
-        value, gradients = ms.value_and_grad(lambda: noting_idle(args), None, weights, has_aux)()
+        value, gradients = ms.value_and_grad(noting_idle, None, weights, has_aux)(*args)
         return value, _without(idle, gradients)
 
     return call
