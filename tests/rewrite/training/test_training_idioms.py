@@ -123,3 +123,25 @@ for x in torch.tensor([[1.0, 2], [3, 1]]):
 result = model.state_dict()
 """
     check_script(IMPORTS + text, tmp_path, modes=ports.MODES)
+
+
+def test_a_slice_with_steps_in_a_stored_lambda_has_a_gradient(tmp_path):
+    text = """
+class Call(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.shortcut = Call(lambda x: x[:, :, ::2, ::2])
+
+weight = nn.Parameter(torch.ones(2, 2, 4, 4))
+Block().shortcut(weight * 2).sum().backward()
+result = weight.grad
+"""
+    check_script(IMPORTS + text, tmp_path)

@@ -62,8 +62,9 @@ def _needs_get_item(facts: Facts, node: ast.Subscript) -> bool:
     if facts.type_of(node.value).kind in kinds.TENSOR_LIKE:
         if _is_special(facts, node) or _has_inner_step(facts, node):
             return True
-    elif len(entries_of(node)) > 1 and facts.is_in_model(node) and _has_inner_step(facts, node):
-        return True
+    elif len(entries_of(node)) > 1 and _has_inner_step(facts, node):
+        if facts.is_in_model(node) or facts.is_in_cell(node):  # as a lambda in `__init__` is
+            return True
     return _may_have_numpy_index(facts, node) or _counts_back_from_nothing(facts, node)
 
 
