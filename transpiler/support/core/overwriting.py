@@ -6,7 +6,7 @@ import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
 from .bfloat16 import prepare_for
-from .engine import executor
+from .engine import Graphs, executor
 
 
 def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
@@ -18,11 +18,11 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
         return tensor
     with ms._no_grad():
         values = values.astype(tensor.dtype)
+        is_in_step = Graphs.first_run and executor().grad_flag()  # A refused `_assign` ends one.
         if tensor.dtype == ms.bfloat16:  # It has no kernel for the other two ways.
             tensor.copy_(values)
-        elif (type(tensor) is Tensor and executor().grad_flag()) or not _assign(tensor, values):
-            # A refused `_assign` would end `value_and_grad`, and `[...]` could swap the memory.
-            (tensor if tensor.ndim else tensor.reshape(1))[:] = values
+        elif (is_in_step and type(tensor) is Tensor) or not _assign(tensor, values):
+            (tensor if tensor.ndim else tensor.reshape(1))[:] = values  # `...` may swap the memory.
     return tensor
 
 
