@@ -41,11 +41,12 @@ def warn_of_kept_views(draft: Draft) -> None:
         assert isinstance(statement, ast.Assign)
         view = statement.value
         weight = root_of(facts, view, _TRACKED)
+        if not (facts.type_of(weight).state and dotted(weight)) or weight in facts.uses:
+            continue
         is_view = root_of(facts, view, _WHOLE) is not weight and not facts.no_grad_around(view)
-        if is_view and dotted(weight) and facts.type_of(weight).state and weight not in facts.uses:
-            if _is_kept_for_all_steps(facts, statement):
-                message = f"no gradient reaches `{dotted(weight)}` through this view in later steps"
-                draft.warn(view, "MP301", message, "take the view in the forward pass")
+        if is_view and _is_kept_for_all_steps(facts, statement):
+            message = f"no gradient reaches `{dotted(weight)}` through this view in later steps"
+            draft.warn(view, "MP301", message, "take the view in the forward pass")
 
 
 def _is_kept_for_all_steps(facts: Facts, statement: ast.Assign) -> bool:
