@@ -21,8 +21,8 @@ def overwrite(tensor: Tensor, values: Tensor) -> Tensor:
         is_in_step = Graphs.first_run and executor().grad_flag()  # A refused `_assign` ends one.
         if tensor.dtype == ms.bfloat16:  # It has no kernel for the other two ways.
             tensor.copy_(values)
-        elif (is_in_step and type(tensor) is Tensor) or not _assign(tensor, values):
-            (tensor if tensor.ndim else tensor.reshape(1))[:] = values  # `...` may swap the memory.
+        elif is_in_step or not _assign(tensor, values):
+            (tensor.data if tensor.ndim else tensor.reshape(1))[:] = values  # `[:]` makes a view.
     return tensor
 
 

@@ -35,13 +35,15 @@ def _assign_to_own(assign: Any, tensor: Tensor, key: Any, value: Any) -> Any:
         tensor.parent_tensor_ = None  # MindSpore writes back to `x` from any `x[key]`.
     if isinstance(tensor, ms.Parameter):
         warn_if_gradient_is_lost(value)
-    if is_recorded(tensor, value):
+    elif is_recorded(tensor, value):
         return assign(tensor, key, value)
     with ms._no_grad():
-        result = assign(tensor, key, value)
+        # After `x[:] = ...`, `x` counts as a view, of which an optimizer would update a copy.
+        result = assign(tensor.data if _gives_a_view(key) else tensor, key, value)
     # MindSpore swaps the memory for any result but a tuple. `overwrite` itself assigns to `[:]`.
-    is_final = isinstance(result, tuple) or (type(key) is slice and key == slice(None))
-    return result if is_final else (overwrite(tensor, result),)
+    if isinstance(result, tuple):
+        return (tensor,)
+    return result if type(key) is slice and key == slice(None) else (overwrite(tensor, result),)
 
 
 def _gives_a_view(key: Any) -> bool:

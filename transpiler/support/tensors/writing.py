@@ -112,6 +112,12 @@ def set_data(tensor: Any, values: Any) -> None:
         _take_in(tensor, values)
     else:
         replace_data(tensor, values)
+        tensor._may_be_view = True
+
+
+def may_be_view(tensor: Any) -> bool:
+    """If so, a fused kernel would update a copy of it."""
+    return False if compiling() else hasattr(tensor, "_may_be_view")
 
 
 def _take_in(tensor: ms.Tensor, values: ms.Tensor) -> None:

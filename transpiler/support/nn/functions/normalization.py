@@ -8,8 +8,10 @@ import mindspore as ms
 from mindspore import Parameter, Tensor, ops
 
 from ...core.engine import Tape, takes_higher_derivatives
+from ...core.overwriting import overwrite
 from ...random.layouts import contiguous
 from ...tensors.empty_batches import has_no_elements, tied_to
+from ...tensors.writing import may_be_view
 from ...training.autocast import is_lowered, stays_lowered
 from ..spatial.padding import pad
 from ..spatial.per_axis import channel_shape
@@ -116,6 +118,9 @@ def local_response_norm(
 
 
 def _suits_kernel(input: Tensor, mean: Any, variance: Any, momentum: Any, eps: float) -> bool:
+    # Bundled only with: set_data
+    if may_be_view(mean) or may_be_view(variance):
+        return False
     return (
         input.dtype == ms.float32
         and isinstance(mean, Parameter)
@@ -154,6 +159,10 @@ def _standardize(
 def _blend(running: Tensor, measured: Tensor, momentum: Any) -> None:
     by_channel = ops.stop_gradient(measured).reshape(-1, running.shape[0]).mean(0)
     blended = (running + (by_channel - running) * momentum).astype(running.dtype)
+    # Bundled only with: set_data
+    if may_be_view(running):
+        overwrite(running, blended)
+        return
     if isinstance(running, Parameter):
         ops.assign(running, blended)
     else:
