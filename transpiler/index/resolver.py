@@ -88,7 +88,11 @@ class Resolver:
             if is_in_library(module) and (replaced := self._replaced_by_rules(submodule)):
                 return Target(replaced)
             found = self.member(module, attribute)
-            return found or (Target(f"{submodule}:") if self.modules.exists(submodule) else None)
+            if found is None and self.modules.exists(submodule):
+                return Target(f"{submodule}:")
+            # A package that picks its backend as it runs may bind `torch` with `setattr`.
+            is_framework = found is None and self.book.covers(attribute)
+            return Target(attribute) if is_framework else found
         method = self._class_member(name, attribute)
         return Target(method) if method else None
 

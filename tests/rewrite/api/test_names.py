@@ -222,3 +222,13 @@ def test_mindspores_own_cells_keep_their_methods_beside_torch_code():
 def test_bounds_of_type_parameters():
     port = ported("import torch\nclass Box[T: torch.Tensor]: pass\ndef f[T: torch.Tensor](x): pass")
     assert port.count("[T: ms.Tensor]") == 2
+
+
+def test_torch_that_a_package_binds_as_it_runs():
+    files = {
+        "backend.py": "globals().update(torch=__import__('torch'), name='torch')",
+        "main.py": "from backend import name, torch\nx = torch.arange(3)\n",
+    }
+    port = next(f for f in convert_files(files).files if f.path == "main.py").content.decode()
+    assert "from backend import name\n" in port
+    assert "ops.arange(3)" in port
