@@ -2,7 +2,8 @@
 
 import pytest
 
-from parity.snippets import codes, ported_body
+from parity.checks import check_script
+from parity.snippets import HEAD, codes, ported_body
 
 
 @pytest.mark.parametrize(
@@ -17,3 +18,18 @@ def test_a_call_that_no_tensor_takes_is_left_alone(call):
 def test_a_call_that_a_tensor_might_take_is_decided_at_run_time():
     port = ported_body("def plot(axes, x, y):\n    axes.scatter(x, y, 4)")
     assert "ms_support.call_scatter(axes, x, y, 4)" in port
+
+
+def test_a_child_named_like_a_method_does_not_hide_it(tmp_path):
+    code = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.parameters = []
+        self.parameters.append(nn.Parameter(torch.ones(2)))
+        self.parameters = nn.ParameterList(self.parameters)
+        self.modules = nn.ModuleList([nn.ReLU()])
+
+result = [p.detach() for p in Net().parameters()], len(list(Net().modules()))
+"""
+    check_script(HEAD + code, tmp_path)

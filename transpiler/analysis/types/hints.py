@@ -63,6 +63,10 @@ class Hints:
             return kinds.STATE._replace(optional=is_optional)
         return self._resolve(clue)
 
+    def may_be_child(self, cls: str, name: str) -> bool:
+        module, inner = split_name(cls)
+        return any(t.kind is Kind.MODULE for t in self._evidence((module, f"attr:{inner}:{name}")))
+
     def _is_registered(self, cls: str, name: str) -> bool:
         summaries = filter(None, map(self.project.classes.get, self.project.classes.ancestors(cls)))
         clues = (clue for summary in summaries for clue in summary.attributes.get(name, ()))

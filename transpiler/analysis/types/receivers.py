@@ -139,11 +139,15 @@ class Receivers:
         return any(rule.signature and (rule.forms or rule.rename) for rule in rules)
 
     def _is_overridden(self, node: ast.Attribute, receiver: Type) -> bool:
+        classes, cls, member = self.project.classes, receiver.cls, node.attr
         if is_super_call(node.value):
-            return (
-                self.project.classes.find_method(receiver.cls, node.attr, skip_own=True) is not None
-            )
-        return ":" in receiver.cls and self.project.classes.defines(receiver.cls, node.attr)
+            return classes.find_method(cls, member, skip_own=True) is not None
+        if not (":" in cls and classes.defines(cls, member)):
+            return False
+        # A child hides no method: after `self.modules = nn.ModuleList()`, `self.modules()` works.
+        is_called = getattr(self.facts.parents[node], "func", None) is node
+        is_child = is_called and self.facts.context.hints.may_be_child(cls, member)
+        return not is_child or classes.find_method(cls, member) is not None
 
     def _module_use(self, node: ast.Attribute, call: ast.Call | None) -> Use | None:
         name = MODULE + node.attr
