@@ -101,6 +101,11 @@ class Facts:
     def type_of(self, node: ast.expr) -> Type:
         return self.types.get(node, kinds.UNKNOWN)
 
+    def has_text(self, key: ast.expr) -> bool:
+        """Whether a subscript is a string or holds one, as only a dict's key can."""
+        entries = key.elts if isinstance(key, ast.Tuple) else [key]
+        return any(self.type_of(entry).kind is kinds.Kind.STR for entry in entries)
+
     @cached_property
     def hazards(self) -> Hazards:
         return Hazards(self)

@@ -199,3 +199,24 @@ for seed in range(25):
 """
     source, port, _ = ports.port_text(HEADER + code, tmp_path, "pynative")
     assert difference(reference.run_script(source), ports.run_script(port)) is None
+
+
+def test_a_dict_whose_keys_are_tuples_with_text_is_no_tensor(tmp_path):
+    code = """
+class Net(nn.Module):
+    def fill(self, outputs):
+        outputs["depth", 0] = outputs["disparity", 0] * 2
+        return outputs["depth", 0] + 1
+
+    def forward(self, outputs):
+        return self.fill(outputs)
+
+held = {("disparity", 0): x}
+result = Net()(held), held["depth", 0]
+"""
+    check_script(HEADER + code, tmp_path)
+
+
+def test_the_largest_of_some_rows_is_that_row(tmp_path):
+    code = "first, second = x.clone(), x * 2\nbest = max(first, second, key=torch.sum)\nbest += 1\n"
+    check_script(f"{HEADER}{code}result = first, second", tmp_path)

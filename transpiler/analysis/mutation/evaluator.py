@@ -203,6 +203,8 @@ class Evaluator:
             reach = _union([value.reach for value in owner + given])
             is_item = name in ("getattr", "next", "get", "pop")
             return Value(reach if is_item else frozenset(), reach)
+        if dotted(func) in ("max", "min"):
+            return Value(_union([value.reach for value in given]))
         return reduce(join_values, self._possible_results(node, given))
 
     def _possible_results(self, node: ast.Call, given: list[Value]) -> list[Value]:

@@ -74,7 +74,7 @@ def is_tensor_subscript(facts: Facts, node: ast.Subscript) -> bool:
     """Whether it may index a tensor. One that may index a list instead is `is_ambiguous` too."""
     kind = facts.type_of(node.value).kind
     if kind is Kind.DATA:
-        return facts.type_of(node.slice).kind is not Kind.STR
+        return not facts.has_text(node.slice)
     return kind is Kind.TENSOR or (kind is Kind.UNKNOWN and _needs_tensor(facts, node.slice))
 
 
@@ -88,7 +88,8 @@ def _needs_tensor(facts: Facts, index: ast.expr) -> bool:
     known = facts.type_of(index)
     is_key = known.state or _is_loop_variable(facts, index)  # Weights are keys of dicts.
     is_index = known.kind is Kind.TENSOR and not is_key
-    return isinstance(index, ast.Tuple) or is_index or known.dtype == "bool"
+    has_axes = isinstance(index, ast.Tuple) and not facts.has_text(index)
+    return has_axes or is_index or known.dtype == "bool"
 
 
 def _is_loop_variable(facts: Facts, node: ast.expr) -> bool:
