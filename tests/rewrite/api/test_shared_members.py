@@ -33,3 +33,13 @@ class Net(nn.Module):
 result = [p.detach() for p in Net().parameters()], len(list(Net().modules()))
 """
     check_script(HEAD + code, tmp_path)
+
+
+def test_a_tensor_beside_a_branch_for_another_type(tmp_path):
+    code = """
+def number(var, backend):
+    return var.value if backend == "jax" else var.detach().item()
+
+result = eval("number")(torch.ones(1, requires_grad=True), "torch")
+"""
+    check_script(HEAD + code, tmp_path)

@@ -77,6 +77,8 @@ class Receivers:
             return None
         may_be_tensor = receiver.sort is not Sort.NO_TENSOR
         as_tensor = self._tensor_use(node, receiver, call) if may_be_tensor else None
+        if call and not may_be_tensor and (doubtful := self._doubtful_use(node, receiver, call)):
+            return doubtful
         if receiver.kind is Kind.TENSOR or (as_tensor and receiver.kind is Kind.DATA):
             return as_tensor
         is_ruled_out = (
@@ -92,6 +94,15 @@ class Receivers:
         if call is None or not self._stands_as_tensor(node, call):
             as_tensor.as_module = as_module
         return as_tensor
+
+    def _doubtful_use(self, node: ast.Attribute, receiver: Type, call: ast.Call) -> Use | None:
+        """Its other members may be read in a branch for another type, so the port must ask."""
+        use = self._tensor_use(node, receiver, call)
+        is_shared = node.attr in self.names.layer_members or MODULE + node.attr in self.book.rules
+        if is_shared or not (use and use.certain and use.match) or use.match.problem:
+            return None
+        use.certain = False
+        return use
 
     def _stands_as_tensor(self, node: ast.Attribute, call: ast.Call) -> bool:
         """Whether `x.float()` comes from, or goes to, something that a module cannot."""
