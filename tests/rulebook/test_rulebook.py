@@ -73,3 +73,7 @@ def test_what_torchs_schemas_call_a_view_is_marked_as_one():
         ):
             unmarked.add(name)
     assert [n for n in unmarked if not {Trait.ONE_WAY_VIEW, Trait.CAST} & BOOK.find(n).traits] == []
+
+
+def test_each_namespace_has_a_name_of_its_own():
+    assert len(set(map(BOOK.namespace_name, BOOK.namespaces))) == len(BOOK.namespaces)
