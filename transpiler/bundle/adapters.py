@@ -198,7 +198,7 @@ class AdapterWriter:
             if (path == namespace or is_dtype) and not keyword.iskeyword(member):
                 members.append(f"    {member}={self._value(entry.rule)},\n")
         name = self.book.namespace_name(namespace)
-        self.definitions[name] = f"{name} = SimpleNamespace(\n{''.join(members)})\n"
+        self.definitions[name] = f"{name} = {self._idiom('namespace')}(\n{''.join(members)})\n"
 
     def _value(self, rule: Rule) -> str:
         if rule.signature is None and not rule.rename:

@@ -24,7 +24,6 @@ _ADAPTERS_HEADER = '''\
 `call_NAME` and `get_NAME` use a member of a value that may or may not be a tensor or a cell.
 """
 import math, os, sys
-from types import SimpleNamespace
 from typing import Any
 import mindspore as ms, numpy as np
 from mindspore import mint, nn, ops

@@ -232,3 +232,13 @@ def test_torch_that_a_package_binds_as_it_runs():
     port = next(f for f in convert_files(files).files if f.path == "main.py").content.decode()
     assert "from backend import name\n" in port
     assert "ops.arange(3)" in port
+
+
+def test_torch_as_a_value_is_one_object(tmp_path):
+    code = """
+lib = torch
+backend = type("Backend", (), dict(globals()))
+names = {backend.lib: "torch", nn: "layers"}
+result = names[torch], names[nn], backend.lib is torch, backend.lib == nn
+"""
+    check_script(HEAD + code, tmp_path)

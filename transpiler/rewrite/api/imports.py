@@ -10,6 +10,7 @@ from ms_port.transpiler.rewrite.api.references import value_of
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rewrite.engine.edits import Line, assignment
 from ms_port.transpiler.rewrite.engine.printer import Text
+from ms_port.transpiler.syntax import dotted
 
 _Import = ast.Import | ast.ImportFrom
 
@@ -20,6 +21,9 @@ def remove_torch_imports(draft: Draft) -> None:
     for binding in (*facts.torch_bindings, *facts.covered_imports):
         if isinstance(binding, ast.alias):
             dropped[facts.parents[binding]].append(binding)
+        elif isinstance(binding, ast.Assign) and _is_for_other_files(draft, binding):
+            value = value_of(draft, binding, facts.torch_bindings[binding])
+            draft.edits.replace_statement(binding, [assignment(value, binding.targets[0])])
         else:
             draft.edits.replace_statement(binding, [])
     for statement in facts.all(ast.Import, ast.ImportFrom):
@@ -27,6 +31,12 @@ def remove_torch_imports(draft: Draft) -> None:
         _warn_of_torch_library(draft, statement)
         if statement in dropped:
             _drop(draft, statement, dropped[statement])
+
+
+def _is_for_other_files(draft: Draft, alias: ast.Assign) -> bool:
+    """As a backend's `lib = torch` is, which they may reach in ways that cannot be traced."""
+    name = dotted(alias.targets[0])
+    return name not in draft.facts.names_read and name in draft.project.usage.attributes_used
 
 
 def _drop(draft: Draft, statement: _Import, aliases: list[ast.alias]) -> None:

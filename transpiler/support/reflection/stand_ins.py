@@ -20,9 +20,22 @@ __all__ = [
 ]
 
 
-def namespace(*whole: SimpleNamespace, **more: Any) -> SimpleNamespace:
-    members = {name: value for part in whole for name, value in vars(part).items()}
-    return SimpleNamespace(**{**members, **more})
+class Namespace(SimpleNamespace):
+    """Like a module, it equals only itself and may be the key of a dict."""
+
+    __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__  # type: ignore[assignment]
+
+
+_namespaces: dict[Any, tuple[Namespace, Any]] = {}
+
+
+def namespace(*whole: SimpleNamespace, **more: Any) -> Namespace:
+    """The same parts give the same object. They are kept, so that their ids stay theirs."""
+    key = (*map(id, whole), *((name, id(value)) for name, value in more.items()))
+    if key not in _namespaces:
+        members = {name: value for part in whole for name, value in vars(part).items()}
+        _namespaces[key] = Namespace(**{**members, **more}), whole
+    return _namespaces[key][0]
 
 
 def execute(text: Any, names: dict[str, Any], module: dict[str, Any], local: Any) -> None:
