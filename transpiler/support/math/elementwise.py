@@ -141,7 +141,7 @@ def fmin(a: ms.Tensor, b: ms.Tensor) -> ms.Tensor:
 def nan_to_num(x: ms.Tensor, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> ms.Tensor:
     """As `ops.nan_to_num`, which takes no integers and does not list GPU."""
     if is_integral(x):
-        return x
+        return ops.deepcopy(x)
     largest = ops.full((), finfo(x.dtype).max, dtype=x.dtype)
     x = ops.where(ops.isnan(x), 0.0 if nan is None else nan, x)
     x = ops.where(x == math.inf, largest if posinf is None else posinf, x)

@@ -108,6 +108,8 @@ def repeat_interleave(
         ends = ops.cumsum(repeats.reshape(-1).broadcast_to((length,)).astype(ms.int64), 0)
         places = ops.arange(ends[-1] if output_size is None else output_size)
         return ops.gather(input, ops.searchsorted(ends, places, right=True), dim)
+    if repeats == 1:
+        return ops.deepcopy(input)  # The reshape below would give a view.
     before, after = input.shape[:dim], input.shape[dim + 1 :]
     copies = input.unsqueeze(dim + 1).broadcast_to(before + (length, repeats) + after)
     return copies.reshape(before + (length * repeats,) + after)
