@@ -104,6 +104,7 @@ class Names:
     no_optimizer_like: Pattern
     written_in_place: Words
     adds_parameters: Words
+    read_by_layers: Words
     bookkeeping: Words
     # sparse.toml
     sparse_like: Pattern

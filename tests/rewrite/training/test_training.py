@@ -44,6 +44,13 @@ seen = []
 RESULT = "result = [seen, net.state_dict()]\n"
 
 FUNCTIONS = {
+    "weights that are cast between steps": """
+        for x in batches:
+            optimizer.zero_grad()
+            net(x).pow(2).sum().backward()
+            optimizer.step()
+            net.double().float()
+        """,
     "bookkeeping within the forward pass": """
         for x in batches:
             out = net(x)
@@ -186,6 +193,14 @@ TAPES = {
             net.gain *= 2
             net(x).sum().backward()
             optimizer.step()
+        """,
+    "a layer may read `.momentum`": """
+        norm = nn.BatchNorm1d(net.fc.out_features)
+        for x in batches:
+            norm(net(x)).pow(3).sum().backward()
+            optimizer.step()
+            norm.momentum *= 3
+            seen.append(norm.running_mean.sum().item())
         """,
     "reads `.saved`, which this loop sets": """
         class Agent:

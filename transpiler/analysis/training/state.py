@@ -49,6 +49,10 @@ def check_state(
     }
     for name in sorted(direct & (kept_by_models - in_place) | (direct | indirect) & stored):
         raise NeedsTape(loop.lineno, f"the forward pass reads `.{name}`, which this loop sets")
+    if program.context.options.mode == "graph":
+        assigned = {name for node in code for name in _assigned_attributes(node)}
+        for name in sorted(assigned & book.names.read_by_layers):
+            raise NeedsTape(loop.lineno, f"a layer may read `.{name}`, which this loop sets")
     _check_outer_variables(facts, loop, forward, calls | compiled)
 
 
@@ -109,6 +113,17 @@ def _stored_attributes(node: ast.AST, data: str) -> Iterator[str]:
             target = target.value  # type: ignore[attr-defined]
         if isinstance(target, ast.Attribute):
             yield target.attr
+
+
+def _assigned_attributes(node: ast.AST) -> Iterator[str]:
+    """Those set from outside their owner, with the private tables that get a new entry."""
+    for part in walk(node):
+        if not isinstance(getattr(part, "ctx", None), ast.Store):
+            continue
+        if isinstance(part, ast.Attribute) and dotted(part.value) != "self":
+            yield part.attr
+        elif isinstance(part, ast.Subscript) and getattr(part.value, "attr", "")[:1] == "_":
+            yield getattr(part.value, "attr", "")
 
 
 def _read_attributes(node: ast.AST) -> set[str]:

@@ -15,7 +15,7 @@ from .checkpoint_names import weights_for_checkpoint
 from .engine import Graphs, executor, has_graphs
 from .forwarding import guard_forwarding
 from .naming import claim_name, copy_marks, ensure_unique_name, member_name, reserved_names
-from .overwriting import overwrite, own_memory
+from .overwriting import overwrite, own_memory, times_replaced
 from .recompiling import announce_compilations, signature
 from .watched_settings import watched_settings
 
@@ -311,6 +311,8 @@ def graph_key(cell: nn.Cell) -> int:
         )
         for _, part in walk(cell)
     )
+    # Bundled only with: replace_data
+    facts += tuple(times_replaced(weight) for _, weight in _named_state(cell))
     # Bundled only with: watched_settings
     facts += tuple(watched_settings(part) for _, part in walk(cell))
     return abs(hash(facts))

@@ -43,6 +43,12 @@ def replace_data(tensor: Tensor, values: Tensor) -> None:
         tensor.set_dtype(ms.float32)
     tensor.data = values
     tensor.__dict__.pop("_checked_memory", None)  # An optimizer must not take a view for it.
+    tensor._times_replaced = times_replaced(tensor) + 1
+
+
+def times_replaced(tensor: Tensor) -> int:
+    """A graph that was compiled before the last time still has the old memory."""
+    return tensor.__dict__.get("_times_replaced", 0)  # type: ignore[no-any-return]
 
 
 def _start_afresh(parameter: Parameter, values: Tensor) -> None:

@@ -11,6 +11,7 @@ from mindspore import Parameter, Tensor, nn, ops
 from ..core.cell import graph_key
 from ..core.engine import Graphs, compiled_phases, executor, run_backward
 from ..core.naming import ensure_unique_name
+from ..core.overwriting import times_replaced
 from ..core.recompiling import announce_compilations, signature
 from .falling_back import or_pynative
 from .gradients import add_grads
@@ -24,8 +25,7 @@ def trainable(*owners: Any) -> list[Parameter]:
     found = {id(weight): weight for owner in owners for weight in _parameters(owner)}
     if not all(isinstance(weight, Parameter) for weight in found.values()):
         raise TypeError("value_and_grad trains Parameters only; wrap the tensor in ms.Parameter")
-    weights = [weight for weight in found.values() if weight.requires_grad]
-    if not weights:
+    if not (weights := [weight for weight in found.values() if weight.requires_grad]):
         raise ValueError("found no parameter that requires a gradient")
     for weight in weights:
         ensure_unique_name(weight)
@@ -95,7 +95,10 @@ def value_and_grad(
 
     def call(*args: Any) -> Any:
         if ms.get_context("mode") == ms.GRAPH_MODE:
-            if (key := (*map(graph_key, cells), signature(args))) not in graphs:
+            key = (*map(graph_key, cells), signature(args))
+            # Bundled only with: replace_data
+            key += tuple(map(times_replaced, weights))
+            if key not in graphs:
                 return or_pynative((call, key), lambda: compile_for(key, args), lambda: call(*args))
             value, gradients = graphs[key][0](*args)
             return value, _without(graphs[key][1](weights, gradients), gradients)
