@@ -105,6 +105,7 @@ class Names:
     written_in_place: Words
     adds_parameters: Words
     read_by_layers: Words
+    replaces_members: Words
     bookkeeping: Words
     # sparse.toml
     sparse_like: Pattern

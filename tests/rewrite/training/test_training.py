@@ -202,6 +202,18 @@ TAPES = {
             norm.momentum *= 3
             seen.append(norm.running_mean.sum().item())
         """,
+    "a layer may read `.fc`": """
+        for x in batches:
+            net(x).pow(2).sum().backward()
+            optimizer.step()
+            net.fc = nn.Sequential(net.fc, nn.Tanh())
+        """,
+    "may replace a member of a model": """
+        for x in batches:
+            net(x).pow(2).sum().backward()
+            optimizer.step()
+            setattr(net, "gain", net.gain * 2)
+        """,
     "reads `.saved`, which this loop sets": """
         class Agent:
             def __init__(self):

@@ -21,6 +21,8 @@ from ms_port.transpiler.index.resolver import split_name
 from ms_port.transpiler.rulebook.traits import Trait
 from ms_port.transpiler.syntax import Function, dotted, walk
 
+_BY_NAME = "__dict__"  # stands for an attribute whose name only the running program knows
+
 
 def check_state(
     program: Program, facts: Facts, loop: Loop, forward: list[ast.stmt], calls: set[str]
@@ -51,7 +53,16 @@ def check_state(
         raise NeedsTape(loop.lineno, f"the forward pass reads `.{name}`, which this loop sets")
     if program.context.options.mode == "graph":
         assigned = {name for node in code for name in _assigned_attributes(node)}
-        for name in sorted(assigned & book.names.read_by_layers):
+        if _BY_NAME in assigned or called & book.names.replaces_members:
+            raise NeedsTape(loop.lineno, "this loop may replace a member of a model")
+        own_calls = {
+            call.callee.removeprefix("self.")
+            for function in calls | compiled
+            for call in graph.functions[function].calls
+            if call.callee.startswith("self.")
+        }
+        replaced = assigned & (book.names.read_by_layers | own_calls)
+        for name in sorted(replaced | (own_calls & stored & kept_by_models)):
             raise NeedsTape(loop.lineno, f"a layer may read `.{name}`, which this loop sets")
     _check_outer_variables(facts, loop, forward, calls | compiled)
 
@@ -118,6 +129,8 @@ def _stored_attributes(node: ast.AST, data: str) -> Iterator[str]:
 def _assigned_attributes(node: ast.AST) -> Iterator[str]:
     """Those set from outside their owner, with the private tables that get a new entry."""
     for part in walk(node):
+        if isinstance(part, ast.Call) and dotted(part.func) == "setattr":
+            yield _BY_NAME
         if not isinstance(getattr(part, "ctx", None), ast.Store):
             continue
         if isinstance(part, ast.Attribute) and dotted(part.value) != "self":

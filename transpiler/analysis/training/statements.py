@@ -19,7 +19,7 @@ from ms_port.transpiler.syntax import (
 
 Loop = ast.For | ast.While
 GROWING = frozenset({"append", "extend", "insert", "update", "add", "setdefault"})
-_CHANGING = GROWING | {"pop", "clear", "remove"}
+_CHANGING = GROWING | {"pop", "clear", "remove", "reverse", "sort"}
 
 
 def root(node: ast.AST) -> str | None:
