@@ -312,3 +312,17 @@ x = torch.tensor([-1.0, 3.0], requires_grad=True)
 result = [torch.autograd.grad(Net()(x, x > 0).sum(), x)[0]]
 """
     check_script(HEAD + text + COUNT.format(1), tmp_path, ("graph",))
+
+
+def test_a_compiled_model_follows_a_new_forward_of_its_layer(tmp_path):
+    code = """
+import torch
+from torch import nn
+
+net = torch.compile(nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2)), backend="eager")
+inner = list(net.modules())[-1]
+before = net(torch.ones(2)).detach()
+inner.forward = lambda x: x * 0
+result = bool(before.any()), net(torch.ones(2)).detach()
+"""
+    check_script(code, tmp_path)

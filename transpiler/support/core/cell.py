@@ -303,7 +303,7 @@ def graph_key(cell: nn.Cell) -> int:
             id(part),
             part.create_time,
             part.training,
-            part.__dict__.get("_attribute_changes"),
+            *map(part.__dict__.get, ("_attribute_changes", "construct")),
             *map(id, part._params.values()),
             *map(id, part._buffers.values()),
             *part._forward_pre_hook,
