@@ -34,6 +34,7 @@ from ms_port.transpiler.rewrite.graph.library_calls import warn_of_library_calls
 from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_syntax
 from ms_port.transpiler.rewrite.graph.selections import warn_of_weights_on_selections
 from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
+from ms_port.transpiler.rewrite.mutation.buffers import warn_of_copied_buffers
 from ms_port.transpiler.rewrite.mutation.changes import rewrite_mutations
 from ms_port.transpiler.rewrite.mutation.deep_copies import rewrite_deep_copies
 from ms_port.transpiler.rewrite.mutation.parameters import share_parameters, warn_of_kept_views
@@ -68,6 +69,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     rewrite_operators,
     share_parameters,
     warn_of_kept_views,
+    warn_of_copied_buffers,
     rewrite_deep_copies,
     detach_state_dicts,
     detach_masks,

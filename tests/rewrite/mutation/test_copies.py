@@ -220,3 +220,19 @@ result = Net()(held), held["depth", 0]
 def test_the_largest_of_some_rows_is_that_row(tmp_path):
     code = "first, second = x.clone(), x * 2\nbest = max(first, second, key=torch.sum)\nbest += 1\n"
     check_script(f"{HEADER}{code}result = first, second", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("after", "is_warned"),
+    [
+        ("net.register_buffer('average', start)\nnet.codes.add_(1)", True),
+        ("start += 1", True),
+        ("net.codes[0] = 1\nprint(start)", True),
+        ("net.register_buffer('average', start.clone())\nnet.codes.add_(1)", False),
+        ("net.register_buffer('average', start)\nnet.codes = net.codes + 1", False),
+    ],
+)
+def test_a_buffer_that_shares_a_tensor_which_changes(after, is_warned):
+    code = "net, start = nn.Module(), torch.zeros(3)\nstart[0] = 1\n"
+    found = codes(f"{code}net.register_buffer('codes', start)\n{after}")
+    assert ("MP301" in found) == is_warned
