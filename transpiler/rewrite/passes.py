@@ -11,7 +11,7 @@ from ms_port.transpiler.index.signs import ITEM_ASSIGNMENTS
 from ms_port.transpiler.rewrite.api.calls import rewrite_calls, rewrite_layer_calls
 from ms_port.transpiler.rewrite.api.class_tests import rewrite_class_tests
 from ms_port.transpiler.rewrite.api.classes import rewrite_classes
-from ms_port.transpiler.rewrite.api.formatting import rewrite_formatting
+from ms_port.transpiler.rewrite.api.formatting import may_print_weights, rewrite_formatting
 from ms_port.transpiler.rewrite.api.imports import remove_torch_imports
 from ms_port.transpiler.rewrite.api.layouts import rewrite_layouts
 from ms_port.transpiler.rewrite.api.limitations import warn_of_limited_dtypes
@@ -153,4 +153,6 @@ def _support_names(draft: Draft) -> set[str]:
             draft.bundle("for_item_assignments")
         if any(draft.book.has(name, Trait.SHARES_ARRAY) for name in draft.converted):
             draft.bundle("for_shared_arrays")
+        if may_print_weights(draft):
+            draft.bundle("for_printed_weights")
     return draft.renderer.support_used

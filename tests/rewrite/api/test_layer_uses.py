@@ -67,3 +67,16 @@ class Net(nn.Module):
         return self.act(input=self.fc(input=x))
 """
     check_model(text, tmp_path, ["pynative"])
+
+
+@pytest.mark.parametrize("shown", ["net.weight", "list(net.parameters())", "net.state_dict()"])
+def test_a_printed_weight_shows_its_values(shown, tmp_path):
+    code = f"""
+import torch
+from torch import nn
+
+net = nn.Linear(1, 1)
+nn.init.constant_(net.weight, 0.625)
+result = "0.625" in str({shown})
+"""
+    check_script(code, tmp_path)

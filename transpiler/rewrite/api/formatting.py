@@ -12,13 +12,15 @@ from ms_port.transpiler import kinds
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import literal, walk
+from ms_port.transpiler.rulebook.traits import Trait
+from ms_port.transpiler.syntax import dotted, literal, walk
 
 _CONVERSIONS = {**dict.fromkeys("eEfFgG%", "float"), "d": "int"}
 # Converting a number changes nothing, so these only spare the reader.
 _NUMBER_LIKE = re.compile(
     r"(self\.)?(args|opt|config|cfg)\b.*|(.*\b|.*_)(lr|time|elapsed|epochs?|steps?)\W*|.*\.item\(\)"
 )
+_SHOWING = frozenset({"print", "pprint", "str", "repr", "format", "info"})
 _PRECISION = re.compile(r"\{[^{}]*:[^{}]*\.\d[^{}]*\}")
 
 
@@ -43,6 +45,26 @@ def rewrite_formatting(draft: Draft) -> None:
             new = draft.idiom.call("formatted", call.func.value, *call.args)
             new.keywords += call.keywords
             draft.edits.replace(call, new)
+
+
+def may_print_weights(draft: Draft) -> bool:
+    """A Parameter that the program makes itself may be printed where nothing shows what it is."""
+    facts = draft.facts
+    if draft.book.names.parameter_class in draft.converted:
+        return not draft.project.is_library
+    texts: list[ast.expr] = [field.value for field in facts.all(ast.FormattedValue)]
+    for call in facts.all(ast.Call):
+        name = getattr(call.func, "attr", None) or dotted(call.func)
+        texts += call.args if name in _SHOWING else []
+    for text in texts:
+        if isinstance(text, ast.Call) and dotted(text.func) in ("list", "dict") and text.args:
+            text = text.args[0]
+        known, member = facts.type_of(text), getattr(text, "attr", None)
+        if known.state or (known.item and known.item.state) or facts.has(text, Trait.LISTS_STATE):
+            return True
+        if member in draft.book.names.weight_members or facts.has(text, Trait.LISTS_PARAMETERS):
+            return True
+    return False
 
 
 def _has_hidden_template(draft: Draft, call: ast.Call, has_numbers: bool) -> bool:
