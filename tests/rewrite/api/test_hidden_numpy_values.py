@@ -32,3 +32,18 @@ def test_values_and_gradients(code, tmp_path):
 def test_numpys_functions_still_take_tensors(tmp_path):
     code = "x = x.detach(); result = np.maximum(x, 0), np.add.reduce(x), np.allclose(x, x)"
     check_script(HEADER + code, tmp_path)
+
+
+def test_a_slice_that_ends_before_it_starts(tmp_path):
+    code = """
+import numpy as np
+import torch
+
+shift, weight = int(np.zeros(())), torch.ones(2, 3, requires_grad=True)
+mask = torch.zeros(1, 8, 8, 1)
+for rows in (slice(0, -4), slice(-4, -shift)):
+    mask[:, rows, slice(-shift, None), :] = 1
+(weight.sum() + weight[:, -2:-shift].sum() + weight[1:shift].sum()).backward()
+result = mask, weight.grad
+"""
+    check_script(code, tmp_path)

@@ -31,6 +31,7 @@ def _put_around(hook: Callable[..., Any], *operators: str) -> list[str]:
 
 def _assign_to_own(assign: Any, tensor: Tensor, key: Any, value: Any) -> Any:
     """Reach all that share the tensor's memory, and nothing else."""
+    key = _forwards(tensor, key)
     if not _gives_a_view(tensor.index_of_parent_):
         tensor.parent_tensor_ = None  # MindSpore writes back to `x` from any `x[key]`.
     if isinstance(tensor, ms.Parameter):
@@ -55,7 +56,28 @@ def _gives_a_view(key: Any) -> bool:
     return True
 
 
+def _forwards(tensor: Tensor, key: Any) -> Any:
+    """MindSpore gives a slice that ends before it starts a negative length, and a gradient."""
+    entries = key if isinstance(key, tuple) else (key,)
+    if not (any(map(_may_run_backwards, entries)) and _gives_a_view(key)):
+        return key
+    like, given = np.broadcast_to(0, tensor.shape), entries
+    for n in (n for n, entry in enumerate(entries) if _may_run_backwards(entry)):
+        emptied = (*entries[:n], slice(0, 0), *entries[n + 1 :])
+        if like[emptied].shape == like[entries].shape:
+            entries = emptied
+    return key if entries is given else entries
+
+
+def _may_run_backwards(entry: Any) -> bool:
+    if not (type(entry) is slice and type(entry.start) is type(entry.stop) is int):
+        return False
+    return not (0 <= entry.start <= entry.stop or entry.start <= entry.stop < 0)
+
+
 def _read(read: Any, tensor: Tensor, key: Any) -> Any:
+    if tensor._requires_grad and (emptied := _forwards(tensor, key)) is not key:
+        return get_item(tensor, emptied)
     return get_item(tensor, key) if _is_from_numpy(key) else read(tensor, key)
 
 
