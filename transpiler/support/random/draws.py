@@ -136,6 +136,13 @@ def gamma(concentration: Tensor) -> Tensor:
     return ms.tensor(generator.standard_gamma(concentration.asnumpy()), concentration.dtype)
 
 
+def binomial(trials: Tensor, chance: Tensor) -> Tensor:
+    """By NumPy, and seeded as `gamma` is."""
+    generator = np.random.default_rng(int(integers((1,), ms.int64, 0, 2**40, None, None)))
+    counts = generator.binomial(trials.long().asnumpy(), chance.double().asnumpy())
+    return ms.tensor(np.asarray(counts, np.float64)).astype(chance.dtype)
+
+
 def choices(weights: Tensor, count: int, replacement: bool, generator: Any) -> Tensor:
     if generator is not None:
         return host_draws.choices(weights, count, replacement, generator)

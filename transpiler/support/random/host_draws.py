@@ -124,6 +124,7 @@ _draw_log_normal = _drawing(recipes.log_normal)
 _draw_choices = _drawing(recipes.choices)
 _draw_poisson = _drawing(rejection.poisson)
 _draw_gamma = _drawing(rejection.gamma)
+_draw_binomial = _drawing(rejection.binomial)
 _draw_dropout_mask = _drawing(recipes.dropout_mask)
 _draw_packed_mask = _drawing(recipes.packed_dropout_mask)
 _draw_leaky_slopes = _drawing(recipes.leaky_slopes)
@@ -193,6 +194,10 @@ def poisson(rate: Tensor, generator: Any) -> Tensor:
 
 def gamma(concentration: Tensor) -> Tensor:
     return _draw_gamma(concentration.shape, concentration.dtype, None, None, (concentration,))
+
+
+def binomial(trials: Tensor, chance: Tensor) -> Tensor:
+    return _draw_binomial(chance.shape, chance.dtype, None, None, (trials, chance))
 
 
 def choices(weights: Tensor, count: int, replacement: bool, generator: Any) -> Tensor:

@@ -79,3 +79,48 @@ def _many_events(generator: Generator, rate: float) -> int:
             hat = height * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b)
             if math.log(hat) <= events * math.log(rate) - rate - math.lgamma(events + 1):
                 return events
+
+
+def binomial(generator: Generator, count: int, dtype: Any, trials: Any, chances: Any) -> Any:
+    if not ((trials >= 0) & (chances >= 0) & (chances <= 1)).all():
+        raise ValueError("a binomial needs a count of 0 or more, and a probability from 0 to 1")
+    # These stay NumPy's scalars, since PyTorch rounds their products to the tensors' precision.
+    rarer = np.minimum(chances.ravel(), 1 - chances.ravel())
+    draws = (
+        (_few_successes if n * p < 10 else _many_successes)(generator, n, p) if n and p else 0
+        for n, p in zip(trials.ravel(), rarer)
+    )
+    counts = np.fromiter(draws, np.float64, count)
+    return np.where(chances.ravel() > 0.5, trials.ravel() - counts, counts)
+
+
+def _few_successes(generator: Generator, trials: Any, chance: Any) -> int:
+    """How many geometric waits fit into the trials."""
+    successes, left, log_miss = -1, float(trials), float(np.log1p(-chance))
+    while left >= 0:
+        successes, left = successes + 1, left - math.ceil(math.log(_unit(generator)) / log_miss)
+    return successes
+
+
+def _many_successes(generator: Generator, trials: Any, chance: Any) -> int:
+    """Hörmann's transformed rejection again, with his constants for the binomial."""
+    one, n = type(chance)(1), float(trials)
+    centre, peak = float(trials * chance) + 0.5, math.floor((trials + one) * chance)
+    spread = float(np.sqrt(trials * chance * (one - chance)))
+    log_odds = math.log(chance / (one - chance))
+    b = 1.15 + 2.53 * spread
+    a = 0.0248 * b - 0.0873 + 0.01 * float(chance)
+
+    def log_weight(k: int) -> float:
+        return k * log_odds - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+    while True:
+        across, height = _unit(generator) - 0.5, _unit(generator)
+        margin = 0.5 - abs(across)
+        successes = math.floor((2 * a / margin + b) * across + centre)
+        if 0 <= successes <= n:
+            if margin >= 0.07 and height <= 0.92 - 4.2 / b:
+                return successes
+            hat = height * (2.83 + 5.1 / b) * spread / (a / margin**2 + b)
+            if math.log(hat) <= log_weight(successes) - log_weight(peak):
+                return successes
