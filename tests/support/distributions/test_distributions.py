@@ -41,12 +41,32 @@ FAMILIES = {
         d.Normal(0.0, b / 2), [d.AffineTransform(a / 4, 0.5), d.TanhTransform(cache_size=1)]
     ),
     "Mixture": lambda d, a, b, c: d.MixtureSameFamily(d.Categorical(a), d.Normal(a, b)),
+    "Binomial": lambda d, a, b, c: d.Binomial(30, logits=a - 1.5),
+    "Multinomial": lambda d, a, b, c: d.Multinomial(5, a),
+    "Geometric": lambda d, a, b, c: d.Geometric(a / 6),
+    "NegativeBinomial": lambda d, a, b, c: d.NegativeBinomial(b, a / 6),
+    "HalfNormal": lambda d, a, b, c: d.HalfNormal(a),
+    "HalfCauchy": lambda d, a, b, c: d.HalfCauchy(a),
+    "Chi2": lambda d, a, b, c: d.Chi2(a),
+    "Weibull": lambda d, a, b, c: d.Weibull(b, a),
+    "Pareto": lambda d, a, b, c: d.Pareto(b / 20, a + 2),
+    "Kumaraswamy": lambda d, a, b, c: d.Kumaraswamy(a, b),
+    "LogisticNormal": lambda d, a, b, c: d.LogisticNormal(a / 4, b / 2),
+    "LowRank": lambda d, a, b, c: d.LowRankMultivariateNormal(a, c[:, :2] * a[0, 0], b),
+    "Composed": lambda d, a, b, c: d.TransformedDistribution(
+        d.Normal(a, b), d.ComposeTransform([d.AffineTransform(-1, b), d.SoftplusTransform()])
+    ),
 }
 WITHOUT_MOMENTS = {"Categorical", "RelaxedBernoulli", "RelaxedOneHotCategorical", "Squashed"}
 WITHOUT_ENTROPY = {"Poisson", "RelaxedBernoulli", "RelaxedOneHotCategorical", "Mixture", "Squashed"}
+WITHOUT_MOMENTS |= {"LogisticNormal", "Composed"}
+WITHOUT_ENTROPY |= {"NegativeBinomial", "LogisticNormal", "Composed"}
 WITH_QUANTILES = ["Normal", "LogNormal", "Laplace", "Gumbel", "Cauchy", "Uniform", "Exponential"]
+WITH_QUANTILES += ["HalfNormal", "HalfCauchy", "Weibull", "Pareto", "Kumaraswamy"]
 WITH_DIVERGENCE = sorted(
-    set(FAMILIES) - {"Gumbel", "Cauchy", "StudentT"} - (WITHOUT_ENTROPY - {"Poisson"})
+    set(FAMILIES)
+    - {"Gumbel", "StudentT", "Multinomial", "Weibull", "Kumaraswamy"}
+    - (WITHOUT_ENTROPY - {"Poisson", "LogisticNormal"})
 )
 
 
@@ -80,6 +100,22 @@ def test_formulas(name):
         assert_same(original.stddev, ported.stddev)
     if name not in WITHOUT_ENTROPY:
         assert_same(original.entropy(), ported.entropy())
+
+
+@pytest.mark.parametrize(
+    "name", ["Binomial", "Multinomial", "Geometric", "Weibull", "Kumaraswamy", "LowRank"]
+)
+def test_gradients_of_formulas(name):
+    values = both(name)[0].sample().numpy()
+
+    def total(namespace, tensor, a):
+        built = FAMILIES[name](namespace, a, tensor(SECOND), tensor(COVARIANCE))
+        return built.log_prob(tensor(values)).sum() + built.entropy().sum() + built.mean.sum()
+
+    first = torch.tensor(FIRST, requires_grad=True)
+    total(torch.distributions, torch.tensor, first).backward()
+    actual = ms.grad(lambda a: total(distributions, ms.tensor, a))(ms.tensor(FIRST))
+    np.testing.assert_allclose(actual.asnumpy(), first.grad.numpy(), rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", WITH_QUANTILES)
@@ -135,8 +171,12 @@ def test_masked_classes_are_never_drawn():
     assert ops.isfinite(masked.entropy())
 
 
-def test_a_saturated_sample_keeps_a_finite_log_prob():
+@pytest.mark.parametrize("is_composed", [False, True])
+def test_a_saturated_sample_keeps_a_finite_log_prob(is_composed):
     squash = distributions.TanhTransform(cache_size=1)
+    if is_composed:
+        parts = [distributions.TanhTransform(), distributions.AffineTransform(0.0, 2.0)]
+        squash = distributions.ComposeTransform(parts, cache_size=1)
     squashed = distributions.TransformedDistribution(distributions.Normal(30.0, 1.0), squash)
     assert ops.isfinite(squashed.log_prob(squashed.sample()))
     assert ops.isfinite(squashed.log_prob(squashed.rsample()))
@@ -151,6 +191,13 @@ def test_a_seed_repeats_gamma_samples():
     first = distributions.Gamma(2.0, 1.0).sample((3,))
     manual_seed(0)
     assert (distributions.Gamma(2.0, 1.0).sample((3,)) == first).all()
+
+
+def test_divergence_between_a_full_and_a_low_rank_normal():
+    full, low = both("MultivariateNormal"), both("LowRank")
+    for p, q in (full, low), (low, full):
+        expected = torch.distributions.kl_divergence(p[0], q[0])
+        assert_same(expected, distributions.kl_divergence(p[1], q[1]))
 
 
 def test_divergence_between_families_names_them():

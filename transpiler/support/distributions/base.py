@@ -36,6 +36,11 @@ def softplus(x: ms.Tensor) -> ms.Tensor:
     return ops.logaddexp(x, ops.zeros_like(x))
 
 
+def fine_softplus(x: ms.Tensor) -> ms.Tensor:
+    """Keeps the digits of a small result, which `softplus` rounds away."""
+    return ops.where(x > 20, x, log1p(ops.exp(ops.clamp(x, max=20))))
+
+
 def sum_last(x: ms.Tensor, count: int) -> ms.Tensor:
     return x.sum(tuple(range(-count, 0))) if count else x
 

@@ -22,7 +22,7 @@ def _check_one_of(probs: Any, logits: Any) -> None:
 
 
 class TwoOutcomes(Distribution):
-    _batched = ("probs", "logits")
+    _batched: tuple[str, ...] = ("probs", "logits")
 
     def __init__(
         self, probs: Any = None, logits: Any = None, validate_args: bool | None = None

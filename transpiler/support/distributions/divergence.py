@@ -9,11 +9,14 @@ from typing import Any
 import mindspore as ms
 from mindspore import ops
 
+from ..math.elementwise import log1p
 from .base import Distribution, sum_last
+from .bounded import HalfCauchy, HalfNormal, LogisticNormal, Pareto
+from .counts import Binomial, Geometric
 from .discrete import Bernoulli, Categorical, OneHotCategorical, Poisson
 from .gamma_family import Beta, Dirichlet, Gamma, log_beta
-from .location_scale import Exponential, Laplace, LogNormal, Normal, Uniform
-from .multivariate import Independent, MultivariateNormal
+from .location_scale import Cauchy, Exponential, Laplace, LogNormal, Normal, Uniform
+from .multivariate import Independent, LowRankMultivariateNormal, MultivariateNormal
 
 
 def kl_divergence(p: Distribution, q: Distribution) -> ms.Tensor:
@@ -31,6 +34,16 @@ def _normal(p: Any, q: Any) -> ms.Tensor:
 def _laplace(p: Laplace, q: Laplace) -> ms.Tensor:
     ratio, distance = p.scale / q.scale, ops.abs(p.loc - q.loc)
     return ratio * ops.exp(-distance / p.scale) + distance / q.scale - ops.log(ratio) - 1
+
+
+def _cauchy(p: Cauchy, q: Cauchy) -> ms.Tensor:
+    return log1p(((p.scale - q.scale) ** 2 + (p.loc - q.loc) ** 2) / (4 * p.scale * q.scale))
+
+
+def _pareto(p: Pareto, q: Pareto) -> ms.Tensor:
+    ratio = q.alpha / p.alpha
+    finite = q.alpha * ops.log(p.scale / q.scale) + ratio - ops.log(ratio) - 1
+    return ops.where(p.scale < q.scale, math.inf, finite)
 
 
 def _uniform(p: Uniform, q: Uniform) -> ms.Tensor:
@@ -66,7 +79,32 @@ def _poisson(p: Poisson, q: Poisson) -> ms.Tensor:
     return p.rate * ops.log(p.rate / q.rate) + q.rate - p.rate
 
 
-def _multivariate_normal(p: MultivariateNormal, q: MultivariateNormal) -> ms.Tensor:
+def _trial(p: Any, q: Any) -> ms.Tensor:
+    return p.probs * (p.logits - q.logits) + log1p(-p.probs) - log1p(-q.probs)
+
+
+def _binomial(p: Binomial, q: Binomial) -> ms.Tensor:
+    if (p.total_count < q.total_count).any():
+        raise NotImplementedError("no KL divergence to a Binomial with a larger total_count")
+    return ops.where(p.total_count > q.total_count, math.inf, p.total_count * _trial(p, q))
+
+
+def _geometric(p: Geometric, q: Geometric) -> ms.Tensor:
+    return -p.entropy() - q.log_prob(p.mean)
+
+
+def _low_rank(p: LowRankMultivariateNormal, q: LowRankMultivariateNormal) -> ms.Tensor:
+    correction = q.precision_correction()
+    shared = ops.square(correction @ p.cov_factor).sum((-2, -1))
+    own = p.variance / q.cov_diag - ops.square(correction).sum(-2) * p.cov_diag
+    return (own.sum(-1) - shared) / 2 - q.log_prob(p.loc) - p.entropy()
+
+
+def _of_bases(p: Any, q: Any) -> ms.Tensor:
+    return kl_divergence(p.base_dist, q.base_dist)
+
+
+def _multivariate_normal(p: Any, q: Any) -> ms.Tensor:
     spread = (q.precision_matrix * p.covariance_matrix).sum((-2, -1))
     return spread / 2 - q.log_prob(p.loc) - p.entropy()
 
@@ -77,7 +115,7 @@ def _independent(p: Independent, q: Independent) -> ms.Tensor:
     return sum_last(kl_divergence(p.base_dist, q.base_dist), p.reinterpreted_batch_ndims)
 
 
-_FORMULAS: dict[type, Callable[[Any, Any], ms.Tensor]] = {
+_FORMULAS: dict[type | tuple[type, ...], Callable[[Any, Any], ms.Tensor]] = {
     Normal: _normal,
     LogNormal: _normal,
     Laplace: _laplace,
@@ -90,6 +128,14 @@ _FORMULAS: dict[type, Callable[[Any, Any], ms.Tensor]] = {
     Categorical: _categorical,
     OneHotCategorical: _categorical,
     Poisson: _poisson,
-    MultivariateNormal: _multivariate_normal,
+    Binomial: _binomial,
+    Geometric: _geometric,
+    Cauchy: _cauchy,
+    Pareto: _pareto,
+    HalfNormal: _of_bases,
+    HalfCauchy: _of_bases,
+    LogisticNormal: _of_bases,
+    LowRankMultivariateNormal: _low_rank,
+    (MultivariateNormal, LowRankMultivariateNormal): _multivariate_normal,
     Independent: _independent,
 }

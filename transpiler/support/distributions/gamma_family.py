@@ -70,6 +70,15 @@ class Gamma(Distribution):
         return alpha + ops.lgamma(alpha) + (1 - alpha) * ops.digamma(alpha) - ops.log(self.rate)
 
 
+class Chi2(Gamma):
+    def __init__(self, df: Any, validate_args: bool | None = None) -> None:
+        super().__init__(df / 2, 0.5)
+
+    @property
+    def df(self) -> ms.Tensor:
+        return self.concentration * 2
+
+
 class Dirichlet(Distribution):
     has_rsample = True
     _batched = ("concentration",)

@@ -19,6 +19,10 @@ def _apply(matrices: ms.Tensor, vectors: ms.Tensor) -> ms.Tensor:
     return (matrices * vectors.expand_dims(-2)).sum(-1)
 
 
+def _diagonal_matrix(vectors: ms.Tensor) -> ms.Tensor:
+    return vectors.expand_dims(-1) * ops.eye(vectors.shape[-1], dtype=vectors.dtype)
+
+
 class MultivariateNormal(Distribution):
     has_rsample = True
     _batched = ("loc", "scale_tril")
@@ -74,6 +78,81 @@ class MultivariateNormal(Distribution):
 
     def _log_area(self) -> ms.Tensor:
         return (ops.log(ops.diagonal(self.scale_tril, 0, -2, -1)) + LOG_SQRT_TWO_PI).sum(-1)
+
+
+class LowRankMultivariateNormal(Distribution):
+    """Its methods factorise only a matrix of the rank's size, so events can be long."""
+
+    has_rsample = True
+    _batched = ("loc", "cov_factor", "cov_diag")
+
+    def __init__(
+        self,
+        loc: ms.Tensor,
+        cov_factor: ms.Tensor,
+        cov_diag: ms.Tensor,
+        validate_args: bool | None = None,
+    ) -> None:
+        if cov_factor.shape[-2:-1] != loc.shape[-1:] or cov_diag.shape[-1:] != loc.shape[-1:]:
+            raise ValueError("cov_factor needs a row, and cov_diag a value, for each one of loc")
+        zeros = ops.zeros_like(loc + cov_diag + cov_factor[..., 0])
+        self.loc, self.cov_diag = loc + zeros, cov_diag + zeros
+        self.cov_factor = cov_factor + zeros.expand_dims(-1)
+        super().__init__(zeros.shape[:-1], zeros.shape[-1:])
+
+    @property
+    def covariance_matrix(self) -> ms.Tensor:
+        return _diagonal_matrix(self.cov_diag) + self.cov_factor @ transposed(self.cov_factor)
+
+    @property
+    def precision_matrix(self) -> ms.Tensor:
+        correction = self.precision_correction()
+        return _diagonal_matrix(1 / self.cov_diag) - transposed(correction) @ correction
+
+    @property
+    def scale_tril(self) -> ms.Tensor:
+        return cholesky(self.covariance_matrix)
+
+    @property
+    def mean(self) -> ms.Tensor:
+        return self.loc
+
+    @property
+    def mode(self) -> ms.Tensor:
+        return self.loc
+
+    @property
+    def variance(self) -> ms.Tensor:
+        return self.cov_diag + ops.square(self.cov_factor).sum(-1)
+
+    def rsample(self, sample_shape: Any = ()) -> ms.Tensor:
+        shape = self._extended_shape(sample_shape)
+        shared = randn(shape[:-1] + self.cov_factor.shape[-1:], self.loc.dtype)
+        own = randn(shape, self.loc.dtype)
+        return self.loc + _apply(self.cov_factor, shared) + ops.sqrt(self.cov_diag) * own
+
+    def log_prob(self, value: ms.Tensor) -> ms.Tensor:
+        offset = value - self.loc
+        explained = ops.square(_apply(self.precision_correction(), offset)).sum(-1)
+        return (explained - (ops.square(offset) / self.cov_diag).sum(-1)) / 2 - self._log_area()
+
+    def entropy(self) -> ms.Tensor:
+        return self.event_shape[0] / 2 + self._log_area()
+
+    def precision_correction(self) -> ms.Tensor:
+        """C, for which the precision is `diag(1 / cov_diag) - C.T @ C`: Woodbury's identity."""
+        return inverse(self._core_tril()) @ self._weighted_factor()
+
+    def _weighted_factor(self) -> ms.Tensor:
+        return transposed(self.cov_factor) / self.cov_diag.expand_dims(-2)
+
+    def _core_tril(self) -> ms.Tensor:
+        identity = ops.eye(self.cov_factor.shape[-1], dtype=self.loc.dtype)
+        return cholesky(identity + self._weighted_factor() @ self.cov_factor)
+
+    def _log_area(self) -> ms.Tensor:
+        core = ops.log(ops.diagonal(self._core_tril(), 0, -2, -1)).sum(-1)
+        return core + (ops.log(self.cov_diag) / 2 + LOG_SQRT_TWO_PI).sum(-1)
 
 
 class Independent(Distribution):

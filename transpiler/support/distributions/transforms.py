@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import Any
 
 import mindspore as ms
 from mindspore import ops
 
+from ..math.elementwise import expm1
 from ..nn.functions.activations import tanh
-from .base import Distribution, clamp_probs, log_odds, softplus, sum_last
+from .base import Distribution, clamp_probs, fine_softplus, log_odds, softplus, sum_last
 
 
 class Transform:
@@ -100,6 +102,55 @@ class TanhTransform(Transform):
         return math.log(4) - softplus(2 * x) - softplus(-2 * x)
 
 
+class SoftplusTransform(Transform):
+    bijective = True
+
+    def _call(self, x: ms.Tensor) -> ms.Tensor:
+        return fine_softplus(x)
+
+    def _inverse(self, y: ms.Tensor) -> ms.Tensor:
+        return y + ops.log(-expm1(-y))
+
+    def log_abs_det_jacobian(self, x: ms.Tensor, y: ms.Tensor) -> ms.Tensor:
+        return -softplus(-x)
+
+
+class ComposeTransform(Transform):
+    """The parts keep the caches."""
+
+    def __init__(self, parts: Any, cache_size: int = 0) -> None:
+        super().__init__()
+        self.parts = list(parts)
+        if cache_size:
+            self.parts = [copy.copy(step) for step in _steps(self.parts)]
+            for part in self.parts:
+                part._cache_size = cache_size
+        self.bijective = all(part.bijective for part in self.parts)
+
+    def _call(self, x: ms.Tensor) -> ms.Tensor:
+        for part in self.parts:
+            x = part(x)
+        return x
+
+    def _inverse(self, y: ms.Tensor) -> ms.Tensor:
+        for part in reversed(self.parts):
+            y = part.inv(y)
+        return y
+
+    def log_abs_det_jacobian(self, x: ms.Tensor, y: ms.Tensor) -> ms.Tensor:
+        stretch, steps = ops.zeros_like(x), _steps(self.parts)
+        for number, step in enumerate(steps, 1):
+            after = y if number == len(steps) else step._call(x)
+            stretch, x = stretch + step.log_abs_det_jacobian(x, after), after
+        return stretch
+
+
+def _steps(transforms: list[Transform]) -> list[Transform]:
+    """With each composition replaced by its parts."""
+    groups = (_steps(t.parts) if isinstance(t, ComposeTransform) else [t] for t in transforms)
+    return [step for group in groups for step in group]
+
+
 class TransformedDistribution(Distribution):
     def __init__(
         self, base_distribution: Distribution, transforms: Any, validate_args: bool | None = None
@@ -121,7 +172,7 @@ class TransformedDistribution(Distribution):
 
     def sample(self, sample_shape: Any = ()) -> ms.Tensor:
         x = self.base_dist.sample(sample_shape)
-        for transform in self.transforms:
+        for transform in _steps(self.transforms):
             y = ops.stop_gradient(transform(x))
             if transform._cache_size:
                 transform._cached_x_y = x, y
@@ -133,7 +184,7 @@ class TransformedDistribution(Distribution):
 
     def log_prob(self, value: ms.Tensor) -> ms.Tensor:
         stretch = ops.zeros_like(value)
-        for transform in reversed(self.transforms):
+        for transform in reversed(_steps(self.transforms)):
             x = transform.inv(value)
             stretch, value = stretch + transform.log_abs_det_jacobian(x, value), x
         return self.base_dist.log_prob(value) - sum_last(stretch, len(self.event_shape))
