@@ -81,6 +81,8 @@ def _has_hidden_template(draft: Draft, call: ast.Call, has_numbers: bool) -> boo
         return False
     values = [*call.args, *(keyword.value for keyword in call.keywords)]
     is_sure = any(facts.type_of(value).kind in kinds.TENSOR_LIKE for value in values)
+    if draft.project.usage.uses_torch and len(_given(call)) < len(values):
+        return True  # as in `template.format(**vars(meter))`
     if draft.project.is_library:  # whose users write the templates
         return any(facts.type_of(v).kind in kinds.MAY_BE_TENSOR | kinds.CONTAINERS for v in values)
     return is_sure or (has_numbers and any(_may_be_tensor(draft, v, "float") for v in values))
