@@ -114,6 +114,12 @@ class Usage:
         return self._is_library or not self.imported_names.isdisjoint(libraries)
 
     @cached_property
+    def may_fork(self) -> bool:
+        imported = {name for s in self._summaries.values() for name in s.imported_modules}
+        words = self.attributes_used.union(*(name.split(".") for name in imported))
+        return not (self._is_library or words.isdisjoint(self._book.names.forkers))
+
+    @cached_property
     def changers(self) -> dict[str, set[str]]:
         """For each attribute, the functions that change it in place, without their modules."""
         found = defaultdict(set)

@@ -153,6 +153,8 @@ def _support_names(draft: Draft) -> set[str]:
             draft.bundle("for_item_assignments")
         if any(draft.book.has(name, Trait.SHARES_ARRAY) for name in draft.converted):
             draft.bundle("for_shared_arrays")
+        if draft.project.usage.may_fork:
+            draft.bundle("for_forks")
         if may_print_weights(draft):
             draft.bundle("for_printed_weights")
     return draft.renderer.support_used

@@ -136,6 +136,7 @@ class Names:
     random_libraries: list[str]
     locators: Words
     picklers: Words
+    forkers: Words
     clocks: list[str]
     numpy_twins: dict[str, str]
     float64_arrays: Pattern
