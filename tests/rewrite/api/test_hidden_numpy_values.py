@@ -42,7 +42,8 @@ import torch
 shift, weight = int(np.zeros(())), torch.ones(2, 3, requires_grad=True)
 mask = torch.zeros(1, 8, 8, 1)
 for rows in (slice(0, -4), slice(-4, -shift)):
-    mask[:, rows, slice(-shift, None), :] = 1
+    for columns in (slice(0, -8), slice(-8, -shift), slice(-shift, None)):
+        mask[:, rows, columns, :] = 1
 (weight.sum() + weight[:, -2:-shift].sum() + weight[1:shift].sum()).backward()
 result = mask, weight.grad
 """

@@ -31,7 +31,8 @@ def _put_around(hook: Callable[..., Any], *operators: str) -> list[str]:
 
 def _assign_to_own(assign: Any, tensor: Tensor, key: Any, value: Any) -> Any:
     """Reach all that share the tensor's memory, and nothing else."""
-    key = _forwards(tensor, key)
+    if _forwards(tensor, key) is not key:
+        return (tensor,)
     if not _gives_a_view(tensor.index_of_parent_):
         tensor.parent_tensor_ = None  # MindSpore writes back to `x` from any `x[key]`.
     if isinstance(tensor, ms.Parameter):
