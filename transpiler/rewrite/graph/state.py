@@ -267,8 +267,11 @@ def rewrite_data_swaps(draft: Draft) -> None:
     if member not in draft.project.usage.attributes_written:
         return
     for node in facts.all(ast.Attribute):
-        if node.attr != member or facts.is_compiled(node):
+        if node.attr != member:
             continue
+        is_unknown = facts.type_of(node.value).kind not in kinds.TENSOR_LIKE
+        if facts.is_compiled(node) and not (is_unknown and isinstance(node.ctx, ast.Store)):
+            continue  # An unknown one still needs this, where its function runs uncompiled.
         use, parent = facts.uses.get(node), facts.parents[node]
         is_sure = use is not None and use.certain and use.name == TENSOR + member
         if isinstance(node.ctx, ast.Store):
