@@ -2,7 +2,7 @@
 
 import pytest
 
-from parity.checks import check_code
+from parity.checks import check_code, check_script
 from parity.models import check_model
 
 
@@ -86,3 +86,14 @@ class Net(nn.Module):
         return (x + 1) * self.std + (x + 2) / self.scale
 """
     check_model(text, tmp_path)
+
+
+def test_an_imaginary_multiple_of_an_unknown_value_makes_a_sum_complex(tmp_path):
+    code = """
+import torch
+
+parts = globals().setdefault("kept", [torch.ones(2)])
+roots = torch.ones(2) + 1j * parts[0]
+result = torch.view_as_real(roots * torch.arange(2.0))
+"""
+    check_script(code, tmp_path)

@@ -53,6 +53,8 @@ def arithmetic(op: ast.operator, left: Type, right: Type) -> Type:
         is_repeat = isinstance(op, ast.Mult)
         known = kinds.join_all(sequences)
         return known if is_repeat or len(sequences) == 2 else known._replace(item=kinds.UNKNOWN)
+    if kinds.COMPLEX_NUMBER in (left, right) and both & {Kind.DATA, Kind.UNKNOWN}:
+        return Type(Kind.DATA if Kind.DATA in both else Kind.UNKNOWN, dtype="complex")
     if Kind.DATA in both:
         return kinds.DATA
     if Kind.STR in both:
@@ -81,7 +83,7 @@ def _family(value: Type) -> str:
     if value.kind in kinds.SEQUENCES:
         families = {_family(item) for item in value.items or (kinds.element(value),)}
         return "" if "" in families else max(families, key=kinds.DTYPE_FAMILIES.index)
-    if value.kind in (Kind.TENSOR, Kind.DTYPE, Kind.ARRAY) or value == kinds.COMPLEX_NUMBER:
+    if value.kind in (Kind.TENSOR, Kind.DTYPE, Kind.ARRAY) or value.dtype == "complex":
         return value.dtype
     return _NUMBER_FAMILIES.get(value.kind, "")
 
