@@ -68,8 +68,7 @@ def trial(entry, work, want, defaults, graph_seconds):
     if not graph_seconds:
         return judge(want, run(entry, port, "without_torch"))
     verdict = judge(want, run(entry, port, "without_torch", graph_seconds, IN_GRAPH_MODE="1"))
-    said = (work / f"convert_{port.name}.log").read_text() + port.with_suffix(".log").read_text()
-    reason = re.search(r"MP501.*no model is compiled.*|(?<=Warning: ).* runs uncompiled.*", said)
+    reason = re.search(r"(?<=Warning: ).* runs uncompiled.*", port.with_suffix(".log").read_text())
     return Verdict("eager", reason[0][:200]) if reason and verdict.word == "matches" else verdict
 
 
