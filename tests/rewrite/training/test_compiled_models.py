@@ -326,3 +326,44 @@ inner.forward = lambda x: x * 0
 result = bool(before.any()), net(torch.ones(2)).detach()
 """
     check_script(code, tmp_path)
+
+
+def test_data_that_an_uncompiled_wrapper_swaps_reaches_the_graph_inside_it(tmp_path):
+    code = """
+import torch
+from torch import nn
+
+class Adapting(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner = nn.Sequential(nn.Linear(2, 2), nn.Tanh())
+        self.optimizer = torch.optim.SGD(self.inner.parameters(), 0.1)
+
+    def forward(self, x):
+        loss = self.inner(x).sum()
+        loss.backward()
+        for p in self.optimizer.param_groups[0]["params"]:
+            p.data = p.detach() * 0.5
+        return loss.item()
+
+torch.manual_seed(0)
+net = Adapting()
+result = [net(torch.ones(2)) for _ in range(3)]
+"""
+    source, port, _ = ports.port_text(code, tmp_path)
+    assert difference(reference.run_script(source), ports.run_script(port, "graph")) is None
+
+
+def test_a_checkpoint_around_a_model_in_graph_mode(tmp_path):
+    code = """
+import torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+torch.manual_seed(0)
+net, x = nn.Sequential(nn.Linear(2, 2), nn.Tanh()), torch.ones(2, requires_grad=True)
+checkpoint(net, x, use_reentrant=False).sum().backward()
+result = x.grad
+"""
+    source, port, _ = ports.port_text(code, tmp_path)
+    assert difference(reference.run_script(source), ports.run_script(port, "graph")) is None

@@ -14,6 +14,7 @@ from ..core.engine import compiling, executor
 from ..core.user_code import user_place
 from ..random.seeds import default_generator
 from .autocast import present_autocast
+from .compiled_models import without_graphs
 from .grad_mode import no_grad
 from .stand_ins import run_in_sequence
 
@@ -61,6 +62,8 @@ def _recomputed(function: Callable[..., Any], args: Sequence[Any], repeats_draws
         with ExitStack() as stack:
             for block in blocks:
                 stack.enter_context(block)
+            # Bundled only with: compiled, compile_every_model
+            stack.enter_context(without_graphs())  # Compiling would end the recomputation.
             return function(*args)
 
     return ms.recompute(run, *args, use_reentrant=False, early_stop=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import math
@@ -73,8 +74,10 @@ def _intercept_calls() -> None:
 def _call(cell: Cell, *args: Any, **kwargs: Any) -> Any:
     is_plain_graph_mode = ms.get_context("mode") == ms.GRAPH_MODE and not Graphs.on_tape
     is_wanted = Graphs.on_tape or "_is_compiled" in cell.__dict__
-    is_ruled_out = is_plain_graph_mode or Tape.higher_order or _Cache.is_paused
-    if is_wanted and not (is_ruled_out or _is_single_layer(cell)):
+    if is_wanted and not (is_plain_graph_mode or _Cache.is_paused or _is_single_layer(cell)):
+        if Tape.higher_order:
+            _uncompiled(cell, "the program may differentiate a gradient")
+            return _run_whole_uncompiled(cell, args, kwargs)
         if not isinstance(cell.__dict__.get("_graphs"), _Cache):
             cell.__dict__["_graphs"] = _Cache()
         if (result := cell._graphs.run(cell, args, kwargs)) is not _FAILED:
@@ -161,12 +164,18 @@ def _as_input(leaf: Any) -> Any:
     return ops.deepcopy(leaf) if is_hooked else leaf
 
 
-def _run_whole_uncompiled(cell: Cell, args: Any, kwargs: Any) -> Any:
-    _Cache.is_paused = True
+@contextlib.contextmanager
+def without_graphs() -> Iterator[None]:
+    was_paused, _Cache.is_paused = _Cache.is_paused, True
     try:
-        return nn.Cell.__call__(cell, *args, **kwargs)
+        yield
     finally:
-        _Cache.is_paused = False
+        _Cache.is_paused = was_paused
+
+
+def _run_whole_uncompiled(cell: Cell, args: Any, kwargs: Any) -> Any:
+    with without_graphs():
+        return nn.Cell.__call__(cell, *args, **kwargs)
 
 
 def _uncompiled(cell: Cell, reason: str) -> Any:
