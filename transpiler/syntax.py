@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import get_args
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -152,6 +152,16 @@ def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
 
 def is_in_place_name(name: str) -> bool:
     return name.endswith("_") and not name.endswith("__")
+
+
+def is_changed_in_place(node: ast.AST, parents: Mapping[ast.AST, ast.AST], data: str) -> bool:
+    """By a store into it, an in-place method, or either of those on its member `data`."""
+    above = parents[node]
+    if not (isinstance(above, ast.Attribute | ast.Subscript) and above.value is node):
+        return False
+    if isinstance(above, ast.Attribute) and above.attr != data:
+        return is_in_place_name(above.attr)
+    return type(above.ctx) is ast.Store or is_changed_in_place(above, parents, data)
 
 
 def first_line(statement: ast.stmt) -> int:

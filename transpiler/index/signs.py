@@ -7,7 +7,13 @@ from collections.abc import Iterator
 
 from ms_port.transpiler.flow.scopes import Scope, Scopes
 from ms_port.transpiler.rulebook.names import Names
-from ms_port.transpiler.syntax import NOT_LITERAL, dotted, is_in_place_name, literal, walk
+from ms_port.transpiler.syntax import (
+    NOT_LITERAL,
+    dotted,
+    is_changed_in_place,
+    literal,
+    walk,
+)
 
 EMPTY = "empty"  # a selection, or a length that the file shows can be 0
 ANY_LENGTH = "any length"  # data whose length only the running program knows
@@ -64,10 +70,11 @@ class _ScopeSigns:
         self.is_constructor = scope.name.endswith(".__init__")
 
     def read(self, members: set[str], variables: set[str]) -> Iterator[str]:
+        parents, data = self.scopes.parents, self.names.data_member
         for node in self.scope.nodes:
             if type(node) is ast.Attribute:
                 members.add(node.attr)
-                if not self.is_constructor and self._is_changed_in_place(node):
+                if not self.is_constructor and is_changed_in_place(node, parents, data):
                     yield f"{CHANGES}{node.attr} {self.scope.name}"
             elif type(node) is ast.Name:
                 variables.add(node.id)
@@ -87,15 +94,6 @@ class _ScopeSigns:
                     yield HUGE
             elif type(node) in (ast.List, ast.Tuple) and self._offers_nothing(node):
                 yield ZERO
-
-    def _is_changed_in_place(self, node: ast.AST) -> bool:
-        """By a store into it, an in-place method, or either of those on its `data`."""
-        above = self.scopes.parents[node]
-        if not (isinstance(above, ast.Attribute | ast.Subscript) and above.value is node):
-            return False
-        if isinstance(above, ast.Attribute) and above.attr != self.names.data_member:
-            return is_in_place_name(above.attr)
-        return type(above.ctx) is ast.Store or self._is_changed_in_place(above)
 
     def _offers_nothing(self, node: ast.AST) -> bool:
         """The `(2, 0, 3)` of a loop or a table of counts, or the `[]` among other data."""

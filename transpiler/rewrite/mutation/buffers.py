@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.traits import Trait
-from ms_port.transpiler.syntax import is_in_place_name, literal
+from ms_port.transpiler.syntax import is_changed_in_place, literal
 
 
 def warn_of_copied_buffers(draft: Draft) -> None:
@@ -51,9 +51,4 @@ def _is_changed(facts: Facts, node: ast.expr) -> bool:
     parent = facts.parents[node]
     if isinstance(parent, ast.AugAssign):
         return parent.target is node
-    if not (isinstance(parent, ast.Attribute | ast.Subscript) and parent.value is node):
-        return False
-    if isinstance(parent, ast.Subscript):
-        return isinstance(parent.ctx, ast.Store) or _is_changed(facts, parent)
-    is_data = parent.attr == facts.context.book.names.data_member
-    return _is_changed(facts, parent) if is_data else is_in_place_name(parent.attr)
+    return is_changed_in_place(node, facts.parents, facts.context.book.names.data_member)
