@@ -106,6 +106,10 @@ class Facts:
         entries = key.elts if isinstance(key, ast.Tuple) else [key]
         return any(self.type_of(entry).kind is kinds.Kind.STR for entry in entries)
 
+    def has_axes(self, key: ast.expr) -> bool:
+        """Whether a subscript indexes several axes, as only a tensor's or an array's does."""
+        return isinstance(key, ast.Tuple) and not self.has_text(key)
+
     @cached_property
     def hazards(self) -> Hazards:
         return Hazards(self)

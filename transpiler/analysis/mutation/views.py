@@ -88,8 +88,7 @@ def _needs_tensor(facts: Facts, index: ast.expr) -> bool:
     known = facts.type_of(index)
     is_key = known.state or _is_loop_variable(facts, index)  # Weights are keys of dicts.
     is_index = known.kind is Kind.TENSOR and not is_key
-    has_axes = isinstance(index, ast.Tuple) and not facts.has_text(index)
-    return has_axes or is_index or known.dtype == "bool"
+    return facts.has_axes(index) or is_index or known.dtype == "bool"
 
 
 def _is_loop_variable(facts: Facts, node: ast.expr) -> bool:

@@ -422,8 +422,7 @@ class ExpressionTypes(ABC):
         return kinds.suspecting(self._item(node, container), "masked", is_masked)
 
     def _item(self, node: ast.Subscript, container: Type) -> Type:
-        has_axes = isinstance(node.slice, ast.Tuple) and not self.facts.has_text(node.slice)
-        if container.kind is Kind.DATA and has_axes:
+        if container.kind is Kind.DATA and self.facts.has_axes(node.slice):
             self.facts.types[node.value] = kinds.TENSOR
             if isinstance(node.value, ast.Name) and node.value.id in self.variables.now:
                 self.variables.now[node.value.id] = kinds.TENSOR
