@@ -130,16 +130,18 @@ def poisson(rate: Tensor, generator: Any) -> Tensor:
     return ops.stop_gradient(counts[0])
 
 
+def _seeded_numpy() -> np.random.Generator:
+    """MindSpore's generator seeds it, so seeds hold."""
+    return np.random.default_rng(int(integers((1,), ms.int64, 0, 2**40, None, None)))
+
+
 def gamma(concentration: Tensor) -> Tensor:
-    """MindSpore's own sampler lists only CPU. Its generator seeds NumPy's, so seeds hold."""
-    generator = np.random.default_rng(int(integers((1,), ms.int64, 0, 2**40, None, None)))
-    return ms.tensor(generator.standard_gamma(concentration.asnumpy()), concentration.dtype)
+    """MindSpore's own sampler lists only CPU."""
+    return ms.tensor(_seeded_numpy().standard_gamma(concentration.asnumpy()), concentration.dtype)
 
 
 def binomial(trials: Tensor, chance: Tensor) -> Tensor:
-    """By NumPy, and seeded as `gamma` is."""
-    generator = np.random.default_rng(int(integers((1,), ms.int64, 0, 2**40, None, None)))
-    counts = generator.binomial(trials.long().asnumpy(), chance.double().asnumpy())
+    counts = _seeded_numpy().binomial(trials.long().asnumpy(), chance.double().asnumpy())
     return ms.tensor(np.asarray(counts, np.float64)).astype(chance.dtype)
 
 
