@@ -52,19 +52,27 @@ def check_state(
     for name in sorted(direct & (kept_by_models - in_place) | (direct | indirect) & stored):
         raise NeedsTape(loop.lineno, f"the forward pass reads `.{name}`, which this loop sets")
     if program.context.options.mode == "graph":
-        assigned = {name for node in code for name in _assigned_attributes(node)}
-        if _BY_NAME in assigned or called & book.names.replaces_members:
-            raise NeedsTape(loop.lineno, "this loop may replace a member of a model")
-        own_calls = {
-            call.callee.removeprefix("self.")
-            for function in calls | compiled
-            for call in graph.functions[function].calls
-            if call.callee.startswith("self.")
-        }
-        replaced = assigned & (book.names.read_by_layers | own_calls)
-        for name in sorted(replaced | (own_calls & stored & kept_by_models)):
-            raise NeedsTape(loop.lineno, f"a layer may read `.{name}`, which this loop sets")
+        _check_replaced_members(program, loop, code, calls | compiled, stored & kept_by_models)
     _check_outer_variables(facts, loop, forward, calls | compiled)
+
+
+def _check_replaced_members(
+    program: Program, loop: Loop, code: list[ast.AST], compiled: set[str], rebound: set[str]
+) -> None:
+    """A compiled step keeps the layers, methods and settings that it first saw."""
+    graph, names = program.context.calls, program.context.book.names
+    assigned = {name for node in code for name in _assigned_attributes(node)}
+    called = {name for node in code for name in _called_methods(node)}
+    if _BY_NAME in assigned or called & names.replaces_members:
+        raise NeedsTape(loop.lineno, "this loop may replace a member of a model")
+    own_calls = {
+        call.callee.removeprefix("self.")
+        for function in compiled
+        for call in graph.functions[function].calls
+        if call.callee.startswith("self.")
+    }
+    for name in sorted(assigned & (names.read_by_layers | own_calls) | own_calls & rebound):
+        raise NeedsTape(loop.lineno, f"a layer may read `.{name}`, which this loop sets")
 
 
 def _check_outer_variables(
