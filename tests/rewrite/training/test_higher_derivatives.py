@@ -1,8 +1,14 @@
 """Programs that differentiate gradients. test_rules.py has each operator's second derivative."""
 
-from parity import ports
+import pytest
+
+from ms_port.transpiler.options import Options
+from ms_port.transpiler.output import write_tree
+from ms_port.transpiler.pipeline.conversion import convert
+from parity import ports, reference
 from parity.checks import check_script
 from parity.snippets import HEAD, codes, convert_files
+from parity.values import difference
 
 PROGRAM = """
 torch.manual_seed(0)
@@ -76,5 +82,53 @@ def test_only_a_program_that_asks_for_them_pays_for_them():
     assert "start_higher_derivatives" in support_of("x, x, **options")
 
 
-def test_graph_mode_says_that_it_compiles_nothing():
+def test_graph_mode_says_that_it_ends_compiled_training():
     assert codes("torch.autograd.grad(y, x, create_graph=True)\n") == ["MP501"]
+
+
+LATE_PENALTY = """
+import sys, warnings
+warnings.filterwarnings("error", ".*(may be wrong|uncompiled: (?!the program differentiates))")
+torch.manual_seed(0)
+
+
+class Critic(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.norm, self.drop = nn.Linear(3, 3), nn.BatchNorm1d(3), nn.Dropout(0.3)
+        self.idle = nn.Linear(3, 1)
+        self.register_buffer("gain", torch.ones(()))
+
+    def forward(self, x, y):
+        self.gain.mul_(1.5)
+        hidden = self.drop(self.norm(self.body(x)).tanh()) * y * self.gain.sqrt()
+        return {"rows": x.argmax(1), "hidden": hidden, "idle": self.idle(hidden)}
+
+
+critic, result = Critic(), []
+for step in range(5):
+    x = torch.randn(4, 3, requires_grad=True)
+    loss = critic(critic(x, x)["hidden"], x)["hidden"].pow(2).mean()
+    if step == 3:
+        slopes = torch.autograd.grad(loss, [x, critic.body.weight], create_graph=True)
+        loss = loss + sum(slope.pow(2).sum() for slope in slopes)
+    critic.zero_grad()
+    loss.backward()
+    result.append([loss, x.grad, critic.body.weight.grad, critic.idle.weight.grad])
+result += [critic.state_dict(), torch.rand(1)]
+if "ms_support" in globals():
+    assert any(".run." in name for name in sys.modules["mindspore"].graph.api.ms_compile_cache)
+"""
+
+
+def test_models_compile_until_a_gradient_is_differentiated(tmp_path):
+    source, port, _ = ports.port_text(HEAD + LATE_PENALTY, tmp_path)
+    write_tree(convert(source.parent, Options(random="pytorch")), tmp_path / "same_draws")
+    got = ports.run_script(tmp_path / "same_draws" / port.name, "graph")
+    assert difference(reference.run_script(source), got, 1e-3) is None
+
+
+def test_a_graph_whose_draws_cannot_be_repeated_warns(tmp_path):
+    port = ports.port_text(HEAD + LATE_PENALTY, tmp_path)[1]
+    with pytest.raises(ports.PortFailure, match="its graph cannot be repeated exactly"):
+        ports.run_script(port, "graph")

@@ -31,7 +31,7 @@ def _warn_of_what_needs_pynative(draft: Draft) -> None:
             message = f"a graph has no tape for `{use.member}`, so this model runs uncompiled"
             draft.warn(node, "MP501", message, "move it out of the model's forward pass")
         elif use.has(Trait.DIFFERENTIATES) and records_gradients(facts, node):
-            message = "a graph's gradient cannot be differentiated, so no model is compiled"
+            message = "graphs have no higher derivatives, so training is uncompiled once this runs"
             draft.warn(node, "MP501", message, "run in PyNative mode")
 
 

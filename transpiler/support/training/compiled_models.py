@@ -75,14 +75,22 @@ def _call(cell: Cell, *args: Any, **kwargs: Any) -> Any:
     is_plain_graph_mode = ms.get_context("mode") == ms.GRAPH_MODE and not Graphs.on_tape
     is_wanted = Graphs.on_tape or "_is_compiled" in cell.__dict__
     if is_wanted and not (is_plain_graph_mode or _Cache.is_paused or _is_single_layer(cell)):
-        if Tape.higher_order:
-            _uncompiled(cell, "the program may differentiate a gradient")
+        if _awaits_recorded_pass(cell):
             return _run_whole_uncompiled(cell, args, kwargs)
         if not isinstance(cell.__dict__.get("_graphs"), _Cache):
             cell.__dict__["_graphs"] = _Cache()
         if (result := cell._graphs.run(cell, args, kwargs)) is not _FAILED:
             return result
     return nn.Cell.__call__(cell, *args, **kwargs)
+
+
+def _awaits_recorded_pass(cell: Cell) -> bool:
+    """Many programs never reach their `create_graph`, so their first backward pass decides."""
+    if not (Tape.higher_order and executor().requires_grad()):
+        return False
+    if Tape.higher_order.has_recorded:
+        _uncompiled(cell, "the program differentiates a gradient")
+    return bool(Tape.higher_order.has_recorded or not Tape.higher_order.has_run_plainly)
 
 
 def _is_single_layer(cell: Cell) -> bool:
@@ -248,12 +256,14 @@ class _Graph:
             return outputs[remember(result) :]
 
         self.results = results
-        self.cell, self.has_run = cell, False
+        self.cell, self.layout, self.has_run = cell, layout, False
         self.run = ms.jit(run)
         self.weights: dict[int, Tensor] = {}  # by the edge of the graph's node on the tape
         self.reach: dict[int, set[int]] = {}  # the edges that each result depends on
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
+        may_replay = Tape.higher_order and executor().requires_grad()
+        replay = may_replay and Tape.higher_order.replay(self.cell, leaves, self._uncompiled)
         Cell._graphs_running += 1
         try:
             outputs = run_compiled(self.run, *leaves)
@@ -267,7 +277,13 @@ class _Graph:
         if not (self.has_run or self.weights):
             _try_backward(outputs, leaves)
         self.has_run = True
+        if replay:
+            replay.stand_by(outputs)
         return put_together(self.results[0], outputs)
+
+    def _uncompiled(self, leaves: Sequence[Any]) -> tuple[Any, ...]:
+        args, kwargs = put_together(self.layout, leaves)
+        return take_apart(_run_whole_uncompiled(self.cell, args, kwargs))[1]
 
     def _spare_idle_weights(self, outputs: Sequence[Tensor]) -> None:
         """A weight gets zeros if only unused results depend on it, and must get None."""

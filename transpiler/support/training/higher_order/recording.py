@@ -17,6 +17,7 @@ from ..grad_mode import is_grad_enabled
 from ..tape import start_tape
 from .operations import Operation, Tensors, copies, is_inexact, operands_of, tensors_in
 from .operators import EXACT, VIEWS, repair_for
+from .replays import Replay
 
 __all__ = ["start_higher_derivatives"]
 
@@ -62,6 +63,7 @@ class _HigherOrder(ms.MsDispatchMode):
         # By thread. An operator gets its node only after this mode has seen it.
         self.waiting: dict[int, tuple[Tensor, _Note]] = {}
         self.frees_tape = False
+        self.has_run_plainly = self.has_recorded = False  # a backward pass
 
     def __ms_dispatch__(self, operator: Any, args: Sequence[Any], kwargs: Any = None) -> Any:
         if self.waiting and (last := self.waiting.pop(threading.get_ident(), None)):
@@ -96,6 +98,7 @@ class _HigherOrder(ms.MsDispatchMode):
 
     def run(self, backward: Callable[[], Tensors], keeps_tape: bool) -> Tensors:
         """A backward pass that is not recorded."""
+        self.has_run_plainly = True
         outer, self.frees_tape = self.frees_tape, not keeps_tape
         try:
             return backward()
@@ -106,6 +109,7 @@ class _HigherOrder(ms.MsDispatchMode):
         self, backward: Callable[[Tensors], Tensors], outputs: Tensors, seeds: Tensors
     ) -> Tensors:
         """A backward pass that is recorded. A gradient in doubt warns when it is differentiated."""
+        self.has_recorded = True
         seeds, hooks = copies(seeds), []
         doubts: dict[str, Place] = {}
 
@@ -129,8 +133,15 @@ class _HigherOrder(ms.MsDispatchMode):
             return getattr(node, "doubt", None)
         if node.name() in EXACT or node.is_leaf():
             return None
+        # Bundled only with: compiled, compile_every_model
+        if node._unique_id() in Replay.by_node:
+            return None
         note = self.notes.get(node._unique_id())
         return None if note and note.derive else (node.name(), note.place if note else user_place())
+
+    # Bundled only with: compiled, compile_every_model
+    def replay(self, cell: Any, leaves: Any, uncompiled: Callable[[Any], Tensors]) -> Replay:
+        return Replay(cell, leaves, uncompiled, self.record)
 
     def first_order_only(self, x: Tensor, name: str) -> Tensor:
         return _FirstOrderOnly.apply(x, name)
