@@ -117,8 +117,11 @@ class _Cache:
             return _FAILED
         layout, leaves = take_apart((args, kwargs))
         leaves = tuple(map(_as_input, leaves))
+        is_model = any(True for _ in cell.get_parameters())  # and no transform of images
+        has_gradient = any(isinstance(leaf, Tensor) and leaf._requires_grad for leaf in leaves)
+        if not (is_model or has_gradient or "_is_compiled" in cell.__dict__):
+            return _FAILED
         if not (leaves and all(isinstance(leaf, _PLAIN) for leaf in leaves)):
-            is_model = any(True for _ in cell.get_parameters())  # and no transform of images
             reason = "a graph takes only tensors, numbers and their containers"
             return _uncompiled(cell, reason) if is_model else _FAILED
         if any(isinstance(leaf, Tensor) and leaf.size == 0 for leaf in leaves):
