@@ -31,6 +31,7 @@ from ms_port.transpiler.rewrite.graph.builtin_calls import rewrite_graph_builtin
 from ms_port.transpiler.rewrite.graph.gradients import rewrite_graph_gradients
 from ms_port.transpiler.rewrite.graph.lambdas import rewrite_graph_lambdas
 from ms_port.transpiler.rewrite.graph.library_calls import warn_of_library_calls
+from ms_port.transpiler.rewrite.graph.numbers import rewrite_graph_numbers
 from ms_port.transpiler.rewrite.graph.rejected_syntax import rewrite_graph_syntax
 from ms_port.transpiler.rewrite.graph.selections import warn_of_weights_on_selections
 from ms_port.transpiler.rewrite.graph.state import rewrite_data_swaps, rewrite_graph_state
@@ -77,6 +78,7 @@ PASSES: tuple[Callable[[Draft], None], ...] = (
     defer_unported_calls,
     rewrite_mutations,
     rewrite_graph_syntax,
+    rewrite_graph_numbers,
     rewrite_graph_builtins,
     rewrite_graph_gradients,
     warn_of_weights_on_selections,

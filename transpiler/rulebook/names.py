@@ -41,6 +41,7 @@ class Names:
     selecting_if_alone: Words
     shape_like: Pattern
     mask_like: Pattern
+    factors_of_sizes: Words
     count_like: Pattern
     complex_members: Words
     describe_a_dtype: Words

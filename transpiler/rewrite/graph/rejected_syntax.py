@@ -205,22 +205,6 @@ class _Rewriter:
         if len(node.generators) > 1:
             self.reject(node, "a dict comprehension with two `for` clauses")
 
-    def _BinOp(self, node: ast.BinOp) -> None:
-        """A graph makes 0 of `2 ** -1`."""
-        is_negative = isinstance(node.right, ast.UnaryOp) and isinstance(node.right.op, ast.USub)
-        if (
-            isinstance(node.op, ast.Pow)
-            and is_negative
-            and not isinstance(literal(node.right), float)
-        ):
-            base = literal(node.left)
-            if isinstance(base, int):
-                self.edits.replace(node.left, ast.Constant(float(base)))
-            elif self.facts.type_of(node.left).kind is Kind.INT:
-                self.edits.replace(
-                    node.left, expression("float(n)", n=self.edits.current(node.left))
-                )
-
     def _If(self, node: ast.If | ast.IfExp) -> None:
         """In a graph even an empty container of layers is true."""
         tested = self.facts.type_of(node.test)
@@ -240,11 +224,6 @@ class _Rewriter:
             for layers in containers:
                 if not self.draft.book.has(self.facts.type_of(layers).cls, Trait.TUPLE_IN_GRAPHS):
                     self.edits.replace(layers, expression("tuple(c)", c=self.edits.current(layers)))
-        elif name == "int" and len(node.args) == 1 and self._is_rounded(node.args[0]):
-            product = node.args[0]
-            assert isinstance(product, ast.BinOp)
-            holes = {"a": product.left, "b": product.right}
-            self.edits.replace(node, self.draft.idiom("int_product", **holes))
         elif name == "next":
             if len(node.args) == 1 and not dotted(node.args[0]):
                 self.edits.replace(node, expression("tuple(items)[0]", items=node.args[0]))
@@ -267,17 +246,6 @@ class _Rewriter:
         ):
             items = [*map(self.edits.current, listed), expression("tuple")]
             self.edits.replace(classes, ast.Tuple(items, ast.Load()))
-
-    def _is_rounded(self, node: ast.expr) -> bool:
-        """A graph multiplies in float32, where 100 * 0.29 reaches 29 and Python's does not."""
-        if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
-            return False
-        factors = [
-            (literal(side), self.facts.type_of(side).kind) for side in (node.left, node.right)
-        ]
-        if any(isinstance(value, float) and (value * 1024).is_integer() for value, _ in factors):
-            return False
-        return not all(kind is Kind.INT for _, kind in factors)
 
     def _pop(self, node: ast.Call, items: ast.expr) -> None:
         """In a graph `items.pop()` gives the pair of the shorter list and the item."""
