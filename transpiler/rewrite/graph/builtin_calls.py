@@ -72,6 +72,9 @@ def _function(draft: Draft, call: ast.Call, name: str) -> ast.expr | None:
         draft.edits.replace(call.func, draft.idiom("partial"))
     if name == "super" and not given:
         return _explicit_super(draft, call)
+    if name in ("max", "min") and call.keywords:
+        message = f"GRAPH mode does not compile `{name}` with a keyword"
+        draft.warn(call, "MP401", message, "rewrite it, or run the port in PyNative mode")
     is_plain = not call.keywords and not any(isinstance(a, ast.Starred) for a in call.args)
     if is_plain and (new := _respelled(draft, call, name, given)):
         return new
