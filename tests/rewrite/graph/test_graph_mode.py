@@ -38,6 +38,7 @@ FLAGGED = {
     "match x:\n    case 1: pass": "MP401",
     "yield x": "MP401",
     "del x[0]": "MP401",
+    "return x * max(self.sizes, key=abs)": "MP401",
     "while (x := x * 2): pass": "MP401",
     "def inner():\n    nonlocal x": "MP401",
     "self.calls += 1": "MP402",
@@ -123,3 +124,21 @@ def test_a_program_that_needs_the_tape_still_runs_its_model_as_a_graph(tmp_path)
     _, port, findings = ports.port_text(f"{HEAD}{text}result = Net()(torch.ones(1))\n", tmp_path)
     assert not findings
     assert ports.run_script(port, "graph") == 2
+
+
+def test_a_plain_tensor_that_forward_casts_to_its_input(tmp_path):
+    text = """\
+class Centred(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.mean = torch.tensor([0.5, 2.0])
+
+    def forward(self, x):
+        self.mean = self.mean.type_as(x)
+        return (x - self.mean) * 2 + self.mean
+
+
+net = Centred()
+result = [net(torch.ones(2)), net(torch.ones(2).double()), net(torch.ones(2) * 3)]
+"""
+    check_script(HEAD + text, tmp_path, ports.MODES)

@@ -141,7 +141,8 @@ def _use_variable(
         return False
     if path.count(".") != 1 or _is_read_elsewhere(draft, function, store.attr):
         return False
-    reads = [node for node in same if isinstance(node.ctx, ast.Load)]
+    loads = (node for node in same if isinstance(node.ctx, ast.Load))
+    reads = [node for node in loads if not _is_cast_in_place(draft, node, statements)]
     if not all(_is_set_before(draft, statements, read) for read in reads):
         return False
     if reads and store is stores[0]:
@@ -153,6 +154,16 @@ def _use_variable(
             draft.edits.insert_after(statement, assignment(variable, draft.edits.current(node)))
             draft.edits.replace(node, variable)
     return True
+
+
+def _is_cast_in_place(draft: Draft, read: ast.Attribute, stores: list[ast.stmt]) -> bool:
+    """As in `self.mean = self.mean.type_as(x)`, which gives the same each time."""
+    facts = draft.facts
+    call = facts.parents[facts.parents[read]]
+    if not (isinstance(call, ast.Call) and call.func is facts.parents[read]):
+        return False
+    is_cast = facts.has(call, Trait.CAST) or facts.has(call, Trait.DTYPE_OF_ARGUMENT)
+    return is_cast and stores == [facts.parents[call]]
 
 
 def _is_read_elsewhere(draft: Draft, function: Function, attribute: str) -> bool:
