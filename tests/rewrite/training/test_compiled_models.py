@@ -367,3 +367,22 @@ result = x.grad
 """
     source, port, _ = ports.port_text(code, tmp_path)
     assert difference(reference.run_script(source), ports.run_script(port, "graph")) is None
+
+
+def test_a_call_with_a_device_and_keywords_that_are_none_compiles(tmp_path):
+    text = """
+class Masked(Net):
+    def forward(self, x, device, mask=None, cache=None):
+        return self.body(x) * (2 if device.type == "cpu" else 3)
+
+
+class Flip(nn.Module):
+    def forward(self, x):
+        return x.flip(0)
+
+
+masked = Masked()
+loss = masked(Flip()(x), torch.device("cpu"), mask=None, cache=None).sum()
+result = torch.autograd.grad(loss, masked.body.weight)[0] / x.sum(0)
+"""
+    check_script(HEAD + NET + text + COUNT.format(1), tmp_path, ("graph",))

@@ -10,6 +10,7 @@ from typing import Any
 
 from mindspore import ops
 
+from ..core.devices import Device
 from ..core.engine import compiling
 
 # The steps that build a value, innermost first. They are flat, as a graph refuses deep constants.
@@ -20,6 +21,9 @@ def take_apart(value: Any) -> tuple[Layout, tuple[Any, ...]]:
     """The layout, and the leaves: whatever is not None or a plain tuple, list or dict."""
     if _surely(value is None):
         return (("none", 0),), ()
+    # Bundled only with: Device
+    if not compiling() and isinstance(value, Device):
+        return (("device", str(value)),), ()
     if _is_plain(value, dict):
         return _with_items("dict", tuple(value.keys()), tuple(value.values()))
     if _is_plain(value, list):
@@ -54,18 +58,23 @@ def put_together(layout: Layout, leaves: Sequence[Any]) -> Any:
     for kind, detail in layout:
         if kind == "leaf":
             stack, used = stack + (leaves[used],), used + 1
-        elif kind == "none":
-            stack = stack + (None,)
+        elif kind in ("none", "device"):
+            stack = stack + (_constant(kind, detail),)
         else:
             start = len(stack) - (len(detail) if kind == "dict" else detail)
             stack = stack[:start] + (_container(kind, detail, stack[start:]),)
     return stack[0]
 
 
+def _constant(kind: str, name: Any) -> Any:
+    # Bundled only with: Device
+    if kind == "device":
+        return Device(name)
+    return None
+
+
 def _container(kind: str, keys: Any, items: tuple[Any, ...]) -> Any:
     if kind != "dict":
         return items if kind == "tuple" else list(items)
-    built = {}
-    for position, key in enumerate(keys):
-        built[key] = items[position]
-    return built
+    # A graph cannot unpack a dict into a call once None was assigned to its last key.
+    return {key: items[position] for position, key in enumerate(keys)}
