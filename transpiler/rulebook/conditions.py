@@ -180,6 +180,7 @@ _TESTS: dict[str, Callable[..., bool | None]] = {
     "indexed": lambda c, p: isinstance(c.argument(p), ast.Subscript),
     "may_be": lambda c, p, what: kinds.may_be(c.type_of(p), str(literal(what))),
     "mixed": lambda c, p: _has_unusual_dtype(c.type_of(p)),
+    "partly_weights": lambda c, p: len({item.state for item in c.type_of(p).items}) > 1,
     "new_parameter": lambda c, p: c.type_of(p).state and isinstance(c.argument(p), ast.Call),
     "short": lambda c, p: c.type_of(p).dtype == "short",
     "nonnegative": lambda c, p: _is_nonnegative(c.argument(p)),

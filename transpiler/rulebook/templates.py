@@ -24,6 +24,7 @@ _SOURCE_TESTS = (
     "may_be",
     "mixed",
     "nonnegative",
+    "partly_weights",
     "selected",
     "short",
     *HAZARD_TESTS,

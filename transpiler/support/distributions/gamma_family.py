@@ -13,6 +13,7 @@ from ..core.engine import first_order_only
 from ..math.elementwise import log1p, xlogy
 from ..random import draws
 from ..random.sampling import randn
+from ..tensors.joining import stack
 from .base import Distribution, broadcast_all
 from .location_scale import LocationScale
 
@@ -124,7 +125,7 @@ class Beta(Distribution):
 
     @property
     def dirichlet(self) -> Dirichlet:
-        return Dirichlet(ops.stack((self.concentration1, self.concentration0), -1))
+        return Dirichlet(stack((self.concentration1, self.concentration0), -1))
 
     @property
     def mean(self) -> ms.Tensor:

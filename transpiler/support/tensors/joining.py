@@ -8,6 +8,7 @@ import mindspore as ms
 from mindspore import ops
 
 from ..core.dtypes import promote_types
+from ..core.engine import compiling
 from .empty_batches import has_no_elements, tied_to
 
 __all__ = ["cat", "in_common_dtype", "stack"]
@@ -34,4 +35,8 @@ def cat(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
 
 
 def stack(tensors: Sequence[ms.Tensor], dim: int = 0) -> ms.Tensor:
-    return ops.stack(in_common_dtype(tensors), dim)
+    """Outside a graph, MindSpore's takes a Parameter's dtype for another than a tensor's."""
+    parts = in_common_dtype(tensors)
+    if not compiling():
+        parts = [ops.deepcopy(x) if isinstance(x, ms.Parameter) else x for x in parts]
+    return ops.stack(parts, dim)

@@ -10,6 +10,7 @@ from mindspore import Tensor, ops
 
 from ...core.engine import compiling
 from ...random.ties import descending_order
+from ...tensors.joining import stack
 from .encoding import as_lengths
 
 __all__ = [
@@ -94,7 +95,7 @@ def pad_sequence(
     """Stack tensors whose first axes differ in length."""
     longest = max([sequence.shape[0] for sequence in sequences])
     rows = [_lengthened(sequence, longest, padding_value, padding_side) for sequence in sequences]
-    return ops.stack(rows, 0 if batch_first else 1)
+    return stack(rows, 0 if batch_first else 1)
 
 
 def unpad_sequence(padded_sequences: Tensor, lengths: Any, batch_first: bool = False) -> list[Any]:

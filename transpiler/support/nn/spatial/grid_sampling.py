@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from mindspore import Tensor, ops
+from mindspore import Parameter, Tensor, ops
 
+from ...core.engine import compiling
 from ...math.not_a_number import keeping_nan
 from ...math.undefined import warn_if_half, warn_unless_finite
 from ...tensors.empty_batches import has_no_elements
@@ -23,6 +24,8 @@ def grid_sample(
     warn_unless_finite("the grid of grid_sample", grid)
     warn_if_half("grid_sample", grid)
     corners = bool(align_corners)
+    if compiling():  # There a weight's dtype counts as another than a tensor's.
+        input, grid = [ops.deepcopy(x) if isinstance(x, Parameter) else x for x in (input, grid)]
     if mode != "bicubic":
         output = ops.grid_sample(input, grid, mode, padding_mode, corners)
         if mode == "nearest" or padding_mode != "zeros" or has_no_elements(grid):
