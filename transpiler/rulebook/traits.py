@@ -47,6 +47,7 @@ class Trait(str, Enum):
     # Training
     DIFFERENTIATES = "differentiates"
     DIFFERENTIATES_TWICE = "differentiates twice"
+    TELLS_OF_THE_TAPE = "tells of the tape"  # whether and how a tensor is on it
     WATCHES_GRADIENTS = "watches gradients"  # it needs the tape
     ASKS_FOR_GRADIENTS = "asks for gradients"
     STORED_GRADIENT = "stored gradient"

@@ -24,6 +24,17 @@ def rewrite_graph_gradients(draft: Draft) -> None:
         for node in nodes:
             if isinstance(node, ast.Call):
                 _interpreted_call(draft, node)
+            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                _question_for_the_tape(draft, node)
+
+
+def _question_for_the_tape(draft: Draft, member: ast.Attribute) -> None:
+    """A wrong answer in an `assert` changes no value."""
+    facts = draft.facts
+    is_asked = facts.has(member, Trait.TELLS_OF_THE_TAPE)
+    if is_asked and not isinstance(facts.statement_of(member), ast.Assert):
+        message = f"a graph has no tape, so it does not know `{member.attr}`"
+        draft.warn(member, "MP403", message, f"test `self.training` instead, {OR_PYNATIVE}")
 
 
 # no_grad

@@ -32,7 +32,7 @@ after_backward: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def requires_grad(tensor: Any) -> bool:
-    """Whether a gradient flows to `tensor`. A graph knows that of Parameters alone."""
+    """Whether a gradient flows to `tensor`. A graph cannot tell."""
     if isinstance(tensor, Parameter) or not isinstance(tensor, Tensor):
         return tensor.requires_grad  # type: ignore[no-any-return]
     if compiling():
