@@ -6,11 +6,11 @@ import re
 from typing import Any
 
 import numpy as np
-from mindspore import Tensor
+from mindspore import Tensor, ops
 from mindspore.dataset import dataloader
 from mindspore.dataset.dataloader._utils import collate as containers
 
-from ..tensors.joining import stack
+from ..tensors.joining import in_common_dtype
 
 TEXT_DTYPES = re.compile("[SaUO]")
 COLLATE_ERROR = "a batch must hold tensors, arrays, numbers, dicts or lists, and this one has {}"
@@ -25,7 +25,7 @@ def _tensors(batch: Any, *, collate_fn_map: Any = None) -> Tensor:
         raise RuntimeError(f"cannot stack tensors of shapes {[tensor.shape for tensor in batch]}")
     # A worker must stay off the device. In the main process, gradients pass through.
     if dataloader.get_worker_info() is None or len({tensor.dtype for tensor in batch}) > 1:
-        return stack(batch)
+        return ops.stack(in_common_dtype(batch))
     return Tensor(np.stack([tensor.asnumpy() for tensor in batch]))
 
 
