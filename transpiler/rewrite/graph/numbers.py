@@ -13,9 +13,9 @@ from ms_port.transpiler.rulebook.templates import expression
 from ms_port.transpiler.syntax import dotted, literal, walk
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Pow)
-_ROUNDING = {"int": "int", "round": "round", "math.ceil": "ceil", "math.floor": "floor"}
+_ROUNDING = ("int", "round", "math.ceil", "math.floor")
 # These give floats, so they count only inside one of the others.
-_INNER_ROUNDING = {**_ROUNDING, "numpy.ceil": "ceil", "numpy.floor": "floor"}
+_INNER_ROUNDING = (*_ROUNDING, "numpy.ceil", "numpy.floor")
 
 
 def rewrite_graph_numbers(draft: Draft) -> None:
@@ -149,4 +149,4 @@ def _formula(facts: Facts, node: ast.expr, letters: dict[ast.expr, str]) -> ast.
         return ast.Name(letters[node]) if node in letters else node
     if isinstance(node, ast.BinOp):
         return ast.BinOp(operands[0], node.op, operands[1])
-    return ast.Call(ast.Name(_INNER_ROUNDING[_function(facts, node, 1)]), operands, [])
+    return ast.Call(ast.Name(_function(facts, node, 1).rpartition(".")[2]), operands, [])
