@@ -22,9 +22,9 @@ def gradients_for(
     if all(x._is_leaf for x in inputs):
         return run_backward(outputs, seeds, inputs, keep, record)
     edges = (edge for node in list(nodes_under(outputs)) for edge in node.next_functions)
-    used = {(node._unique_id(), n) for node, n in edges if node}.union(map(_place, outputs))
-    reached = {n: x for n, x in enumerate(inputs) if x._grad_node and _place(x) in used}
-    ends = {_place(x)[0] for x in reached.values()}
+    used = {(node._unique_id(), n) for node, n in edges if node}.union(map(edge_to, outputs))
+    reached = {n: x for n, x in enumerate(inputs) if x._grad_node and edge_to(x) in used}
+    ends = {edge_to(x)[0] for x in reached.values()}
     found: dict[int, Any] = {}
 
     def note(number: int, gradient: Tensor) -> Tensor:
@@ -45,5 +45,5 @@ def gradients_for(
     return tuple(map(found.get, range(len(inputs))))
 
 
-def _place(tensor: Tensor) -> tuple[int, int]:
+def edge_to(tensor: Tensor) -> tuple[int, int]:
     return tensor._grad_node._unique_id(), tensor._output_index

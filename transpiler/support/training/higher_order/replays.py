@@ -17,6 +17,7 @@ from ...core.user_code import user_place
 from ...random.seeds import default_generator
 from ..autocast import present_autocast
 from ..grad_mode import is_grad_enabled
+from ..intermediates import edge_to
 from .operations import Tensors, is_inexact, pull_back
 
 Record = Callable[[Callable[[Tensors], Tensors], Tensors, Tensors], Tensors]
@@ -53,9 +54,9 @@ class Replay:
         if not is_grad_enabled():
             return None
         # One input may be computed from another, or from a weight, and each needs its own share.
-        copies = {_edge(x): ops.deepcopy(x) for x in self.leaves if _has_gradient(x)}
-        inputs = {_edge(w): w for w in self.cell.get_parameters() if w._grad_node} | copies
-        leaves = [copies[_edge(x)] if _has_gradient(x) else x for x in self.leaves]
+        copies = {edge_to(x): ops.deepcopy(x) for x in self.leaves if _has_gradient(x)}
+        inputs = {edge_to(w): w for w in self.cell.get_parameters() if w._grad_node} | copies
+        leaves = [copies[edge_to(x)] if _has_gradient(x) else x for x in self.leaves]
         is_same_model = graph_key(self.cell) == self.key
         with self._as_it_was():
             outputs = self.uncompiled(leaves)
@@ -113,10 +114,6 @@ class _State:
 
 def _has_gradient(value: Any) -> bool:
     return is_inexact(value) and bool(value._requires_grad)
-
-
-def _edge(tensor: Tensor) -> tuple[int, int]:
-    return tensor._grad_node._unique_id(), tensor._output_index
 
 
 def _is_close(again: Tensor, before: Tensor) -> bool:
