@@ -22,6 +22,7 @@ from ms_port.transpiler.syntax import (
     Function,
     ScopeNode,
     is_in_place_name,
+    walk,
 )
 
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -109,6 +110,12 @@ class Facts:
     def has_axes(self, key: ast.expr) -> bool:
         """Whether a subscript indexes several axes, as only a tensor's or an array's does."""
         return isinstance(key, ast.Tuple) and not self.has_text(key)
+
+    @cached_property
+    def compiled_nodes(self) -> list[ast.AST]:
+        """All that is in the bodies of compiled functions, once each."""
+        lines = (line for function in self.compiled_functions for line in function.body)
+        return list(dict.fromkeys(node for line in lines for node in walk(line)))
 
     @cached_property
     def hazards(self) -> Hazards:

@@ -43,8 +43,7 @@ _LIST_CHANGES = {
 
 
 def rewrite_graph_builtins(draft: Draft) -> None:
-    lines = (line for function in draft.facts.compiled_functions for line in function.body)
-    nodes = dict.fromkeys(node for line in lines for node in walk(line))
+    nodes = draft.facts.compiled_nodes
     for display in nodes:
         if isinstance(display, ast.Dict) and None in display.keys:
             draft.edits.replace(display, _merged(draft, display))

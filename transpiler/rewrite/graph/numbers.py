@@ -10,7 +10,7 @@ from ms_port.transpiler.analysis.facts import Facts
 from ms_port.transpiler.kinds import Kind
 from ms_port.transpiler.rewrite.engine.draft import Draft
 from ms_port.transpiler.rulebook.templates import expression
-from ms_port.transpiler.syntax import dotted, literal, walk
+from ms_port.transpiler.syntax import dotted, literal
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Pow)
 _ROUNDING = ("int", "round", "math.ceil", "math.floor")
@@ -20,8 +20,7 @@ _INNER_ROUNDING = (*_ROUNDING, "numpy.ceil", "numpy.floor")
 
 def rewrite_graph_numbers(draft: Draft) -> None:
     facts = draft.facts
-    lines = (line for function in facts.compiled_functions for line in function.body)
-    for node in dict.fromkeys(node for line in lines for node in walk(line)):
+    for node in facts.compiled_nodes:
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
             _negative_power(draft, node.left, node.right)
         elif isinstance(node, ast.BinOp) and _compares_flags(facts, node):
